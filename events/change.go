@@ -1,0 +1,145 @@
+package events
+
+import "time"
+
+// Op says what a Change is. Later releases may add more; ignore those you do not know.
+type Op uint8
+
+// The kinds of change, each with the fields it sets besides Origin.
+const (
+	// Read is a row found by copying its table: Table, After, Marker. It replaces
+	// whatever is held under its key.
+	Read Op = iota + 1
+	// Insert sets Table and After.
+	Insert
+	// Update sets Table, Before and After. While a table is being copied, the
+	// row may be one that has not been delivered yet.
+	Update
+	// Delete sets Table and Before, and like Update may concern an undelivered row.
+	Delete
+	// Truncate removes all rows of Table.
+	Truncate
+	// Begin opens a source transaction that has captured rows.
+	Begin
+	// End closes it, and sets Counts.
+	End
+	// Define is a DDL statement, or the first sight of a table: Schema.
+	Define
+	// CopyStart announces the first copy of Table, none of whose rows were delivered before.
+	CopyStart
+	// ReloadStart announces another copy of Table. At its CopyEnd the table's rows
+	// are exactly those read, inserted or updated since. It may interrupt an
+	// unfinished copy or reload, which then counts for nothing.
+	ReloadStart
+	// CopyEnd ends the copy or reload of Table. The table may have been altered or
+	// renamed since the start. If it was dropped, no CopyEnd comes.
+	CopyEnd
+)
+
+// Marker places a Read within its copy, as Debezium's source.snapshot does.
+type Marker uint8
+
+// The markers.
+const (
+	Streamed     Marker = iota // not copied
+	Copied                     // a row of the first copy that no other marker fits
+	First                      // the first row of the first copy
+	FirstInTable               // the first row of a table in the first copy
+	LastInTable                // the last row of a table in the first copy
+	Last                       // the last row of the first copy
+	Incremental                // a row copied later, while streaming goes on
+)
+
+// Change is one step of the stream.
+type Change struct {
+	Op     Op
+	Marker Marker
+	// Row counts the rows of one binlog event, from 0.
+	Row   int32
+	Table *Table
+	// Before and After have one value for each of Table.Columns. A partial row
+	// image leaves some Absent. In an Update, After already holds every value that
+	// either image has, so a column absent from it is unchanged.
+	Before, After []Value
+	Origin        *Origin
+	// Order and TableOrder count the transaction's row changes from 1, over all
+	// tables and within Table. A change of key counts twice, as the delete and the
+	// insert that it amounts to, and carries the first of its two numbers.
+	Order, TableOrder int64
+	Schema            *SchemaChange
+	Counts            []TableCount
+}
+
+// ChangesKey reports whether c is an Update that gives its row another key.
+func (c *Change) ChangesKey() bool {
+	if c.Op != Update {
+		return false
+	}
+	for _, i := range c.Table.Key {
+		if !c.Before[i].IsAbsent() && !c.Before[i].Equal(c.After[i]) {
+			return true
+		}
+	}
+	return false
+}
+
+// Origin says where and when changes happened. The rows of one binlog event share one.
+type Origin struct {
+	// Time is the commit time, or the time of the view that a copy reads.
+	Time time.Time
+	// Transaction is the GTID, or "file=NAME,pos=N" with GTIDs off. It is empty
+	// outside a Begin and its End.
+	Transaction string
+	// GTID is empty with GTIDs off, and in copies.
+	GTID string
+	// File and Offset locate the binlog event, or the view that a copy reads.
+	File   string
+	Offset uint64
+	// ServerID is the server that the change was made on, or 0 in copies.
+	ServerID uint32
+	// Thread is the connection that made the change, or 0 if unknown.
+	Thread uint32
+	// Copy marks what comes from reading tables, not from the binlog.
+	Copy bool
+	// Unlogged lists foreign keys whose actions these rows set off although the
+	// binlog does not show the result. Only a mirror is told.
+	Unlogged []*Reference
+}
+
+// TableCount is how many row changes a transaction made to a table, counted like Change.Order.
+type TableCount struct {
+	Table TableName
+	Count int64
+}
+
+// Reference is a foreign key with an action, seen from its parent table.
+type Reference struct {
+	Child *Table
+	// Columns are positions in Child, and ParentColumns in the parent table.
+	Columns, ParentColumns []int
+	OnDelete, OnUpdate     Action
+	// Next lists the references to Child. Following it can lead in a circle.
+	Next []*Reference
+}
+
+// SchemaChange is a DDL statement that concerns captured tables or their databases.
+type SchemaChange struct {
+	// Database is the database that the statement is about.
+	Database string
+	// Statement is the SQL, in UTF-8.
+	Statement string
+	// Tables lists the effects on captured tables, in the order they happen:
+	// a swap through a third name is three renames.
+	Tables []TableChange
+}
+
+// TableChange is the effect of a statement on one table. Before is nil for a
+// new table and After for a dropped one; their names differ for a rename.
+// Columns correspond by ID.
+type TableChange struct {
+	Before, After *Table
+	// Rewritten means that rows changed in a way that the two definitions do not
+	// tell. Otherwise every row keeps its values and added columns take their Fill.
+	// For a mirror a reload follows, and until it starts no rows of the table do.
+	Rewritten bool
+}

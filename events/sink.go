@@ -1,0 +1,52 @@
+package events
+
+import (
+	"context"
+	"time"
+
+	"github.com/replicant-cdc/replicant/offsets"
+)
+
+// Batch is a stretch of the stream. It holds either whole source transactions
+// or a part of a single one. A Define or Truncate is always alone in its batch,
+// except that Defines with Origin.Copy may come together.
+type Batch struct {
+	// Changes may be empty: an idle stream still advances its checkpoint.
+	Changes []Change
+	// Checkpoint holds the entries that differ after this batch.
+	Checkpoint offsets.Checkpoint
+	// Partial means that the batch ends inside a source transaction.
+	Partial bool
+	// Size is the bytes of row data in the batch, as MySQL sent them.
+	Size int
+}
+
+// Sink receives a stream and keeps its checkpoint. One goroutine at a time
+// calls it. After any error the caller closes it, opens it again, and resumes
+// from the checkpoint that Open returns.
+type Sink interface {
+	// Open claims the stream and returns its checkpoint, which is empty for a new stream.
+	Open(ctx context.Context) (offsets.Checkpoint, error)
+	// Traits describes an open sink.
+	Traits() Traits
+	// Write adds a batch to the commit in the making. A batch with a Define or a
+	// Truncate shares its commit with no other.
+	Write(ctx context.Context, batch *Batch) error
+	// Commit makes the batches written since the last commit durable, together
+	// with the checkpoint entries that they changed.
+	Commit(ctx context.Context, changed offsets.Checkpoint) error
+	// Close discards what was written and not committed, and gives up the claim.
+	Close() error
+}
+
+// Traits is what the stream must know about a sink.
+type Traits struct {
+	// Mirror marks a sink that keeps the tables' rows rather than a log of changes.
+	// It reproduces Origin.Unlogged, and removes stale rows at the end of a reload.
+	Mirror bool
+	// MaxChanges, MaxSize and MaxAge bound one commit; zero is no bound. A source
+	// transaction is split only if it exceeds one of them by itself.
+	MaxChanges int
+	MaxSize    int
+	MaxAge     time.Duration
+}

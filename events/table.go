@@ -1,0 +1,126 @@
+package events
+
+import (
+	"slices"
+	"strings"
+)
+
+// TableName identifies a table on the source.
+type TableName struct {
+	Database string `json:"database"`
+	Name     string `json:"name"`
+}
+
+// String returns "database.name", unquoted.
+func (n TableName) String() string { return n.Database + "." + n.Name }
+
+// Table is one version of a table's definition. DDL makes a new Table, so the
+// pointer is a cheap key for whatever is compiled from it. Its JSON form is
+// stored in checkpoints.
+type Table struct {
+	TableName
+	// Columns lists every column in row order, invisible and generated ones too.
+	Columns []Column `json:"columns"`
+	// Key holds the positions in Columns that identify a row: the primary key,
+	// else the first unique index of whole NOT NULL columns, else nothing.
+	Key         []int        `json:"key,omitempty"`
+	Indexes     []Index      `json:"indexes,omitempty"`
+	ForeignKeys []ForeignKey `json:"foreign_keys,omitempty"`
+	// Engine is in lower case.
+	Engine    string `json:"engine,omitempty"`
+	Charset   string `json:"charset,omitempty"`
+	Collation string `json:"collation,omitempty"`
+	Comment   string `json:"comment,omitempty"`
+}
+
+// Column describes one column of a Table.
+type Column struct {
+	// ID stays the same when the column is renamed, moved or retyped. A column
+	// that a statement adds never gets an ID that the table had just before.
+	ID   int    `json:"id"`
+	Name string `json:"name"`
+	Type Type   `json:"type"`
+	// Declared is the type's name as the DDL wrote it, in upper case and without
+	// length or modifiers: BOOLEAN, INTEGER, MEDIUMTEXT, POINT.
+	Declared string `json:"declared,omitempty"`
+	// Length counts characters for CHAR and VARCHAR, bytes for binary types and
+	// TEXT, bits for BIT, digits for DECIMAL and FLOAT(M,D), and dimensions for
+	// VECTOR. For integers it is the display width, if one was given.
+	Length int `json:"length,omitempty"`
+	// Scale is the number of decimals, of a number or of seconds.
+	Scale    int  `json:"scale,omitempty"`
+	Unsigned bool `json:"unsigned,omitempty"`
+	ZeroFill bool `json:"zerofill,omitempty"`
+	// Labels are the members of an ENUM or SET, in UTF-8.
+	Labels []string `json:"labels,omitempty"`
+	// Charset and Collation are set for text, ENUM and SET columns.
+	Charset       string  `json:"charset,omitempty"`
+	Collation     string  `json:"collation,omitempty"`
+	Nullable      bool    `json:"nullable,omitempty"`
+	Default       Default `json:"default,omitzero"`
+	OnUpdateNow   bool    `json:"on_update_now,omitempty"`
+	AutoIncrement bool    `json:"auto_increment,omitempty"`
+	Generated     bool    `json:"generated,omitempty"`
+	Invisible     bool    `json:"invisible,omitempty"`
+	Comment       string  `json:"comment,omitempty"`
+}
+
+// DefaultKind says what a column's DEFAULT clause holds.
+type DefaultKind string
+
+// The kinds of default.
+const (
+	NoDefault         DefaultKind = ""           // no clause, or DEFAULT NULL
+	LiteralDefault    DefaultKind = "literal"    // Text is the value in the form that Column.Parse reads
+	NowDefault        DefaultKind = "now"        // CURRENT_TIMESTAMP
+	ExpressionDefault DefaultKind = "expression" // Text is SQL that only the server can evaluate
+)
+
+// Default is a column's DEFAULT clause.
+type Default struct {
+	Kind DefaultKind `json:"kind"`
+	Text string      `json:"text,omitempty"`
+}
+
+// Index is an index of a Table. The primary key is named PRIMARY.
+type Index struct {
+	Name   string      `json:"name"`
+	Parts  []IndexPart `json:"parts"`
+	Unique bool        `json:"unique,omitempty"`
+	// Special marks FULLTEXT, SPATIAL and VECTOR indexes, which have no order.
+	Special bool `json:"special,omitempty"`
+}
+
+// IndexPart is one column of an Index.
+type IndexPart struct {
+	// Column is empty if the part is an expression.
+	Column string `json:"column,omitempty"`
+	// Prefix is the indexed length, or 0 for the whole value.
+	Prefix     int  `json:"prefix,omitempty"`
+	Descending bool `json:"descending,omitempty"`
+}
+
+// Action is what a foreign key does to child rows when their parent changes.
+type Action string
+
+// The foreign-key actions. RESTRICT and NO ACTION are both NoAction.
+const (
+	NoAction Action = ""
+	Cascade  Action = "cascade"
+	SetNull  Action = "set null"
+)
+
+// ForeignKey is a constraint of the child table.
+type ForeignKey struct {
+	Name          string    `json:"name"`
+	Columns       []string  `json:"columns"`
+	Parent        TableName `json:"parent"`
+	ParentColumns []string  `json:"parent_columns"`
+	OnDelete      Action    `json:"on_delete,omitempty"`
+	OnUpdate      Action    `json:"on_update,omitempty"`
+}
+
+// ColumnIndex returns the position of the named column, or -1. Like MySQL, it ignores case.
+func (t *Table) ColumnIndex(name string) int {
+	return slices.IndexFunc(t.Columns, func(c Column) bool { return strings.EqualFold(c.Name, name) })
+}

@@ -1,0 +1,66 @@
+// Package lease names the one process that may write a stream, and says when
+// another may take its place. Each sink stores the lease beside its checkpoint
+// and fences the previous owner in its own way.
+package lease
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+)
+
+const (
+	// Term is how long a lease lasts without renewal. With the standby's polling
+	// it keeps a takeover under 15 seconds.
+	Term = 10 * time.Second
+	// RenewEvery lets several renewals fail before the lease lapses.
+	RenewEvery = 2 * time.Second
+)
+
+// Owner identifies a claimant. Its JSON form is stored.
+type Owner struct {
+	// ID is new for each sink value, and stays the same when that sink reopens.
+	ID   string `json:"id"`
+	Host string `json:"host"`
+	PID  int    `json:"pid"`
+	// Space names the boot and the namespace in which PID means something.
+	Space string `json:"space,omitempty"`
+}
+
+// NewOwner returns a new claimant in this process.
+func NewOwner() Owner {
+	host, _ := os.Hostname() // without a name the lease still works, by lapsing
+	return Owner{ID: rand.Text(), Host: host, PID: os.Getpid(), Space: pidSpace()}
+}
+
+var pidSpace = sync.OnceValue(func() string {
+	// Both are missing outside Linux, where the host name alone tells machines apart.
+	boot, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
+	namespace, _ := os.Readlink("/proc/self/ns/pid")
+	return strings.TrimSpace(string(boot)) + namespace
+})
+
+func (o Owner) String() string { return fmt.Sprintf("process %d on %q", o.PID, o.Host) }
+
+// MayReplace reports whether o can claim at once what holder has, without
+// waiting for the lease to lapse: holder is o, or was on this host and is gone.
+func (o Owner) MayReplace(holder Owner) bool {
+	if holder.ID == o.ID {
+		return true
+	}
+	if o.Host == "" || holder.Host != o.Host || holder.Space != o.Space || holder.PID <= 0 {
+		return false
+	}
+	return errors.Is(syscall.Kill(holder.PID, 0), syscall.ESRCH)
+}
+
+// HeldError is what a sink's Open returns while another process has a live
+// lease. The caller may wait and open again.
+type HeldError struct{ By Owner }
+
+func (e *HeldError) Error() string { return fmt.Sprintf("the stream is held by %s", e.By) }

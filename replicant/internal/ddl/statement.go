@@ -1,0 +1,72 @@
+// Package ddl reads the SQL in Query events and keeps table definitions in step with it.
+//
+// The parser is our own because the libraries reject valid statements (spatial
+// types, invisible columns, the server's own rewrites). It reads only what
+// shapes a table and sorts everything else by its leading words.
+package ddl
+
+import "github.com/replicant-cdc/replicant/events"
+
+// Server is what a statement's meaning depends on that no event carries.
+type Server struct {
+	MariaDB bool
+	// Version is written as in version comments: 80402 for 8.4.2.
+	Version int
+	// LowerCaseNames is lower_case_table_names != 0. Database and table names
+	// then come out of Parse in lower case.
+	LowerCaseNames bool
+	// ExplicitTimestampDefaults is the server's explicit_defaults_for_timestamp,
+	// which holds for events that do not state it.
+	ExplicitTimestampDefaults bool
+}
+
+// Kind sorts statements by what the stream must do about them.
+type Kind uint8
+
+// The kinds of statement.
+const (
+	Unknown    Kind = iota // may have changed anything
+	Ignored                // changes no table: users, views, routines, temporary tables, ANALYZE, FLUSH
+	Begin                  // BEGIN
+	Commit                 // COMMIT
+	Rollback               // ROLLBACK
+	Savepoint              // SAVEPOINT, RELEASE SAVEPOINT
+	RollbackTo             // ROLLBACK TO a savepoint
+	XAStart                // XA START
+	XAEnd                  // XA END
+	XACommit               // XA COMMIT
+	XARollback             // XA ROLLBACK
+	DML                    // changes rows, in statement format
+	Truncate               // TRUNCATE TABLE
+	Definition             // creates, alters, renames or drops databases, tables or indexes
+)
+
+// Statement is a parsed Query event.
+type Statement struct {
+	Kind Kind
+	// Text is the statement in UTF-8. It is set only for Truncate and Definition,
+	// which hold no credentials and no rows.
+	Text string
+	// Database is the one that a Definition or Truncate is about.
+	Database string
+	// Tables lists every table that a Truncate or Definition changes, under its old
+	// and its new names. For DML it lists those that may be written, and is empty
+	// if they cannot be told.
+	Tables []events.TableName
+	// WholeDatabase marks DROP DATABASE, which changes tables that it does not name.
+	WholeDatabase bool
+	// XID names the transaction of an XA statement, as the server logs it: X'61',X'',1.
+	XID string
+}
+
+// Effect is what a Definition did to one table, known to the catalog or not.
+type Effect struct {
+	// From is zero for a new table, and To for a dropped one.
+	From, To events.TableName
+	// Before and After are nil where there is no table or its definition is unknown.
+	events.TableChange
+	// Like is the table that CREATE TABLE ... LIKE took the definition from, column IDs included.
+	Like events.TableName
+	// Lost says why After is unknown although there is a table. The catalog has forgotten it.
+	Lost error
+}
