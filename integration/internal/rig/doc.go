@@ -1,0 +1,13 @@
+// Package rig runs real MySQL, MariaDB, PostgreSQL and Kafka servers, and the real replicant
+// binary, for the tests, the demo and the benchmarks.
+//
+// The core (StartMySQL, StartPostgres, StartKafka, BuildBinary, Launch) returns errors and knows
+// nothing of tests. The functions that take a T are a thin layer on top: they fail or skip the
+// test, and clean up after it.
+//
+// A server is looked for in the folder that its variable names (REPLICANT_TEST_MYSQL_5_7, _8_0,
+// _8_4, _9_6, REPLICANT_TEST_MARIADB, REPLICANT_TEST_POSTGRES, REPLICANT_TEST_KAFKA), then on
+// PATH, and is otherwise installed into the cache folder (REPLICANT_TEST_CACHE) from conda-forge,
+// Debian or Maven Central. Servers listen on loopback, live in temporary folders and, on Linux, die
+// with the process that started them however it ends.
+package rig

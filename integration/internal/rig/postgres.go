@@ -1,0 +1,133 @@
+package rig
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"net/url"
+	"os/exec"
+	"strconv"
+	"syscall"
+
+	"github.com/jackc/pgx/v5"
+	_ "github.com/jackc/pgx/v5/stdlib" // registers the driver "pgx"
+)
+
+// PostgresOptions are a server's departures from the default, which does not fsync.
+type PostgresOptions struct {
+	// Durable keeps the server's stock syncing, as benchmarks need.
+	Durable bool
+	// Settings are further server settings in the form name=value. They override the rig's.
+	Settings []string
+}
+
+// PostgresServer is a running PostgreSQL server. It trusts its superuser, postgres.
+type PostgresServer struct {
+	daemon
+	// DB is a pool of connections to the database postgres.
+	DB *sql.DB
+
+	install postgresInstallation
+	options PostgresOptions
+}
+
+// StartPostgres starts an empty server. The caller closes it.
+func StartPostgres(ctx context.Context, options PostgresOptions) (_ *PostgresServer, err error) {
+	install, err := locatePostgres(ctx)
+	if err != nil {
+		return nil, err
+	}
+	template, err := install.template(ctx)
+	if err != nil {
+		return nil, err
+	}
+	dir, err := newWorkDir()
+	if err != nil {
+		return nil, err
+	}
+	s := &PostgresServer{install: install, options: options}
+	s.daemon = daemon{
+		name: "PostgreSQL", dir: dir, command: s.serverCommand, probe: s.ping,
+		// SIGQUIT skips the shutdown checkpoint as a crash does, but unlike SIGKILL it takes the
+		// backends and the shared memory along.
+		stopSignal: syscall.SIGINT, killSignal: syscall.SIGQUIT,
+	}
+	defer func() {
+		if err != nil {
+			err = errors.Join(err, s.Close())
+		}
+	}()
+	if err := install.populate(dir, template); err != nil {
+		return nil, err
+	}
+	if err := s.boot(ctx, 1); err != nil {
+		return nil, err
+	}
+	if s.DB, err = sql.Open("pgx", s.URL()); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *PostgresServer) serverCommand() *exec.Cmd {
+	settings := []string{
+		"listen_addresses=" + Host, "port=" + strconv.Itoa(s.Port()), "unix_socket_directories=",
+		"max_connections=200", "timezone=UTC", "jit=off",
+	}
+	if !s.options.Durable {
+		// synchronous_commit stays on, so that killing the server loses nothing.
+		settings = append(settings, "fsync=off", "full_page_writes=off")
+	}
+	args := []string{"-D", s.dir.join("data")}
+	for _, setting := range append(settings, s.options.Settings...) {
+		args = append(args, "-c", setting)
+	}
+	return s.install.commandAsOwner(context.Background(), s.install.program, args...)
+}
+
+func (s *PostgresServer) ping(ctx context.Context) error {
+	conn, err := pgx.Connect(ctx, s.URL())
+	if err != nil {
+		return err
+	}
+	return conn.Close(ctx)
+}
+
+// Close ends the server and removes its data. It may be called more than once.
+func (s *PostgresServer) Close() error {
+	err := s.daemon.Close()
+	if s.DB != nil {
+		_ = s.DB.Close() // its connections died with the server
+	}
+	return err
+}
+
+// URL names the database postgres.
+func (s *PostgresServer) URL() string { return s.url("postgres") }
+
+func (s *PostgresServer) url(database string) string {
+	return (&url.URL{Scheme: "postgresql", User: url.User("postgres"), Host: s.Addr(), Path: database}).String()
+}
+
+// PostgresDatabase is one database of a PostgreSQL server.
+type PostgresDatabase struct {
+	Name   string
+	Server *PostgresServer
+	// DB is a pool of superuser connections to this database.
+	DB *sql.DB
+}
+
+// CreateDatabase creates a database. The caller closes its DB.
+func (s *PostgresServer) CreateDatabase(ctx context.Context, name string) (*PostgresDatabase, error) {
+	if _, err := s.DB.ExecContext(ctx, "CREATE DATABASE "+pgx.Identifier{name}.Sanitize()); err != nil {
+		return nil, err
+	}
+	db, err := sql.Open("pgx", s.url(name))
+	if err != nil {
+		return nil, err
+	}
+	return &PostgresDatabase{Name: name, Server: s, DB: db}, nil
+}
+
+// URL names the database for the superuser.
+func (d *PostgresDatabase) URL() string { return d.Server.url(d.Name) }

@@ -1,0 +1,157 @@
+package rig
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"sync"
+	"testing"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+)
+
+// shared holds what the tests of one process have in common.
+var shared struct {
+	starts sync.Map // by name, a func() (V, error) that starts once
+
+	mu      sync.Mutex
+	closers []func() error
+}
+
+// Main runs the tests, stops the shared servers and exits. Call it from TestMain.
+func Main(m *testing.M) {
+	code := m.Run()
+	for _, closeOne := range shared.closers {
+		if err := closeOne(); err != nil {
+			fmt.Fprintln(os.Stderr, err)
+			code = 1
+		}
+	}
+	os.Exit(code)
+}
+
+func atExit(closer func() error) {
+	shared.mu.Lock()
+	defer shared.mu.Unlock()
+	shared.closers = append(shared.closers, closer)
+}
+
+func sharedServer[S io.Closer](t T, name string, start func() (S, error)) S {
+	t.Helper()
+	once, _ := shared.starts.LoadOrStore(name, sync.OnceValues(func() (S, error) {
+		server, err := start()
+		if err == nil {
+			atExit(server.Close)
+		}
+		return server, err
+	}))
+	server, err := once.(func() (S, error))()
+	mustStart(t, err)
+	return server
+}
+
+// closeAfter gives a private server the life of the test.
+func closeAfter(t T, server interface {
+	io.Closer
+	Addr() string
+	Log() string
+},
+) {
+	t.Cleanup(func() {
+		if log := server.Log(); t.Failed() && log != "" {
+			t.Logf("end of the log of the server at %s:\n%s", server.Addr(), lastLines(log, 15))
+		}
+		if err := server.Close(); err != nil {
+			t.Errorf("%v", err)
+		}
+	})
+}
+
+// MySQL returns the process's shared server of a flavor. A test that stops its server or changes
+// global state needs NewMySQL.
+func MySQL(t T, flavor Flavor) *MySQLServer {
+	t.Helper()
+	return sharedServer(t, string(flavor), func() (*MySQLServer, error) {
+		return StartMySQL(context.Background(), flavor, MySQLOptions{})
+	})
+}
+
+// NewMySQL starts a server for this test alone.
+func NewMySQL(t T, flavor Flavor, options MySQLOptions) *MySQLServer {
+	t.Helper()
+	server, err := StartMySQL(context.Background(), flavor, options)
+	mustStart(t, err)
+	closeAfter(t, server)
+	return server
+}
+
+// Replica starts a replica of primary for this test alone.
+func Replica(t T, primary *MySQLServer) *MySQLServer {
+	t.Helper()
+	server, err := StartReplica(context.Background(), primary)
+	mustStart(t, err)
+	closeAfter(t, server)
+	return server
+}
+
+// Postgres returns the process's shared PostgreSQL server.
+func Postgres(t T) *PostgresServer {
+	t.Helper()
+	return sharedServer(t, "postgres", func() (*PostgresServer, error) {
+		return StartPostgres(context.Background(), PostgresOptions{})
+	})
+}
+
+// NewPostgres starts a server for this test alone.
+func NewPostgres(t T, options PostgresOptions) *PostgresServer {
+	t.Helper()
+	server, err := StartPostgres(context.Background(), options)
+	mustStart(t, err)
+	closeAfter(t, server)
+	return server
+}
+
+// Kafka returns the process's shared broker. Tests keep apart by naming topics with UniqueName.
+func Kafka(t T) *KafkaServer {
+	t.Helper()
+	server := sharedServer(t, "kafka", func() (*KafkaServer, error) {
+		return StartKafka(context.Background(), KafkaOptions{})
+	})
+	server.reportFake(t)
+	return server
+}
+
+// NewKafka starts a broker for this test alone.
+func NewKafka(t T, options KafkaOptions) *KafkaServer {
+	t.Helper()
+	server, err := StartKafka(context.Background(), options)
+	mustStart(t, err)
+	closeAfter(t, server)
+	server.reportFake(t)
+	return server
+}
+
+func (s *KafkaServer) reportFake(t T) {
+	t.Helper()
+	if s.Fake != nil {
+		reportLeftOut(t, "Apache Kafka, for which franz-go's kfake stood in: "+s.Fake.Advice)
+	}
+}
+
+// RequireReal skips a test that kfake cannot serve.
+func (s *KafkaServer) RequireReal(t T) {
+	t.Helper()
+	if s.Fake != nil {
+		mustStart(t, s.Fake)
+	}
+}
+
+// Client returns a client of the broker that is closed after the test.
+func (s *KafkaServer) Client(t T, options ...kgo.Opt) *kgo.Client {
+	t.Helper()
+	client, err := kgo.NewClient(append([]kgo.Opt{kgo.SeedBrokers(s.Addr())}, options...)...)
+	Must(t, err)
+	t.Cleanup(client.Close)
+	return client
+}
