@@ -9,6 +9,8 @@ import (
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/replicant-cdc/replicant/integration/internal/proxy"
 )
 
 // shared holds what the tests of one process have in common.
@@ -154,4 +156,13 @@ func (s *KafkaServer) Client(t T, options ...kgo.Opt) *kgo.Client {
 	Must(t, err)
 	t.Cleanup(client.Close)
 	return client
+}
+
+// Proxy starts a proxy to a server's address that is closed after the test.
+func Proxy(t T, target string) *proxy.Proxy {
+	t.Helper()
+	p, err := proxy.New(target)
+	Must(t, err)
+	t.Cleanup(p.Close)
+	return p
 }

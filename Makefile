@@ -1,0 +1,38 @@
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+PKGS ?= ./...
+TESTFLAGS ?=
+GOLANGCI_LINT ?= golangci-lint
+
+# The race detector needs a C compiler, so outside CI it is opt-in.
+RACE ?= $(if $(filter true,$(CI)),1,0)
+RACEFLAG := $(if $(filter 1,$(RACE)),-race)
+TESTENV := CGO_ENABLED=$(if $(RACEFLAG),1,0)
+
+.PHONY: build test lint demo bench clean
+
+build:
+	CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)' -o bin/replicant ./cmd/replicant
+
+# All test packages share one build of the binary. -count=1 because Go's test cache cannot see that
+# a test depends on that binary or on a server.
+test:
+	@dir=$$(mktemp -d) && trap 'rm -rf "$$dir"' EXIT && trap 'exit 130' INT TERM && \
+	$(TESTENV) go build $(RACEFLAG) -o "$$dir/replicant" ./cmd/replicant || exit; \
+	$(TESTENV) REPLICANT_TEST_BINARY="$$dir/replicant" REPLICANT_TEST_LEFT_OUT="$$dir/left-out" \
+		go test $(RACEFLAG) -p 2 -count=1 $(TESTFLAGS) $(PKGS); status=$$?; \
+	if [ -s "$$dir/left-out" ]; then echo; echo 'Left out:'; sort -u "$$dir/left-out" | sed 's/^/  - /'; fi; \
+	exit $$status
+
+lint:
+	go vet ./...
+	go vet -tags bench ./...
+	$(GOLANGCI_LINT) run
+
+demo:
+	CGO_ENABLED=0 go run ./integration/demo
+
+bench:
+	CGO_ENABLED=0 go test -tags bench -count=1 -v -timeout 60m $(TESTFLAGS) ./integration/bench
+
+clean:
+	rm -rf bin
