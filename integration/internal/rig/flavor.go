@@ -44,7 +44,7 @@ func (f Flavor) software() (software, error) {
 			name: "MariaDB", key: string(f), program: "mariadbd",
 			version: regexp.MustCompile(`MariaDB`),
 			globs:   []string{"/usr/sbin/mariadbd"},
-			debian:  []string{"mariadb-server-core"},
+			debian:  []string{"mariadb-server-core", "mariadb-client-core"},
 		}, nil
 	}
 	return software{}, fmt.Errorf("unknown flavor %q", string(f))
