@@ -9,7 +9,7 @@ import (
 	"strings"
 )
 
-// debianInstall unpacks packages, and the libraries they need that the system lacks, into dir.
+// debianInstall unpacks packages, and the libraries they need, into dir.
 // It works on package lists of its own, so it needs no root, changes nothing on the system and
 // starts no service.
 func debianInstall(ctx context.Context, dir string, packages []string) error {
@@ -24,6 +24,7 @@ func debianInstall(ctx context.Context, dir string, packages []string) error {
 	apt := func(args ...string) *exec.Cmd {
 		cmd := exec.CommandContext(ctx, "apt-get", append([]string{
 			"-o", "Dir::State::Lists=" + filepath.Join(scratch, "lists"),
+			"-o", "Dir::State::status=" + os.DevNull, // plan as if nothing were installed
 			"-o", "Dir::Cache=" + scratch,
 			"-o", "Acquire::Languages=none",
 			"-o", "Acquire::Retries=3",
@@ -34,7 +35,7 @@ func debianInstall(ctx context.Context, dir string, packages []string) error {
 	}
 	// One unreachable repository fails the update although the others may have all that is needed.
 	updateErr := run(apt("update"))
-	plan, err := output(apt(append([]string{"install", "--simulate", "--reinstall", "--no-install-recommends"}, packages...)...))
+	plan, err := output(apt(append([]string{"install", "--simulate", "--no-install-recommends"}, packages...)...))
 	if err != nil {
 		return errors.Join(updateErr, err)
 	}

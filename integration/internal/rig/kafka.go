@@ -38,7 +38,7 @@ type broker interface {
 func StartKafka(ctx context.Context, options KafkaOptions) (*KafkaServer, error) {
 	install, err := locateKafka(ctx)
 	if missing, ok := errors.AsType[*MissingError](err); ok && !inCI() {
-		announce("franz-go's kfake stands in for Apache Kafka; for the real broker, %s", missing.Advice)
+		announce("using franz-go's kfake, because %v", missing)
 		fake, err := startFakeBroker(options)
 		if err != nil {
 			return nil, err

@@ -18,9 +18,10 @@ type Command struct {
 	Env []string
 	// Dir is the working directory. Under Start and Run it defaults to a new temporary folder;
 	// runs that share a checkpoint file need to share it.
-	Dir   string
-	Stdin io.Reader
-	// Stdout, if set, receives the output instead of Process.Stdout.
+	Dir string
+	// Stdout, if set, receives the output instead of Process.Stdout. A Stdin or Stdout that may
+	// block for good must be an *os.File, such as an os.Pipe, or the process never counts as ended.
+	Stdin  io.Reader
 	Stdout io.Writer
 }
 

@@ -20,7 +20,7 @@ func TestProcessGetsOnlyTheSettingsGiven(t *testing.T) {
 }
 
 func TestProcessIsReadableWhileItRuns(t *testing.T) {
-	p := shell(t, "echo ready >&2; exec sleep 600")
+	p := shell(t, "echo ready >&2; kill -STOP $$")
 	p.WaitForLog(t, "ready")
 	p.Kill()
 	if code := p.Wait(t); code != -1 {
