@@ -1,0 +1,88 @@
+// Package emit has the sinks that publish changes as records: Lines for stdout
+// and files, and Kafka. docs/events.md describes the records.
+//
+// Constructors do no I/O, and a sink can be closed and opened again.
+package emit
+
+import (
+	"cmp"
+	"fmt"
+	"log/slog"
+	"strings"
+	"time"
+
+	"github.com/replicant-cdc/replicant/internal/fault"
+	"github.com/replicant-cdc/replicant/internal/format"
+	"github.com/replicant-cdc/replicant/internal/format/debezium"
+)
+
+// maxNameLength leaves room in a topic's name for what is added to the stream's.
+const maxNameLength = 200
+
+// Options are the settings of the publishing sinks. The zero value is the default.
+type Options struct {
+	// Name identifies the stream and starts the names of its topics. The default is "replicant".
+	Name string `toml:"-"`
+	// Version is published as source.version.
+	Version string `toml:"-"`
+	// StateDir holds the checkpoints of Lines, in a folder for each stream.
+	// The default is "replicant-state".
+	StateDir string `toml:"-"`
+	// Logger gets warnings. The default is slog's.
+	Logger *slog.Logger `toml:"-"`
+
+	// Format is "debezium" (the default: payloads only) or "debezium-schema".
+	Format string `toml:"format"`
+	// Transactions publishes BEGIN and END records and each event's transaction block. Nil means true.
+	Transactions *bool `toml:"transactions"`
+	// SchemaChanges publishes DDL on the topic Name. Nil means true.
+	SchemaChanges *bool `toml:"schema_changes"`
+	// Tombstones follows each delete with a record whose value is null. Nil means true.
+	Tombstones *bool `toml:"tombstones"`
+	// ZeroDates says what a day that the calendar lacks becomes: "null" (the default; in a
+	// NOT NULL column, its default or the epoch) or "stop". In a key it always stops the stream.
+	ZeroDates string `toml:"zero_dates"`
+
+	// Kafka has the settings that only the Kafka sink reads.
+	Kafka KafkaOptions `toml:"kafka"`
+}
+
+func (o Options) withDefaults() Options {
+	o.Name = cmp.Or(o.Name, "replicant")
+	o.StateDir = cmp.Or(o.StateDir, "replicant-state")
+	o.Logger = cmp.Or(o.Logger, slog.Default())
+	o.Format = cmp.Or(o.Format, "debezium")
+	o.ZeroDates = cmp.Or(o.ZeroDates, "null")
+	return o
+}
+
+// encoder checks the settings and returns their format. A topic takes the rows of all tables.
+func (o Options) encoder(topic string) (format.Encoder, error) {
+	if err := checkTopicName("name", o.Name, maxNameLength); err != nil {
+		return nil, err
+	}
+	if o.ZeroDates != "null" && o.ZeroDates != "stop" {
+		return nil, usagef(`zero_dates is %q: use "null" or "stop"`, o.ZeroDates)
+	}
+	switch o.Format {
+	case "debezium", "debezium-schema":
+		return debezium.NewEncoder(debezium.Options{
+			Name: o.Name, Version: o.Version, Topic: topic, Schemas: o.Format == "debezium-schema",
+			Transactions: isOn(o.Transactions), SchemaChanges: isOn(o.SchemaChanges), Tombstones: isOn(o.Tombstones),
+			StopAtZeroDate: o.ZeroDates == "stop", Logger: o.Logger, Now: time.Now,
+		}), nil
+	default:
+		return nil, usagef(`format is %q: use "debezium" or "debezium-schema"`, o.Format)
+	}
+}
+
+func isOn(setting *bool) bool { return setting == nil || *setting }
+
+func checkTopicName(what, name string, maxLength int) error {
+	if format.Sanitize(name) != name || len(name) > maxLength || strings.Trim(name, ".") == "" {
+		return usagef("%s is %q: use up to %d letters, digits, '.', '_' and '-', and not only dots", what, name, maxLength)
+	}
+	return nil
+}
+
+func usagef(message string, args ...any) error { return fault.Usage(fmt.Errorf(message, args...)) }
