@@ -1,0 +1,146 @@
+package rowimage
+
+import (
+	"encoding/binary"
+	"math"
+	"math/bits"
+
+	"github.com/replicant-cdc/replicant/events"
+	"github.com/replicant-cdc/replicant/replicant/internal/arena"
+	"github.com/replicant-cdc/replicant/replicant/internal/decimal"
+)
+
+// littleEndian reads a number of one to eight bytes.
+func littleEndian(b []byte) uint64 {
+	if cap(b) >= 8 { // one load of what follows too is faster than a loop
+		return binary.LittleEndian.Uint64(b[:8]) & (math.MaxUint64 >> (uint(64-8*len(b)) & 63))
+	}
+	var n uint64
+	for i, c := range b {
+		n |= uint64(c) << (uint(8*i) & 63)
+	}
+	return n
+}
+
+// bigEndian reads a number of one to eight bytes.
+func bigEndian(b []byte) uint64 {
+	return bits.ReverseBytes64(littleEndian(b)) >> (uint(64-8*len(b)) & 63)
+}
+
+func signedLittleEndian(b []byte) int64 {
+	unused := uint(64-8*len(b)) & 63
+	return int64(littleEndian(b)<<unused) >> unused
+}
+
+func floatValue(b []byte) events.Value {
+	return events.FloatValue(float64(math.Float32frombits(binary.LittleEndian.Uint32(b))))
+}
+
+// fixed reads a value of f.size bytes. It reports false if no server would write them.
+func (d *Decoder) fixed(f *field, b []byte, a *arena.Arena) (v events.Value, ok bool) {
+	switch f.form {
+	case formUnsigned, formDouble:
+		return events.UintValue(littleEndian(b)), true
+	case formSigned:
+		return events.IntValue(signedLittleEndian(b)), true
+	case formFloat:
+		return floatValue(b), true
+	case formDecimal:
+		var buf [decimal.MaxText]byte
+		text, ok := f.decimal.Text(&buf, b)
+		return events.BytesValue(a.Copy(text)), ok
+	case formBit:
+		return events.UintValue(bigEndian(b)), true
+	case formYear:
+		if b[0] == 0 {
+			return events.IntValue(0), true
+		}
+		return events.IntValue(1900 + int64(b[0])), true
+	case formDate:
+		return date(b)
+	case formTime:
+		return duration(b)
+	case formDateTime:
+		return dateTime(b)
+	case formTimestamp:
+		return timestamp(bigEndian(b[:4]), fraction(b[4:]))
+	case formOldTime:
+		return oldDuration(b, f.scale)
+	case formOldDateTime:
+		return oldDateTime(b, f.scale)
+	case formOldTimestamp:
+		return oldTimestamp(b, f.scale)
+	case formEnum:
+		return d.enum(f, littleEndian(b))
+	default:
+		return d.set(f, littleEndian(b), a)
+	}
+}
+
+func (d *Decoder) enum(f *field, number uint64) (v events.Value, ok bool) {
+	if number == 0 || number > uint64(len(f.labels)) {
+		return events.BytesValue(nil), number == 0
+	}
+	return events.BytesValue(d.label(f, int(number-1))), true
+}
+
+func (d *Decoder) set(f *field, members uint64, a *arena.Arena) (v events.Value, ok bool) {
+	if bits.Len64(members) > len(f.labels) {
+		return v, false
+	}
+	out := d.scratch
+	for ; members != 0; members &= members - 1 {
+		if len(out) > 0 { // as on the server, no comma follows an empty first label
+			out = append(out, ',')
+		}
+		out = append(out, d.label(f, bits.TrailingZeros64(members))...)
+	}
+	return events.BytesValue(d.keep(out, a)), true
+}
+
+func (d *Decoder) label(f *field, i int) []byte {
+	if f.labels[i].lossy {
+		d.lose(f.column)
+	}
+	return f.labels[i].text
+}
+
+// variable reads a value that came after its length.
+func (d *Decoder) variable(f *field, b []byte, a *arena.Arena) (_ []byte, err error) {
+	if f.compressed {
+		if b, err = d.inflate(b, a); err != nil {
+			return nil, err
+		}
+	}
+	switch f.form {
+	case formBytes:
+		return b, nil
+	case formText:
+		return d.text(b, f.charset, f.column, a), nil
+	case formChar:
+		return trimSpaces(d.text(b, f.charset, f.column, a)), nil
+	case formJSON:
+		f.document = b
+		out, err := d.json.Append(d.scratch, b)
+		return d.text(d.keep(out, a), f.charset, f.column, a), err
+	}
+	// The binlog strips the trailing zero bytes of fixed binary strings.
+	if len(b) > f.length {
+		return nil, errDamagedValue
+	}
+	if len(b) < f.length {
+		padded := a.Bytes(f.length)
+		copy(padded, b)
+		b = padded
+	}
+	switch f.form {
+	case formUUID:
+		return d.keep(appendUUID(d.scratch, b), a), nil
+	case formInet4:
+		return d.keep(appendInet4(d.scratch, b), a), nil
+	case formInet6:
+		return d.keep(appendInet6(d.scratch, b), a), nil
+	default:
+		return b, nil
+	}
+}
