@@ -90,23 +90,24 @@ func (c *Charset) AppendUTF8(dst, src []byte) (out []byte, exact bool) {
 
 // Unchanged reports whether src is certain to convert exactly and to itself, so that it needs no copy.
 func (c *Charset) Unchanged(src []byte) bool {
-	switch c.same {
-	case sameIfValid:
-		return utf8.Valid(src)
-	case sameIfASCII:
-		return isASCII(src)
-	default:
-		return false
-	}
+	return c.same != sameNever && isASCII(src) || c.same == sameIfValid && utf8.Valid(src)
 }
 
 func isASCII(b []byte) bool {
 	var seen uint64
-	for ; len(b) >= 8; b = b[8:] {
-		seen |= binary.LittleEndian.Uint64(b)
+	if len(b) < 8 {
+		for _, c := range b {
+			seen |= uint64(c)
+		}
+		return seen < utf8.RuneSelf
 	}
-	for _, c := range b {
-		seen |= uint64(c)
+	word := func(b []byte) uint64 { return binary.LittleEndian.Uint64(b) }
+	seen = word(b[len(b)-8:])
+	for ; len(b) >= 32; b = b[32:] {
+		seen |= word(b) | word(b[8:]) | word(b[16:]) | word(b[24:])
+	}
+	for ; len(b) >= 8; b = b[8:] {
+		seen |= word(b)
 	}
 	return seen&0x8080808080808080 == 0
 }

@@ -32,47 +32,74 @@ func NewFormat(precision, scale int) (Format, bool) {
 // Size returns the number of bytes in a packed value.
 func (f Format) Size() int { return int(f.size) }
 
-// Text prints packed, which is Size bytes long, into some part of buf, with
-// all its decimals and no padding. It reports false if packed is damaged.
+// Text prints packed, which is Size bytes long, into the end of buf, with all
+// its decimals and no padding. It reports false if packed is damaged.
 func (f Format) Text(buf *[MaxText]byte, packed []byte) (text []byte, ok bool) {
-	// A negative number has every bit inverted, and the first bit is inverted once more.
-	var invert byte
-	if packed[0] < 0x80 {
-		invert = 0xFF
+	r := groups{packed: packed}
+	negative := packed[0] < 0x80
+	if negative {
+		r.invert = 0xFF
 	}
-	const first = 2 // leaves room for "-0"
-	point, total := first+int(f.whole), int(f.whole)+int(f.scale)
-	end, flip, nonzero := first, invert^0x80, uint32(0)
-	for done := 0; done < total; {
-		digits := min(total-done, groupDigits)
-		if done == 0 && f.whole%groupDigits != 0 {
-			digits = int(f.whole % groupDigits)
-		}
-		var group uint32
-		for _, b := range packed[:groupSize[digits]] {
-			group, flip = group<<8|uint32(b^flip), invert
-		}
+	at := len(buf)
+	var seen uint32
+	for left := uint(f.scale); left > 0; {
+		digits := (left-1)%groupDigits + 1
+		group := r.last(digits)
 		if group >= groupLimit[digits] {
 			return nil, false
 		}
-		if end == point {
-			buf[end] = '.'
-			end++
-		}
-		nonzero |= group
-		for i := end + digits - 1; i >= end; i-- {
-			buf[i], group = '0'+byte(group%10), group/10
-		}
-		packed, end, done = packed[groupSize[digits]:], end+digits, done+digits
+		at, left, seen = put(buf, at, group, digits), left-digits, seen|group
 	}
-	start := first - 1
-	buf[start] = '0'
-	for start < point-1 && buf[start] == '0' {
-		start++
+	if f.scale > 0 {
+		at--
+		buf[at] = '.'
 	}
-	if invert != 0 && nonzero != 0 {
+	start := at
+	for left, end := uint(f.whole), at; left > 0; end -= groupDigits {
+		digits := min(left, groupDigits)
+		group := r.last(digits)
+		if group >= groupLimit[digits] {
+			return nil, false
+		}
+		if left, seen = left-digits, seen|group; group != 0 {
+			start = put(buf, put(buf, start, 0, uint(start-end)), group, 1)
+		}
+	}
+	if start == at {
+		start = put(buf, at, 0, 1)
+	}
+	if negative && seen != 0 {
 		start--
 		buf[start] = '-'
 	}
-	return buf[start:end], true
+	return buf[start:], true
+}
+
+// groups reads a value backwards. A negative one has every bit inverted, and
+// the first bit of any is inverted once more.
+type groups struct {
+	packed []byte
+	invert byte
+}
+
+func (r *groups) last(digits uint) (group uint32) {
+	from := len(r.packed) - groupSize[digits]
+	for i := from; i < len(r.packed); i++ {
+		b := r.packed[i] ^ r.invert
+		if i == 0 {
+			b ^= 0x80
+		}
+		group = group<<8 | uint32(b)
+	}
+	r.packed = r.packed[:from]
+	return group
+}
+
+// put writes n so that it ends at end and has at least the given digits, and returns its start.
+func put(buf *[MaxText]byte, end int, n uint32, digits uint) (start int) {
+	for start = end; n != 0 || start > end-int(digits); n /= 10 {
+		start--
+		buf[start] = '0' + byte(n%10)
+	}
+	return start
 }

@@ -32,7 +32,15 @@ func (r *Reader) Bytes(n uint64) []byte {
 }
 
 // Byte returns the next byte.
-func (r *Reader) Byte() byte { return byte(r.Uint(1)) }
+func (r *Reader) Byte() byte {
+	if len(r.rest) == 0 {
+		r.short = true
+		return 0
+	}
+	b := r.rest[0]
+	r.rest = r.rest[1:]
+	return b
+}
 
 // Uint returns the next little-endian number of size bytes.
 func (r *Reader) Uint(size int) (n uint64) {

@@ -171,7 +171,15 @@ func (d *Decoder) image(data, present []byte, p *patching, a *arena.Arena) (row 
 		}
 		b := data[at : at+f.size]
 		at += f.size
-		if f.form < formBytes {
+		// The commonest forms are read in place, which saves a call.
+		switch {
+		case f.form == formUnsigned:
+			row[i] = events.UintValue(littleEndian(b))
+			continue
+		case f.form == formSigned:
+			row[i] = events.IntValue(signedLittleEndian(b))
+			continue
+		case f.form < formBytes:
 			var ok bool
 			if row[i], ok = d.fixed(f, b, a); !ok {
 				return nil, nil, columnError(f.column, errDamagedValue)
@@ -184,6 +192,10 @@ func (d *Decoder) image(data, present []byte, p *patching, a *arena.Arena) (row 
 		}
 		b = data[at : at+int(length)]
 		at += len(b)
+		if f.form == formText && !f.compressed && f.charset.Unchanged(b) {
+			row[i] = events.BytesValue(b)
+			continue
+		}
 		if f.form == formJSON && p != nil && p.partial != nil && isSet(p.partial, documents-1) {
 			row[i], err = d.patch(f, p, p.before[i], b, a)
 		} else {

@@ -2,6 +2,7 @@ package rowimage
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"strings"
 
@@ -140,10 +141,17 @@ func plainDecimal(b []byte) []byte {
 
 // resultCivil reads a date whose trailing parts are left off if they are zero.
 func resultCivil(b []byte) (events.Value, bool) {
-	var p [11]byte
-	copy(p[:], b)
-	v, ok := civil(littleEndian(p[:2]), uint64(p[2]), uint64(p[3]), uint64(p[4]), uint64(p[5]), uint64(p[6]), littleEndian(p[7:]))
-	return v, ok && (len(b) == 0 || len(b) == 4 || len(b) == 7 || len(b) == 11)
+	var n, micros uint64
+	switch len(b) {
+	case 0:
+	case 4, 7:
+		n = littleEndian(b)
+	case 11:
+		n, micros = littleEndian(b[:7]), uint64(binary.LittleEndian.Uint32(b[7:]))
+	default:
+		return events.Value{}, false
+	}
+	return civil(n&0xFFFF, n>>16&0xFF, n>>24&0xFF, n>>32&0xFF, n>>40&0xFF, n>>48, micros)
 }
 
 func resultDuration(b []byte) (events.Value, bool) {

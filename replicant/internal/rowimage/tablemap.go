@@ -133,6 +133,6 @@ func (c *mapped) setLength(n int) {
 	}
 }
 
-func bitmapSize(bits int) int { return (bits + 7) / 8 }
+func bitmapSize(bits int) int { return (bits + 7) >> 3 }
 
-func isSet(bitmap []byte, i int) bool { return bitmap[i>>3]>>(i&7)&1 != 0 }
+func isSet(bitmap []byte, i int) bool { return bitmap[i>>3]&(1<<(uint(i)&7)) != 0 }

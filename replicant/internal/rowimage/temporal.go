@@ -50,7 +50,7 @@ func duration(b []byte) (events.Value, bool) {
 	return span(negative, n>>12, n>>6&63, n&63, micros)
 }
 
-// timestamp turns seconds since 1970 into a date in UTC. It takes a fraction of the time of package time.
+// timestamp turns seconds since 1970 into a date in UTC. It is by hand because it runs for every row.
 func timestamp(seconds, micros uint64) (events.Value, bool) {
 	if seconds == 0 && micros == 0 {
 		return civil(0, 0, 0, 0, 0, 0, 0)

@@ -36,13 +36,11 @@ func floatValue(b []byte) events.Value {
 	return events.FloatValue(float64(math.Float32frombits(binary.LittleEndian.Uint32(b))))
 }
 
-// fixed reads a value of f.size bytes. It reports false if no server would write them.
+// fixed reads a value of f.size bytes that is not an integer. It reports false if no server would write them.
 func (d *Decoder) fixed(f *field, b []byte, a *arena.Arena) (v events.Value, ok bool) {
 	switch f.form {
-	case formUnsigned, formDouble:
+	case formDouble:
 		return events.UintValue(littleEndian(b)), true
-	case formSigned:
-		return events.IntValue(signedLittleEndian(b)), true
 	case formFloat:
 		return floatValue(b), true
 	case formDecimal:
