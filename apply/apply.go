@@ -1,0 +1,169 @@
+// Package apply is the sink that mirrors MySQL's tables in PostgreSQL, CockroachDB or Aurora DSQL.
+package apply
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"sync"
+
+	"github.com/replicant-cdc/replicant/apply/internal/applier"
+	"github.com/replicant-cdc/replicant/events"
+	"github.com/replicant-cdc/replicant/internal/lease"
+	"github.com/replicant-cdc/replicant/internal/target"
+	"github.com/replicant-cdc/replicant/internal/target/mapping"
+	"github.com/replicant-cdc/replicant/internal/target/store"
+	"github.com/replicant-cdc/replicant/offsets"
+)
+
+// Options configures a Sink. The fields of the embedded structs are the settings of docs/sql-targets.md.
+type Options struct {
+	// Name is the stream's name. The default is "replicant".
+	Name string `toml:"-"`
+	// Logger gets warnings. The default is slog's.
+	Logger *slog.Logger `toml:"-"`
+
+	target.Connection
+	applier.Settings
+	mapping.Rules
+}
+
+// Sink is an events.Sink that keeps its checkpoint in the target. It can be opened again after Close.
+type Sink struct {
+	options   Options
+	connector *target.Connector
+	owner     lease.Owner
+	session   *applier.Session
+
+	// mu keeps db open while Peek, Post and Requests use it.
+	mu sync.RWMutex
+	db *target.DB
+}
+
+// spareConnections serve the checkpoint, the lease, index builds, the catalog and the mailbox.
+const spareConnections = 5
+
+var errNotOpen = errors.New("the SQL target is not open")
+
+// New checks the URL and the options. It does not connect.
+func New(url string, o Options) (*Sink, error) {
+	connector, err := target.NewConnector(url, o.Connection)
+	if err := errors.Join(err, o.Settings.Validate(), o.Rules.Validate()); err != nil {
+		return nil, err
+	}
+	o.Name, o.Logger = cmp.Or(o.Name, "replicant"), cmp.Or(o.Logger, slog.Default())
+	return &Sink{options: o, connector: connector, owner: lease.NewOwner()}, nil
+}
+
+func (s *Sink) config(st store.Store) applier.Config {
+	return applier.Config{Settings: s.options.Settings, Rules: s.options.Rules, Store: st, Logger: s.options.Logger}
+}
+
+// Open claims the stream and returns its checkpoint.
+func (s *Sink) Open(ctx context.Context) (offsets.Checkpoint, error) {
+	_ = s.Close() // it never fails
+	db, err := s.connector.Connect(ctx, store.Application(s.options.Name), s.options.Writers+spareConnections)
+	if err != nil {
+		return nil, err
+	}
+	session, checkpoint, err := applier.Open(ctx, s.config(store.Store{DB: db, Stream: s.options.Name}), s.owner)
+	if err != nil {
+		db.Close()
+		return nil, target.Explain(err)
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.session, s.db = session, db
+	return checkpoint, nil
+}
+
+// Traits describes the open sink.
+func (s *Sink) Traits() events.Traits {
+	if s.session == nil {
+		return events.Traits{Mirror: true}
+	}
+	return s.session.Traits()
+}
+
+// Write adds a batch to the commit in the making.
+func (s *Sink) Write(ctx context.Context, batch *events.Batch) error {
+	if s.session == nil {
+		return errNotOpen
+	}
+	return target.Explain(s.session.Write(ctx, batch))
+}
+
+// Commit makes the batches written since the last commit visible at once, with the checkpoint entries that they changed.
+func (s *Sink) Commit(ctx context.Context, changed offsets.Checkpoint) error {
+	if s.session == nil {
+		return errNotOpen
+	}
+	return target.Explain(s.session.Commit(ctx, changed))
+}
+
+// Settle waits for the work that goes on beside the stream: the building of secondary indexes.
+func (s *Sink) Settle(ctx context.Context) error {
+	if s.session == nil {
+		return errNotOpen
+	}
+	return target.Explain(s.session.Settle(ctx))
+}
+
+// Close discards what is not committed and gives up the claim.
+func (s *Sink) Close() error {
+	if s.session == nil {
+		return nil
+	}
+	s.session.Close()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.db.Close()
+	s.session, s.db = nil, nil
+	return nil
+}
+
+// withStore lends f the open sink's connections, or else some of its own.
+func (s *Sink) withStore(ctx context.Context, f func(store.Store) error) (err error) {
+	s.mu.RLock()
+	db := s.db
+	if db != nil {
+		defer s.mu.RUnlock()
+	} else {
+		s.mu.RUnlock()
+		if db, err = s.connector.Connect(ctx, "replicant", 2); err != nil {
+			return err
+		}
+		defer db.Close()
+	}
+	return target.Explain(f(store.Store{DB: db, Stream: s.options.Name}))
+}
+
+// Peek returns the committed checkpoint without claiming the stream.
+func (s *Sink) Peek(ctx context.Context) (checkpoint offsets.Checkpoint, err error) {
+	err = s.withStore(ctx, func(st store.Store) error {
+		checkpoint, err = st.Checkpoint(ctx)
+		return err
+	})
+	return checkpoint, err
+}
+
+// Post leaves a request for the stream's owner.
+func (s *Sink) Post(ctx context.Context, key, value string) error {
+	return s.withStore(ctx, func(st store.Store) error { return st.Post(ctx, key, value) })
+}
+
+// Requests returns the requests that wait.
+func (s *Sink) Requests(ctx context.Context) (requests offsets.Checkpoint, err error) {
+	err = s.withStore(ctx, func(st store.Store) error {
+		requests, err = st.Requests(ctx)
+		return err
+	})
+	return requests, err
+}
+
+// RetryDeadLetters applies the dead letters that the target now accepts, and tells
+// report of each, with nil if it is gone. The stream may be running elsewhere.
+func (s *Sink) RetryDeadLetters(ctx context.Context, report func(id int64, stillRefused error)) error {
+	return s.withStore(ctx, func(st store.Store) error { return applier.RetryLetters(ctx, s.config(st), report) })
+}

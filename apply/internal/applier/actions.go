@@ -1,0 +1,314 @@
+package applier
+
+import (
+	"context"
+	"slices"
+
+	"github.com/replicant-cdc/replicant/apply/internal/dml"
+	"github.com/replicant-cdc/replicant/apply/internal/fold"
+	"github.com/replicant-cdc/replicant/events"
+	"github.com/replicant-cdc/replicant/internal/target/catalog"
+	"github.com/replicant-cdc/replicant/internal/target/store"
+)
+
+// maxParents bounds the rows, themselves parents, that one foreign-key action is followed through.
+const maxParents = 200_000
+
+func unlogged(c *change) []*events.Reference {
+	if c.from.Origin == nil {
+		return nil
+	}
+	return c.from.Origin.Unlogged
+}
+
+// actionOf returns what a foreign key does when a change is made to its parent.
+func actionOf(ref *events.Reference, c *change) events.Action {
+	if c.Op == events.Delete {
+		return ref.OnDelete
+	}
+	if c.Op == events.Update && slices.ContainsFunc(ref.ParentColumns, func(i int) bool { return !c.from.Before[i].Equal(c.from.After[i]) }) {
+		return ref.OnUpdate
+	}
+	return events.NoAction
+}
+
+func setsOffActions(c *change) bool {
+	return slices.ContainsFunc(unlogged(c), func(ref *events.Reference) bool { return actionOf(ref, c) != events.NoAction })
+}
+
+// effect is a foreign-key action at work.
+type effect struct {
+	ref *events.Reference
+	// parents holds the referenced values that are deleted or changed.
+	parents [][]events.Value
+	// to holds the children's new values. It is nil if they are deleted.
+	to []events.Value
+}
+
+// visit keeps an action from going round a circle of rows.
+type visit struct {
+	ref     *events.Reference
+	deletes bool
+	parent  string
+}
+
+func pick(image []events.Value, columns []int) []events.Value {
+	picked := make([]events.Value, len(columns))
+	for n, i := range columns {
+		picked[n] = image[i]
+	}
+	return picked
+}
+
+// reproduceActions does to child rows what MySQL did without logging it, for one update
+// or for several deletes. It runs before them, so that no child outlives its parent.
+func (w *rowWriter) reproduceActions(ctx context.Context, changes []change) error {
+	first, visited := &changes[0], map[visit]bool{}
+	for _, ref := range unlogged(first) {
+		action := actionOf(ref, first)
+		if action == events.NoAction {
+			continue
+		}
+		parents, known, err := w.parentValues(ctx, ref, changes)
+		if err != nil {
+			return err
+		}
+		if !known {
+			w.reloadReached(ref, "a foreign key acted on values that a partial row image leaves out")
+			continue
+		}
+		e := effect{ref: ref, parents: parents}
+		switch {
+		case len(parents) == 0:
+			continue
+		case action == events.SetNull:
+			e.to = make([]events.Value, len(ref.Columns))
+		case first.Op == events.Update:
+			e.to = pick(first.from.After, ref.ParentColumns)
+			for n, v := range e.to {
+				if v.IsAbsent() {
+					e.to[n] = parents[0][n]
+				}
+			}
+		}
+		if e.to != nil && slices.EqualFunc(e.to, parents[0], events.Value.Equal) && len(parents) == 1 {
+			continue // a partial image lists a column that was set to what it held
+		}
+		if err := w.act(ctx, e, visited); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// parentValues returns the referenced values before the changes, asking the target for those that the images lack.
+func (w *rowWriter) parentValues(ctx context.Context, ref *events.Reference, changes []change) (parents [][]events.Value, known bool, err error) {
+	b := changes[0].to
+	lookup := dml.Match{Columns: b.live.Source.Key, Exact: true}
+	for i := range changes {
+		if values := pick(changes[i].from.Before, ref.ParentColumns); !fold.IsPartial(values) {
+			parents = append(parents, values)
+		} else {
+			lookup.Tuples = append(lookup.Tuples, pick(changes[i].Before, lookup.Columns))
+		}
+	}
+	if len(lookup.Tuples) == 0 {
+		return parents, true, nil
+	}
+	if b.table.unsound() || len(lookup.Columns) == 0 {
+		return nil, false, nil
+	}
+	found, known, err := w.selectValues(ctx, b.live, lookup, ref.ParentColumns)
+	return append(parents, found...), known && (len(found) == len(lookup.Tuples) || !b.table.lacksRows()), err
+}
+
+func (t *table) lacksRows() bool {
+	return t.Incomplete || t.Phase == store.Seen || t.Phase == store.Copying
+}
+
+func (w *rowWriter) selectValues(ctx context.Context, from *dml.Table, m dml.Match, columns []int) (found [][]events.Value, complete bool, err error) {
+	for _, query := range from.SelectWhere(m, columns, maxParents+1) {
+		result, err := w.tx.Run(ctx, query)
+		if err != nil || len(found)+len(result.Rows) > maxParents {
+			return nil, false, err
+		}
+		for _, row := range result.Rows {
+			values := make([]events.Value, len(columns))
+			for n, i := range columns {
+				var unreadable error
+				if values[n], unreadable = from.Codecs[i].ParseText(row[n]); unreadable != nil {
+					return nil, false, nil //nolint:nilerr // the caller reloads instead
+				}
+			}
+			found = append(found, values)
+		}
+	}
+	return found, true, nil
+}
+
+// act applies an effect to its child table, after the effects that this sets off in turn.
+func (w *rowWriter) act(ctx context.Context, e effect, visited map[visit]bool) error {
+	e.parents = slices.DeleteFunc(e.parents, func(values []events.Value) bool {
+		v := visit{e.ref, e.to == nil, string(fold.AppendKey(nil, nil, values))}
+		seen := visited[v]
+		visited[v] = true
+		return seen || slices.ContainsFunc(values, events.Value.IsNull)
+	})
+	if len(e.parents) == 0 {
+		return nil
+	}
+	t := w.tables[e.ref.Child.TableName]
+	if t == nil || t.Phase == store.Dropped {
+		w.reloadReached(e.ref, "a foreign key acted on it through a table that is not captured")
+		return nil
+	}
+	if w.frugal || w.letters.tables[t.ID] {
+		w.reloadReached(e.ref, "a foreign key acted on more rows than a transaction holds, or on a dead letter")
+		return nil
+	}
+	child, err := w.bind(ctx, e.ref.Child)
+	if err != nil {
+		return err
+	}
+	m, certain, err := w.match(ctx, child, e)
+	if err != nil {
+		return err
+	}
+	if !certain {
+		w.reloadReached(e.ref, "a foreign key acted on values that cannot be matched as MySQL matches them")
+		if m.Tuples == nil {
+			return nil
+		}
+	}
+	for _, next := range e.ref.Next {
+		if err := w.actThrough(ctx, child, m, e, next, visited); err != nil {
+			return err
+		}
+	}
+	for _, to := range child.dests() {
+		switch {
+		case e.to == nil:
+			err = w.tx.Queue(ctx, to.DeleteWhere(m)...)
+		case !cascadesItself(to, e):
+			err = w.tx.Queue(ctx, to.SetWhere(m, e.to)...)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// cascadesItself reports whether the target's own foreign key will carry a parent's new
+// values down. Deleting or clearing the children beforehand merely leaves it nothing to do.
+func cascadesItself(child *dml.Table, e effect) bool {
+	return !e.to[0].IsNull() && slices.ContainsFunc(child.Shape.ForeignKeys, func(k catalog.ForeignKey) bool {
+		return k.CascadesUpdates && catalog.SameColumns(k.Columns, child.Names(e.ref.Columns))
+	})
+}
+
+// match returns the rows that an effect concerns, and whether these are certainly MySQL's.
+func (w *rowWriter) match(ctx context.Context, child *binding, e effect) (m dml.Match, certain bool, err error) {
+	for _, values := range append([][]events.Value{e.to}, e.parents...) {
+		for n, v := range values {
+			if _, by, refused := child.live.Codecs[e.ref.Columns[n]].Convert(v); by != "" || refused != nil {
+				return dml.Match{}, false, nil //nolint:nilerr // the caller reloads instead
+			}
+		}
+	}
+	m = dml.Match{Columns: e.ref.Columns, Tuples: e.parents}
+	for _, to := range child.dests() {
+		queries, certain := to.Doubts(m)
+		for _, query := range queries {
+			result, err := w.tx.Run(ctx, query)
+			if err != nil {
+				return m, false, err
+			}
+			certain = certain && len(result.Rows) == 0
+		}
+		if !certain {
+			m.Exact = true
+			return m, false, nil
+		}
+	}
+	return m, true, nil
+}
+
+// actThrough follows an effect on the rows m of a table to the children of that table.
+func (w *rowWriter) actThrough(ctx context.Context, b *binding, m dml.Match, e effect, next *events.Reference, visited map[visit]bool) error {
+	action := next.OnDelete
+	if e.to != nil {
+		action = next.OnUpdate
+		if !slices.ContainsFunc(next.ParentColumns, func(i int) bool { return slices.Contains(e.ref.Columns, i) }) {
+			return nil
+		}
+	}
+	if action == events.NoAction {
+		return nil
+	}
+	if t := b.table; t.lacksRows() {
+		// Asking now could restart a long reload again and again.
+		for _, reached := range w.reached(next) {
+			if name := reached.Source.TableName; !slices.Contains(t.Owed, name) {
+				t.Owed = append(t.Owed, name)
+				w.touch(t)
+			}
+		}
+	}
+	var parents [][]events.Value
+	for _, from := range b.dests() {
+		found, complete, err := w.selectValues(ctx, from, m, next.ParentColumns)
+		if err != nil {
+			return err
+		}
+		if !complete {
+			w.reloadReached(next, "a foreign key acted on it through too many rows")
+			return nil
+		}
+		parents = append(parents, found...)
+	}
+	switch {
+	case action == events.SetNull:
+		return w.act(ctx, effect{next, parents, make([]events.Value, len(next.Columns))}, visited)
+	case e.to == nil:
+		return w.act(ctx, effect{next, parents, nil}, visited)
+	}
+	for _, old := range parents {
+		to := slices.Clone(old)
+		for n, i := range next.ParentColumns {
+			if changed := slices.Index(e.ref.Columns, i); changed >= 0 {
+				to[n] = e.to[changed]
+			}
+		}
+		if slices.EqualFunc(old, to, events.Value.Equal) {
+			continue
+		}
+		if err := w.act(ctx, effect{next, [][]events.Value{old}, to}, visited); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// reached returns the tables with rows here that a foreign key's actions can change.
+func (s *Session) reached(ref *events.Reference) (tables []*table) {
+	refs := []*events.Reference{ref}
+	for i := 0; i < len(refs); i++ {
+		t := s.tables[refs[i].Child.TableName]
+		if t != nil && t.Phase != store.Dropped && (t.Phase != store.Seen || t.ForeignRows) && !slices.Contains(tables, t) {
+			tables = append(tables, t)
+		}
+		for _, next := range refs[i].Next {
+			if !slices.Contains(refs, next) {
+				refs = append(refs, next)
+			}
+		}
+	}
+	return tables
+}
+
+func (s *Session) reloadReached(ref *events.Reference, reason string) {
+	for _, t := range s.reached(ref) {
+		s.askReload(t, reason)
+	}
+}

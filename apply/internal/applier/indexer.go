@@ -1,0 +1,206 @@
+package applier
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/replicant-cdc/replicant/apply/internal/plan"
+	"github.com/replicant-cdc/replicant/internal/fault"
+	"github.com/replicant-cdc/replicant/internal/target"
+	"github.com/replicant-cdc/replicant/internal/target/catalog"
+	"github.com/replicant-cdc/replicant/internal/target/store"
+)
+
+// buildIndexes has a table's missing indexes built, unless rows are still to be loaded.
+func (s *Session) buildIndexes(t *table) {
+	if t.Phase == store.Live && !t.unsound() {
+		s.submitIndexes(t)
+	}
+}
+
+func (s *Session) submitIndexes(t *table) {
+	if !t.Made || s.SkipIndexes || len(t.Indexes) == 0 {
+		return
+	}
+	job := &indexJob{id: t.ID, table: t.Target, done: make(chan struct{})}
+	indexes, _ := s.planner.Indexes(t.Source)
+	for _, x := range indexes {
+		if name := t.Indexes[x.Covers]; name != "" && !slices.Contains(job.names, name) {
+			job.names, job.sql = append(job.names, name), append(job.sql, s.planner.CreateIndex(t.Target, name, x))
+		}
+	}
+	s.indexer.submit(job)
+}
+
+// indexJob is the indexes that one table should have. What is left to do is read from the catalog, so none of it is stored.
+type indexJob struct {
+	id         string
+	table      target.Name
+	names, sql []string
+	cancel     context.CancelFunc
+	done       chan struct{}
+}
+
+// indexer builds indexes one at a time, beside the stream.
+type indexer struct {
+	db      *target.DB
+	planner *plan.Planner
+	log     *slog.Logger
+	stop    func()
+	wake    chan struct{}
+
+	mu      sync.Mutex
+	waiting []*indexJob
+	running *indexJob
+	// trouble is the transient error that the running job last met.
+	trouble error
+}
+
+func startIndexer(db *target.DB, planner *plan.Planner, log *slog.Logger) *indexer {
+	ctx, cancel := context.WithCancel(context.Background())
+	var group sync.WaitGroup
+	x := &indexer{db: db, planner: planner, log: log, wake: make(chan struct{}, 1), stop: func() { cancel(); group.Wait() }}
+	group.Go(func() {
+		for ctx.Err() == nil {
+			if !x.runNext(ctx) {
+				select {
+				case <-ctx.Done():
+				case <-x.wake:
+				}
+			}
+		}
+	})
+	return x
+}
+
+func (x *indexer) submit(job *indexJob) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	x.waiting = append(slices.DeleteFunc(x.waiting, func(j *indexJob) bool { return j.id == job.id }), job)
+	select {
+	case x.wake <- struct{}{}:
+	default:
+	}
+}
+
+// withdraw returns once no index of the table is being built, so that DDL can change it.
+func (x *indexer) withdraw(id string) {
+	x.mu.Lock()
+	x.waiting = slices.DeleteFunc(x.waiting, func(j *indexJob) bool { return j.id == id })
+	running := x.running
+	x.mu.Unlock()
+	if running != nil && running.id == id {
+		running.cancel()
+		<-running.done
+	}
+}
+
+func (x *indexer) wait(ctx context.Context) error {
+	for {
+		x.mu.Lock()
+		idle, trouble := x.running == nil && len(x.waiting) == 0, x.trouble
+		x.mu.Unlock()
+		if idle || trouble != nil {
+			return trouble
+		}
+		if err := pause(ctx, 10*time.Millisecond); err != nil {
+			return err
+		}
+	}
+}
+
+func (x *indexer) runNext(session context.Context) bool {
+	ctx, cancel := context.WithCancel(session)
+	defer cancel()
+	x.mu.Lock()
+	if len(x.waiting) == 0 {
+		x.mu.Unlock()
+		return false
+	}
+	job := x.waiting[0]
+	x.waiting, x.running, job.cancel = x.waiting[1:], job, cancel
+	x.mu.Unlock()
+	for ctx.Err() == nil {
+		err := target.Explain(x.build(session, ctx, job))
+		if !fault.IsTransient(err) {
+			if err != nil {
+				x.log.Warn("indexes could not be built", "table", job.table.String(), "error", err)
+			}
+			break
+		}
+		if pause(ctx, time.Second) == nil {
+			x.mu.Lock()
+			x.trouble = err
+			x.mu.Unlock()
+		}
+	}
+	x.mu.Lock()
+	x.running, x.trouble = nil, nil
+	x.mu.Unlock()
+	close(job.done)
+	return true
+}
+
+// build stops between indexes when wanted ends. Only PostgreSQL is interrupted within one: elsewhere the build would carry on.
+func (x *indexer) build(session, wanted context.Context, job *indexJob) error {
+	ctx := session
+	if x.db.Dialect.TransactionalDDL {
+		ctx = wanted
+	}
+	shape, err := catalog.Read(ctx, x.db, job.table)
+	if err != nil || shape == nil {
+		return err
+	}
+	var failures []error
+	for i, name := range job.names {
+		existing := shape.Index(name)
+		if existing != nil && existing.Valid || wanted.Err() != nil {
+			continue
+		}
+		drop := whole(x.planner.DropIndex(target.Name{Schema: job.table.Schema, Name: name}))
+		if existing != nil {
+			if _, err := x.db.Run(ctx, drop); err != nil {
+				return err
+			}
+		}
+		err := x.create(ctx, job.sql[i])
+		if target.Code(err) == "42P07" { // a try that lost to a conflict left it behind
+			err = fault.Transient(err)
+		}
+		if fault.IsTransient(target.Explain(err)) {
+			return err
+		}
+		if err != nil {
+			// A failed index stays, and goes on refusing rows.
+			_, dropping := x.db.Run(ctx, drop)
+			failures = append(failures, target.Explain(err), dropping)
+		}
+	}
+	return errors.Join(failures...)
+}
+
+func (x *indexer) create(ctx context.Context, sql string) error {
+	started, err := x.db.Run(ctx, target.SQL(sql))
+	if err != nil || !x.db.Dialect.AsyncIndex || len(started.Rows) == 0 {
+		return err
+	}
+	for {
+		job, err := x.db.Run(ctx, target.SQL("SELECT status FROM sys.jobs WHERE job_id = $1", string(started.Rows[0][0])))
+		switch {
+		case err != nil:
+			return err
+		case len(job.Rows) == 0:
+		case string(job.Rows[0][0]) == "completed":
+			return nil
+		case string(job.Rows[0][0]) == "failed":
+			return errors.New("job " + string(started.Rows[0][0]) + " failed: see sys.jobs")
+		}
+		if err := pause(ctx, 500*time.Millisecond); err != nil {
+			return err
+		}
+	}
+}

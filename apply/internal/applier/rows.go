@@ -1,0 +1,285 @@
+package applier
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/replicant-cdc/replicant/apply/internal/dml"
+	"github.com/replicant-cdc/replicant/apply/internal/fold"
+	"github.com/replicant-cdc/replicant/events"
+	"github.com/replicant-cdc/replicant/internal/fault"
+	"github.com/replicant-cdc/replicant/internal/target"
+	"github.com/replicant-cdc/replicant/internal/target/catalog"
+)
+
+// minCopyRows is where COPY starts to repay its extra round trips.
+const minCopyRows = 200
+
+// manner is a way to send changes. Each is slower than the one before, and fails for fewer reasons.
+type manner int
+
+const (
+	copied  manner = iota // folded, new rows by COPY
+	folded                // one statement for each table and kind of change
+	ordered               // as the source made them
+)
+
+// apply sends changes to the commit's transaction.
+func (s *Session) apply(ctx context.Context, changes []change) error {
+	for len(changes) > 0 {
+		n := 0
+		for n < len(changes) && !s.concernsLetters(&changes[n]) {
+			n++
+		}
+		var err error
+		if n == 0 {
+			n, err = 1, s.applyBesideLetters(ctx, changes[:1])
+		} else {
+			err = s.applyOrSplit(ctx, changes[:n])
+		}
+		if err != nil {
+			return err
+		}
+		changes = changes[n:]
+	}
+	return nil
+}
+
+// applyOrSplit halves what the target refuses until it has found the row.
+func (s *Session) applyOrSplit(ctx context.Context, changes []change) error {
+	err := s.attempt(ctx, s.txn, changes)
+	switch {
+	case err == nil || s.tooLarge(err):
+		return err
+	case !target.IsRefusal(err):
+		return fmt.Errorf("apply the changes from %s on: %w", position(changes[0].from), err)
+	case len(changes) == 1:
+		return s.refuse(ctx, changes, err)
+	}
+	half := len(changes) / 2
+	if err := s.apply(ctx, changes[:half]); err != nil {
+		return err
+	}
+	return s.apply(ctx, changes[half:])
+}
+
+// attempt tries each manner until the target accepts one.
+func (s *Session) attempt(ctx context.Context, t *txn, changes []change) (err error) {
+	for how := copied; ; how++ {
+		var usedCopy bool
+		err = t.try(ctx, func(tx *target.Tx) error {
+			w := &rowWriter{Session: s, tx: tx, how: how}
+			defer func() { usedCopy = w.usedCopy }()
+			return w.write(ctx, changes)
+		})
+		if err == nil || fault.IsTransient(target.Explain(err)) || s.tooLarge(err) {
+			return err
+		}
+		if usedCopy {
+			if code := target.Code(err); code == "42501" || code == "0A000" {
+				s.noCopy.Store(true)
+			}
+			continue
+		}
+		if how = max(how, folded); how == ordered || len(changes) == 1 || !target.IsRefusal(err) {
+			return err
+		}
+	}
+}
+
+// rowWriter sends a run of changes in one manner.
+type rowWriter struct {
+	*Session
+	tx       *target.Tx
+	how      manner
+	usedCopy bool
+	// runs holds what waits to be folded, by table in order of appearance.
+	runs []run
+}
+
+type run struct {
+	to   *dml.Table
+	rows []fold.Row
+}
+
+func (w *rowWriter) write(ctx context.Context, changes []change) error {
+	deferrable := slices.ContainsFunc(changes, func(c change) bool {
+		return c.to.linked && slices.ContainsFunc(c.to.live.Shape.ForeignKeys, func(k catalog.ForeignKey) bool { return k.Deferrable })
+	})
+	if deferrable {
+		if err := w.tx.Queue(ctx, target.SQL("SET CONSTRAINTS ALL DEFERRED")); err != nil {
+			return err
+		}
+	}
+	for len(changes) > 0 {
+		n, err := w.writeNext(ctx, changes)
+		if err != nil {
+			return err
+		}
+		changes = changes[n:]
+	}
+	if err := w.flush(ctx); err != nil || !deferrable {
+		return err
+	}
+	return w.tx.Queue(ctx, target.SQL("SET CONSTRAINTS ALL IMMEDIATE"))
+}
+
+// writeNext takes the first change, and those after it that can share its statements.
+func (w *rowWriter) writeNext(ctx context.Context, changes []change) (n int, err error) {
+	c := &changes[0]
+	if c.outcome == ignored {
+		return 1, nil
+	}
+	acts := setsOffActions(c)
+	n = 1
+	if adds(c) || c.Op == events.Delete && w.how != ordered {
+		for n < len(changes) && changes[n].to == c.to && changes[n].Op == c.Op &&
+			(changes[n].from.Origin == c.from.Origin || slices.Equal(unlogged(&changes[n]), unlogged(c))) {
+			n++
+		}
+	}
+	moves := c.Moves(c.from.Table.Key) && (fold.IsPartial(c.After) || !c.to.table.Made || c.to.linked)
+	// Folding must not hide a delete or a new value from a foreign key of the target's own.
+	alone := w.how == ordered || acts || moves || c.to.linked && changesReferenced(c)
+	if alone {
+		if err := w.flush(ctx); err != nil {
+			return 0, err
+		}
+	}
+	if acts {
+		if err := w.reproduceActions(ctx, changes[:n]); err != nil {
+			return 0, err
+		}
+	}
+	for _, to := range w.destsOf(c) {
+		if moves {
+			if err := w.move(ctx, to, c); err != nil {
+				return 0, err
+			}
+			continue
+		}
+		r := w.runOf(to)
+		r.rows = slices.Grow(r.rows, n)
+		for i := range n {
+			r.rows = append(r.rows, changes[i].Row)
+		}
+	}
+	if alone {
+		return n, w.flush(ctx)
+	}
+	return n, nil
+}
+
+func adds(c *change) bool { return c.Op == events.Read || c.Op == events.Insert }
+
+func changesReferenced(c *change) bool {
+	referenced := c.to.live.Shape.Referenced
+	if c.Op != events.Update {
+		return c.Op == events.Delete && len(referenced) > 0
+	}
+	for i, codec := range c.to.live.Codecs {
+		if slices.Contains(referenced, codec.Target.Name) && !c.Before[i].Equal(c.After[i]) {
+			return true
+		}
+	}
+	return false
+}
+
+// destsOf returns the tables that a change goes to. What a reload reads reaches the live table at its end.
+func (w *rowWriter) destsOf(c *change) []*dml.Table {
+	dests := c.to.dests()
+	switch {
+	case c.outcome == deferred:
+		return dests[1:]
+	case c.to.staging == nil:
+		return dests
+	case c.Op == events.Read:
+		return dests[1:]
+	case w.frugal:
+		w.leaveToReload(c.to.table)
+		return dests[1:]
+	}
+	return dests
+}
+
+// leaveToReload notes that the live table misses a change until a reload ends.
+func (s *Session) leaveToReload(t *table) {
+	if t.Staging == "" {
+		s.askReload(t, "its stale rows are in the way of newer ones")
+	}
+	t.Incomplete = true
+	s.touch(t)
+}
+
+func (w *rowWriter) runOf(to *dml.Table) *run {
+	for i := len(w.runs) - 1; i >= 0; i-- {
+		if w.runs[i].to == to {
+			return &w.runs[i]
+		}
+	}
+	w.runs = append(w.runs, run{to: to})
+	return &w.runs[len(w.runs)-1]
+}
+
+func (w *rowWriter) move(ctx context.Context, to *dml.Table, c *change) error {
+	var statements []target.Statement
+	if w.IgnoreDeletes { // a row that was kept may have the new key
+		statements = to.Delete([][]events.Value{c.After})
+	}
+	statements = append(statements, to.Move(c.Before, c.After)...)
+	if !fold.IsPartial(c.After) { // the row may not have been copied yet
+		statements = append(statements, to.Put([][]events.Value{c.After})...)
+	}
+	return w.tx.Queue(ctx, statements...)
+}
+
+// flush sends the net effect of the waiting runs. Deletes go first, since they free unique values.
+func (w *rowWriter) flush(ctx context.Context) error {
+	nets := make([]fold.Net, len(w.runs))
+	for i, r := range w.runs {
+		if nets[i].Inserts = w.copyable(r); nets[i].Inserts == nil {
+			nets[i] = fold.Rows(r.to.Source.Key, r.rows)
+		}
+		if err := w.tx.Queue(ctx, r.to.Delete(nets[i].Deletes)...); err != nil {
+			return err
+		}
+	}
+	for i, r := range w.runs {
+		net := nets[i]
+		if !w.copies(r.to, len(net.Inserts)) || slices.ContainsFunc(net.Inserts, fold.IsPartial) {
+			net.Upserts, net.Inserts = append(net.Upserts, net.Inserts...), nil
+		}
+		if err := w.tx.Queue(ctx, append(r.to.Patch(net.Patches), r.to.Put(net.Upserts)...)...); err != nil {
+			return err
+		}
+		if len(net.Inserts) > 0 {
+			w.usedCopy = true
+			sql, data := r.to.Copy(net.Inserts)
+			if err := w.tx.Copy(ctx, sql, data); err != nil {
+				return err
+			}
+		}
+	}
+	w.runs = w.runs[:0]
+	return nil
+}
+
+func (w *rowWriter) copies(to *dml.Table, rows int) bool {
+	return w.how == copied && rows >= minCopyRows && to.CanCopy() && !w.noCopy.Load()
+}
+
+// copyable returns the images of a run that only adds whole rows. These need no folding, as COPY finds a repeated key itself.
+func (w *rowWriter) copyable(r run) [][]events.Value {
+	if !w.copies(r.to, len(r.rows)) {
+		return nil
+	}
+	images := make([][]events.Value, len(r.rows))
+	for i, row := range r.rows {
+		if row.Before != nil || fold.IsPartial(row.After) {
+			return nil
+		}
+		images[i] = row.After
+	}
+	return images
+}

@@ -1,0 +1,339 @@
+// Package applier applies a stream to a SQL target for as long as one claim lasts.
+package applier
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"log/slog"
+	"maps"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/replicant-cdc/replicant/apply/internal/plan"
+	"github.com/replicant-cdc/replicant/events"
+	"github.com/replicant-cdc/replicant/internal/fault"
+	"github.com/replicant-cdc/replicant/internal/lease"
+	"github.com/replicant-cdc/replicant/internal/mailbox"
+	"github.com/replicant-cdc/replicant/internal/target"
+	"github.com/replicant-cdc/replicant/internal/target/mapping"
+	"github.com/replicant-cdc/replicant/internal/target/store"
+	"github.com/replicant-cdc/replicant/offsets"
+)
+
+const (
+	// Changes go to the target once they weigh flushWeight in memory, and are
+	// kept for another try until a commit has more than holdWeight of them.
+	flushWeight = 8 << 20
+	holdWeight  = 48 << 20
+	// maxAtomicSteps keeps a transaction's DDL within PostgreSQL's table of locks.
+	maxAtomicSteps = 500
+)
+
+// Config is what a Session needs.
+type Config struct {
+	Settings
+	Rules  mapping.Rules
+	Store  store.Store
+	Logger *slog.Logger
+}
+
+// Session holds the claim on a stream. After an error it can only be closed.
+type Session struct {
+	Config
+	db      *target.DB
+	planner *plan.Planner
+	claim   *store.Claim
+	tables  map[events.TableName]*table
+	// unchecked lists the tables that the user made and that this session adopted, until a first copy starts.
+	unchecked []*table
+	letters   letterIndex
+	indexer   *indexer
+	applyLog  *applyLog
+	converted map[conversion]int64
+	// noCopy is set once the target has refused COPY itself, whatever the rows.
+	noCopy atomic.Bool
+
+	commit
+}
+
+// commit is the commit in the making.
+type commit struct {
+	txn *txn
+	// pending has not been sent yet.
+	pending []change
+	weight  int
+	round   round
+	// frugal means that the transaction was too large, and leaves to reloads all that it can.
+	frugal bool
+	// changed holds the tables whose record differs, by ID. A nil one is forgotten.
+	changed map[string]*table
+	// ended lists the tables whose copy or reload ends.
+	ended   []*table
+	reloads []events.TableName
+	// steps follow the rows.
+	steps []store.Step
+}
+
+func newSession(ctx context.Context, c Config) (*Session, error) {
+	s := &Session{Config: c, db: c.Store.DB, converted: map[conversion]int64{}}
+	s.planner = &plan.Planner{
+		Mapper: &mapping.Mapper{Rules: c.Rules, Dialect: s.db.Dialect},
+		Keep:   c.SchemaChanges == "keep", NoUnique: c.IgnoreDeletes, Token: token,
+	}
+	s.reset()
+	stored, err := c.Store.Tables(ctx)
+	s.tables = make(map[events.TableName]*table, len(stored))
+	for name, t := range stored {
+		s.tables[name] = &table{Table: t}
+	}
+	return s, err
+}
+
+func token() string { return strings.ToLower(rand.Text()[:8]) }
+
+func (s *Session) reset() {
+	s.commit = commit{txn: &txn{db: s.db}, changed: map[string]*table{}}
+}
+
+// Open claims the stream, finishes what the last owner left undone, and returns the checkpoint.
+func Open(ctx context.Context, c Config, owner lease.Owner) (*Session, offsets.Checkpoint, error) {
+	writers := c.Writers
+	if writers == 1 {
+		writers = 0
+	}
+	claim, err := c.Store.Claim(ctx, owner, writers)
+	if err != nil {
+		return nil, nil, err
+	}
+	s, err := newSession(ctx, c)
+	s.claim, s.indexer = claim, startIndexer(s.db, s.planner, c.Logger)
+	var checkpoint offsets.Checkpoint
+	if err == nil {
+		checkpoint, err = s.recover(ctx)
+	}
+	if err != nil {
+		s.Close()
+		return nil, nil, err
+	}
+	return s, checkpoint, nil
+}
+
+func (s *Session) recover(ctx context.Context) (_ offsets.Checkpoint, err error) {
+	if s.applyLog, err = openApplyLog(s.ApplyLog); err != nil {
+		return nil, err
+	}
+	steps, progress, err := s.Store.Plan(ctx)
+	if err == nil && len(steps) > 0 {
+		err = s.runPlan(ctx, steps, progress)
+	}
+	if err == nil {
+		err = s.dropAbandonedStaging(ctx)
+	}
+	if err == nil {
+		err = s.loadLetters(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	for _, t := range s.tables {
+		s.buildIndexes(t)
+	}
+	return s.Store.Checkpoint(ctx)
+}
+
+// Traits bounds a commit by the engine's limits. Parallel mode holds a round in memory, and so is bounded everywhere.
+func (s *Session) Traits() events.Traits {
+	traits := events.Traits{Mirror: true, MaxChanges: s.db.Dialect.MaxChanges, MaxSize: s.db.Dialect.MaxSize}
+	if s.Writers > 1 {
+		traits.MaxChanges, traits.MaxSize = s.writerLimits()
+	}
+	return traits
+}
+
+// Write adds a batch to the commit in the making.
+func (s *Session) Write(ctx context.Context, batch *events.Batch) error {
+	if s.Writers > 1 {
+		if err := s.joinRound(ctx, batch); err != nil {
+			return err
+		}
+	}
+	var seen []*events.Table
+	s.pending = slices.Grow(s.pending, len(batch.Changes))
+	for i := range batch.Changes {
+		var err error
+		switch c := &batch.Changes[i]; c.Op {
+		case events.Read, events.Insert, events.Update, events.Delete:
+			err = s.addRow(ctx, c)
+		case events.Define:
+			if c.Origin == nil || !c.Origin.Copy {
+				err = s.define(ctx, c)
+				break
+			}
+			for _, tc := range c.Schema.Tables {
+				if tc.After != nil {
+					seen = append(seen, tc.After)
+				}
+			}
+		case events.Truncate:
+			err = s.truncate(ctx, c)
+		case events.CopyStart:
+			err = s.startCopy(ctx, c)
+		case events.ReloadStart:
+			err = s.startReload(ctx, c)
+		case events.CopyEnd:
+			if t := s.tables[c.Table.TableName]; t != nil {
+				t.Source, s.ended = c.Table, append(s.ended, t)
+			}
+		default:
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if err := s.see(ctx, seen); err != nil {
+		return err
+	}
+	// A bounded commit is sent in one go, so that its transaction never waits for the source.
+	if s.weight += batch.Size; s.weight < flushWeight || s.Traits().MaxChanges > 0 {
+		return nil
+	}
+	if err := s.apply(ctx, s.pending); err != nil {
+		return err
+	}
+	s.txn.weigh(s.weight)
+	err := s.applyLog.record(s.pending)
+	s.pending, s.weight = make([]change, 0, len(s.pending)), 0
+	return err
+}
+
+// Commit makes what was written durable, with the checkpoint entries that changed.
+func (s *Session) Commit(ctx context.Context, changed offsets.Checkpoint) error {
+	serial := s.pending
+	if s.Writers > 1 {
+		var err error
+		if serial, err = s.spread(ctx); err != nil {
+			return err
+		}
+	}
+	err := s.commitWith(ctx, serial, changed)
+	if s.tooLarge(err) {
+		s.txn.close()
+		s.txn, s.frugal = &txn{db: s.db}, true
+		err = s.commitWith(ctx, serial, changed)
+	}
+	if err != nil {
+		return err
+	}
+	if err := s.applyLog.commit(s.pending); err != nil {
+		return err
+	}
+	if !s.atomicSteps() {
+		if err := s.runPlan(ctx, s.steps, store.Progress{}); err != nil {
+			return err
+		}
+	}
+	for _, t := range s.changed {
+		if t != nil {
+			t.forget()
+			s.buildIndexes(t)
+		}
+	}
+	s.reset()
+	return nil
+}
+
+// tooLarge reports whether err calls for a frugal second try.
+func (s *Session) tooLarge(err error) bool {
+	return target.IsLimit(err) && s.db.Dialect.MaxChanges > 0 && !s.frugal
+}
+
+// atomicSteps reports whether the commit's steps can be part of its transaction. Otherwise
+// the transaction stores them as a plan, which the next owner finishes if we cannot.
+func (s *Session) atomicSteps() bool {
+	return len(s.steps) == 0 || s.db.Dialect.TransactionalDDL && len(s.steps) <= maxAtomicSteps
+}
+
+func (s *Session) commitWith(ctx context.Context, changes []change, changed offsets.Checkpoint) error {
+	if err := s.apply(ctx, changes); err != nil {
+		return err
+	}
+	if err := s.endCopies(ctx); err != nil {
+		return err
+	}
+	var statements []target.Statement
+	if s.atomicSteps() {
+		for _, step := range s.steps {
+			statements = append(statements, whole(step))
+		}
+	} else {
+		statements = append(statements, s.Store.SavePlan(s.steps))
+	}
+	records := make(map[string]*store.Table, len(s.changed))
+	for id, t := range s.changed {
+		if records[id] = nil; t != nil {
+			records[id] = t.Table
+		}
+	}
+	if len(s.reloads) > 0 {
+		key, value := mailbox.Reload(s.reloads...)
+		entries := offsets.Checkpoint{key: value}
+		maps.Copy(entries, changed)
+		changed = entries
+	}
+	statements = slices.Concat(statements, s.Store.SaveTables(records), s.Store.SaveCheckpoint(changed))
+	err := s.txn.commit(ctx, func(tx *target.Tx) error {
+		if err := tx.Queue(ctx, statements...); err != nil {
+			return err
+		}
+		return s.claim.Fence(ctx, tx, 0)
+	})
+	if err != nil && len(s.steps) > 0 {
+		return stepError(err, s.steps[0].SQL, len(s.steps)-1)
+	}
+	return err
+}
+
+// Settle waits until the secondary indexes are built.
+func (s *Session) Settle(ctx context.Context) error {
+	for _, t := range s.tables {
+		if t.Phase == store.Seen { // no first copy has come, so none will
+			s.submitIndexes(t)
+		}
+	}
+	return s.indexer.wait(ctx)
+}
+
+// Close discards what is not committed and gives up the claim.
+func (s *Session) Close() {
+	s.txn.close()
+	s.indexer.stop()
+	s.applyLog.close()
+	s.claim.Release()
+	for c, count := range s.converted {
+		s.Logger.Warn("values were converted", "table", c.table.String(), "column", c.column, "setting", "target."+string(c.by), "count", count)
+	}
+}
+
+// position says where in the stream a change is.
+func position(c *events.Change) string {
+	switch o := c.Origin; {
+	case o == nil:
+		return "an unknown position"
+	case o.GTID != "":
+		return fmt.Sprintf("%s:%d (%s)", o.File, o.Offset, o.GTID)
+	default:
+		return fmt.Sprintf("%s:%d", o.File, o.Offset)
+	}
+}
+
+func pause(ctx context.Context, d time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return fault.Transient(ctx.Err())
+	case <-time.After(d):
+		return nil
+	}
+}

@@ -1,0 +1,138 @@
+package applier
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/replicant-cdc/replicant/internal/fault"
+	"github.com/replicant-cdc/replicant/internal/target"
+	"github.com/replicant-cdc/replicant/internal/target/store"
+)
+
+// alreadyDone holds what a step fails with when it is run twice: something is there already, or no longer.
+var alreadyDone = []string{"42701", "42703", "42704", "42710", "42P01", "42P07", "42P16"}
+
+// whole returns a step as one statement.
+func whole(step store.Step) target.Statement {
+	if step.Walk != nil {
+		return target.SQL(step.SQL + " true" + step.Tail)
+	}
+	return target.SQL(step.SQL)
+}
+
+func describe(sql string, more int) string {
+	const longest = 200
+	if before, _, found := strings.Cut(sql, "'"); found { // a default is a row's value
+		sql = before + "..."
+	}
+	if len(sql) > longest {
+		sql = strings.ToValidUTF8(sql[:longest], "") + "..."
+	}
+	if more > 0 {
+		return fmt.Sprintf("%s and %d more statements", sql, more)
+	}
+	return sql
+}
+
+func stepError(err error, sql string, more int) error {
+	if fault.IsTransient(target.Explain(err)) {
+		return err
+	}
+	return fmt.Errorf("the target refused %s: %w; remove the cause there and start again", describe(sql, more), err)
+}
+
+// runPlan executes stored steps from where they had come to, noting each before it is sent.
+func (s *Session) runPlan(ctx context.Context, steps []store.Step, at store.Progress) error {
+	for ; at.Step < len(steps); at = (store.Progress{Step: at.Step + 1}) {
+		step := steps[at.Step]
+		var err error
+		if step.Walk != nil {
+			err = s.walk(ctx, step, at)
+		} else {
+			err = s.runStep(ctx, step, at)
+		}
+		if err != nil {
+			return stepError(err, step.SQL, 0)
+		}
+	}
+	return s.claim.Commit(ctx, s.Store.EndPlan())
+}
+
+func (s *Session) runStep(ctx context.Context, step store.Step, at store.Progress) error {
+	if err := s.claim.Commit(ctx, s.Store.SaveProgress(store.Progress{Step: at.Step, Sent: true})); err != nil {
+		return err
+	}
+	_, err := s.db.Run(ctx, whole(step))
+	switch code := target.Code(err); {
+	case err == nil, at.Sent && slices.Contains(alreadyDone, code):
+		return nil
+	case at.Sent && code == "55000": // CockroachDB is still at work on it
+		return fault.Transient(err)
+	case !fault.IsTransient(target.Explain(err)):
+		// It has not run, so the same error must not pass for success next time.
+		if err := s.claim.Commit(ctx, s.Store.SaveProgress(store.Progress{Step: at.Step})); err != nil {
+			return err
+		}
+	}
+	return err
+}
+
+// walk works through a table in chunks, each committed with the key that it ends at.
+func (s *Session) walk(ctx context.Context, step store.Step, at store.Progress) error {
+	rows := s.db.Dialect.ChunkRows
+	for number := at.Step; at.Step == number; {
+		var next store.Progress
+		err := s.db.Transact(ctx, func(tx *target.Tx) (err error) {
+			if next, err = walkChunk(ctx, tx, step, at, rows); err != nil {
+				return err
+			}
+			if err := tx.Queue(ctx, s.Store.SaveProgress(next)); err != nil {
+				return err
+			}
+			return s.claim.Fence(ctx, tx, 0)
+		})
+		switch {
+		case err == nil:
+			at = next
+		case target.IsLimit(err) && rows > 1:
+			rows /= 2
+		default:
+			return err
+		}
+	}
+	return nil
+}
+
+func walkChunk(ctx context.Context, tx *target.Tx, step store.Step, at store.Progress, rows int) (store.Progress, error) {
+	w, next := step.Walk, store.Progress{Step: at.Step + 1}
+	key, condition := target.QuoteAll("w.", w.Key), "true"
+	var args []string
+	bound := func(operator string, values []string) {
+		parameters := make([]string, len(values))
+		for i, value := range values {
+			args = append(args, value)
+			parameters[i] = "$" + strconv.Itoa(len(args)) + "::" + w.Types[i]
+		}
+		condition += fmt.Sprintf(" AND (%s) %s (%s)", key, operator, strings.Join(parameters, ", "))
+	}
+	if len(at.After) > 0 {
+		bound(">", at.After)
+	}
+	if rows > 0 && len(w.Key) > 0 {
+		last, err := tx.Run(ctx, target.SQL(fmt.Sprintf("SELECT %s FROM %s AS w WHERE %s ORDER BY %[1]s LIMIT 1 OFFSET %[4]d", key, w.Table, condition, rows-1), args...))
+		if err != nil {
+			return next, err
+		}
+		if len(last.Rows) > 0 {
+			next.Step = at.Step
+			for _, value := range last.Rows[0] {
+				next.After = append(next.After, string(value))
+			}
+			bound("<=", next.After)
+		}
+	}
+	return next, tx.Queue(ctx, target.SQL(step.SQL+" "+condition+step.Tail, args...))
+}

@@ -1,0 +1,244 @@
+package applier
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/replicant-cdc/replicant/apply/internal/dml"
+	"github.com/replicant-cdc/replicant/apply/internal/fold"
+	"github.com/replicant-cdc/replicant/events"
+	"github.com/replicant-cdc/replicant/internal/fault"
+	"github.com/replicant-cdc/replicant/internal/target"
+	"github.com/replicant-cdc/replicant/internal/target/catalog"
+	"github.com/replicant-cdc/replicant/internal/target/mapping"
+	"github.com/replicant-cdc/replicant/internal/target/store"
+)
+
+// table is a table's record, and what has been worked out from it.
+type table struct {
+	*store.Table
+	bound *binding
+}
+
+func (t *table) forget() { t.bound = nil }
+
+func (t *table) stagingName() target.Name { return target.Name{Schema: store.Schema, Name: t.Staging} }
+
+// unsound reports whether a reload is due or under way, so that rows may be wrong.
+func (t *table) unsound() bool { return t.Stale || t.Staging != "" }
+
+// binding is where the rows of one version of a table go. It is immutable.
+type binding struct {
+	table *table
+	// staging is set during a reload.
+	live, staging *dml.Table
+	// linked means that the target's table has foreign keys, to it or from it.
+	linked bool
+	// independent means that writers can share the table's rows among them.
+	independent bool
+}
+
+// dests returns the tables that a streamed change goes to.
+func (b *binding) dests() []*dml.Table {
+	if b.staging == nil {
+		return []*dml.Table{b.live}
+	}
+	return []*dml.Table{b.live, b.staging}
+}
+
+// touch marks a table's record to be stored with the commit.
+func (s *Session) touch(t *table) { s.changed[t.ID] = t }
+
+// askReload has the source copy a table again, by a request that commits with the rows.
+func (s *Session) askReload(t *table, reason string) {
+	if name := t.Source.TableName; !slices.Contains(s.reloads, name) {
+		s.reloads = append(s.reloads, name)
+		s.Logger.Warn("the table will be reloaded", "table", name.String(), "reason", reason)
+	}
+	t.Stale = true
+	s.touch(t)
+}
+
+func (s *Session) bind(ctx context.Context, source *events.Table) (*binding, error) {
+	t := s.tables[source.TableName]
+	if t != nil && t.bound != nil && t.bound.live.Source == source {
+		return t.bound, nil
+	}
+	var shape *catalog.Table
+	var err error
+	switch {
+	case t == nil:
+	case t.bound != nil:
+		shape = t.bound.live.Shape
+	default:
+		if shape, err = s.shapeOf(ctx, t); err != nil {
+			return nil, err
+		}
+	}
+	if shape == nil {
+		if err := s.establish(ctx, []*events.Table{source}); err != nil {
+			return nil, err
+		}
+		t = s.tables[source.TableName]
+		if shape, err = s.mustRead(ctx, t.Target); err != nil {
+			return nil, err
+		}
+	}
+	return s.bindTo(ctx, t, source, shape)
+}
+
+func (s *Session) bindTo(ctx context.Context, t *table, source *events.Table, shape *catalog.Table) (_ *binding, err error) {
+	b := &binding{table: t, linked: len(shape.ForeignKeys)+len(shape.Referenced) > 0}
+	if b.live, err = dml.New(s.planner.Mapper, source, shape); err != nil {
+		return nil, err
+	}
+	if t.Staging != "" {
+		if shape, err = catalog.Read(ctx, s.db, t.stagingName()); err != nil {
+			return nil, err
+		}
+		if shape == nil {
+			t.Staging = ""
+			s.askReload(t, "its staging table is gone")
+		} else if b.staging, err = dml.New(s.planner.Mapper, source, shape); err != nil {
+			return nil, err
+		}
+	}
+	b.independent, t.bound = independent(b), b
+	return b, nil
+}
+
+// shapeOf reads a table from the target's catalog. It is nil if the table is not there.
+func (s *Session) shapeOf(ctx context.Context, t *table) (*catalog.Table, error) {
+	if name := s.planner.Table(t.Source.TableName); name != t.Target {
+		// Following the settings is safe only where the user has moved the rows.
+		old, err := catalog.Read(ctx, s.db, t.Target)
+		if err != nil {
+			return nil, err
+		}
+		if old != nil {
+			return nil, fault.Usage(fmt.Errorf("%s has been going to %s, and the settings now map it to %s: rename the table in the target, or restore the settings",
+				t.Source.TableName, t.Target, name))
+		}
+		t.Target = name
+		s.touch(t)
+	}
+	return catalog.Read(ctx, s.db, t.Target)
+}
+
+func (s *Session) mustRead(ctx context.Context, name target.Name) (*catalog.Table, error) {
+	shape, err := catalog.Read(ctx, s.db, name)
+	if err == nil && shape == nil {
+		err = fmt.Errorf("table %s has vanished from the target", name)
+	}
+	return shape, err
+}
+
+// change is a row change on its way to the target, or a mark that a table's rows start afresh.
+type change struct {
+	// Row holds the values as the target can store them.
+	fold.Row
+	from *events.Change
+	to   *binding
+	// refused is why the target cannot take it, if that is known beforehand.
+	refused error
+	outcome outcome
+}
+
+// What a change weighs in memory besides its row data, and each of its values.
+const changeWeight, valueWeight = 256, 16
+
+func (s *Session) addRow(ctx context.Context, from *events.Change) error {
+	b, err := s.bind(ctx, from.Table)
+	if err != nil {
+		return err
+	}
+	if t := b.table; t.Phase == store.Seen {
+		t.Phase = store.Live
+		s.touch(t)
+	}
+	c := s.prepare(b, from)
+	if c.refused != nil && !s.DeadLetters {
+		return stop(&c, c.refused)
+	}
+	s.pending = append(s.pending, c)
+	s.weight += changeWeight + valueWeight*(len(from.Before)+len(from.After))
+	return nil
+}
+
+func (s *Session) prepare(b *binding, from *events.Change) change {
+	c := change{Row: fold.Row{Op: from.Op, Before: from.Before, After: from.After}, from: from, to: b}
+	if from.Op == events.Delete && s.IgnoreDeletes {
+		c.outcome = ignored
+		return c
+	}
+	if from.Op == events.Insert && fold.IsPartial(c.After) {
+		c.After = slices.Clone(c.After)
+		for i := range c.After {
+			if c.After[i].IsAbsent() {
+				if v, known := from.Table.Columns[i].Fill(); known {
+					c.After[i] = v
+				}
+			}
+		}
+	}
+	key := from.Table.Key
+	for i, codec := range b.live.Codecs {
+		if codec.Target.Computed {
+			continue
+		}
+		if c.After != nil {
+			v, by, err := codec.Convert(c.After[i])
+			if err != nil {
+				c.refused = err
+				return c
+			}
+			if by != "" {
+				c.After = with(c.After, i, v)
+				s.count(conversion{from.Table.TableName, codec.Source.Name, by})
+			}
+		}
+		// Of the row before, only what finds it matters.
+		if c.Before != nil && (len(key) == 0 || slices.Contains(key, i)) {
+			v, by, err := codec.Convert(c.Before[i])
+			if err == nil && v.IsAbsent() && len(key) > 0 {
+				err = fmt.Errorf("the change lacks key column %q", codec.Source.Name)
+			}
+			if err != nil {
+				c.refused = err
+				return c
+			}
+			if by != "" {
+				c.Before = with(c.Before, i, v)
+			}
+		}
+	}
+	return c
+}
+
+func with(image []events.Value, i int, v events.Value) []events.Value {
+	image = slices.Clone(image)
+	image[i] = v
+	return image
+}
+
+// conversion is a setting at work on a column.
+type conversion struct {
+	table  events.TableName
+	column string
+	by     mapping.Conversion
+}
+
+func (s *Session) count(c conversion) {
+	if s.converted[c]++; s.converted[c] == 1 {
+		s.Logger.Warn("converting values that the target cannot store", "table", c.table.String(), "column", c.column, "setting", "target."+string(c.by))
+	}
+}
+
+var operations = map[events.Op]string{events.Read: "read", events.Insert: "insert", events.Update: "update", events.Delete: "delete"}
+
+// stop returns the error that ends the stream at a refused change.
+func stop(c *change, cause error) error {
+	return fmt.Errorf("cannot apply the %s of a row of %s at %s to %s: %w; to set such rows aside instead, turn on target.dead_letters",
+		operations[c.Op], c.from.Table.TableName, position(c.from), c.to.live.Shape.Name, cause)
+}

@@ -1,0 +1,122 @@
+package applier
+
+import (
+	"context"
+	"errors"
+
+	"github.com/replicant-cdc/replicant/internal/fault"
+	"github.com/replicant-cdc/replicant/internal/target"
+)
+
+// work is a part of a transaction. It can be run again with the same effect.
+type work func(*target.Tx) error
+
+// txn is a transaction in which a part may fail without taking the earlier ones along.
+// It rolls back to a savepoint if it can, and otherwise starts over and repeats them.
+type txn struct {
+	db   *target.DB
+	tx   *target.Tx
+	done []work
+	// weight is the memory that done holds on to. Past holdWeight it is let go.
+	weight int
+}
+
+func (t *txn) weigh(weight int) {
+	if t.weight += weight; t.forgotten() {
+		t.done = nil
+	}
+}
+
+func (t *txn) forgotten() bool { return t.weight > holdWeight }
+
+// try runs w. If the target refuses it, the transaction is as it was before.
+func (t *txn) try(ctx context.Context, w work) error {
+	err := target.Retry(ctx, func() error {
+		if err := t.resume(ctx); err != nil {
+			return err
+		}
+		if !t.db.Dialect.Savepoints || len(t.done) == 0 && !t.forgotten() {
+			return t.abandonOn(t.run(ctx, w))
+		}
+		err := t.tx.Queue(ctx, target.SQL("SAVEPOINT part"))
+		if err == nil {
+			err = t.run(ctx, w)
+		}
+		release := target.SQL("RELEASE SAVEPOINT part")
+		if err == nil {
+			return t.tx.Queue(ctx, release)
+		}
+		if target.Code(err) == "" || fault.IsTransient(target.Explain(err)) {
+			return t.abandonOn(err)
+		}
+		if undo := t.run(ctx, queue(ctx, target.SQL("ROLLBACK TO SAVEPOINT part"), release)); undo != nil {
+			return t.abandonOn(undo)
+		}
+		return err
+	})
+	if err == nil && !t.forgotten() {
+		t.done = append(t.done, w)
+	}
+	return err
+}
+
+func queue(ctx context.Context, statements ...target.Statement) work {
+	return func(tx *target.Tx) error { return tx.Queue(ctx, statements...) }
+}
+
+func (t *txn) run(ctx context.Context, w work) error {
+	if err := w(t.tx); err != nil {
+		return err
+	}
+	return t.tx.Flush(ctx)
+}
+
+// commit runs last and commits.
+func (t *txn) commit(ctx context.Context, last work) error {
+	defer t.close()
+	return target.Retry(ctx, func() error {
+		if err := t.resume(ctx); err != nil {
+			return err
+		}
+		if err := last(t.tx); err != nil {
+			return t.abandonOn(err)
+		}
+		return t.abandonOn(t.tx.Commit(ctx))
+	})
+}
+
+// resume opens the transaction if it is not open, and repeats the parts that were done.
+func (t *txn) resume(ctx context.Context) (err error) {
+	if t.tx != nil {
+		return nil
+	}
+	if t.forgotten() {
+		return fault.Transient(errors.New("a transaction too large to keep in memory was rolled back in the target"))
+	}
+	if t.tx, err = t.db.Start(ctx); err != nil {
+		return err
+	}
+	for _, w := range t.done {
+		if err := t.abandonOn(t.run(ctx, w)); target.IsRefusal(err) {
+			// The cause is hidden, or the part being tried would get the blame.
+			return fault.Transient(errors.New("the target refused rows that it had just accepted: " + target.Explain(err).Error()))
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (t *txn) abandonOn(err error) error {
+	if err != nil {
+		t.close()
+	}
+	return err
+}
+
+func (t *txn) close() {
+	if t.tx != nil {
+		t.tx.Close()
+		t.tx = nil
+	}
+}

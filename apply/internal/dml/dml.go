@@ -1,0 +1,235 @@
+// Package dml builds the set-based statements that change rows. It does no I/O.
+package dml
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/replicant-cdc/replicant/events"
+	"github.com/replicant-cdc/replicant/internal/target"
+	"github.com/replicant-cdc/replicant/internal/target/catalog"
+	"github.com/replicant-cdc/replicant/internal/target/mapping"
+)
+
+// Table joins one version of a MySQL table to a table in the target. It is immutable.
+type Table struct {
+	Source *events.Table
+	Shape  *catalog.Table
+	// Codecs has one for each column of Source.
+	Codecs []*mapping.Codec
+
+	dialect *target.Dialect
+	name    string
+	// written leaves out the columns that the target computes.
+	written []int
+}
+
+// New checks that the target's table can take the rows of source.
+func New(m *mapping.Mapper, source *events.Table, shape *catalog.Table) (*Table, error) {
+	t := &Table{Source: source, Shape: shape, dialect: &m.Dialect, name: shape.Name.String()}
+	taken := map[string]bool{}
+	for i, c := range source.Columns {
+		name := m.Column(source, i)
+		column := shape.Column(name)
+		if column == nil {
+			return nil, fmt.Errorf("table %s in the target has no column %q for column %q of %s: add it, or map it with target.columns",
+				t.name, name, c.Name, source.TableName)
+		}
+		if taken[name] {
+			return nil, fmt.Errorf("two columns of %s map to column %q: change target.columns", source.TableName, name)
+		}
+		taken[name] = true
+		t.Codecs = append(t.Codecs, m.Codec(source, i, *column))
+		if !column.Computed {
+			t.written = append(t.written, i)
+		}
+	}
+	switch key := t.Names(source.Key); {
+	case len(key) > 0 && !catalog.SameColumns(key, shape.Key) && !slices.ContainsFunc(shape.Indexes, func(x catalog.Index) bool {
+		return x.Unique && x.Valid && x.Plain && catalog.SameColumns(x.Columns, key)
+	}):
+		return nil, fmt.Errorf("table %s in the target needs a primary key or a unique index on (%s), the key of %s: add one",
+			t.name, target.QuoteAll("", key), source.TableName)
+	case len(key) == 0 && len(shape.Key) == 0 && !m.Dialect.RowAddress:
+		return nil, fmt.Errorf("%s has no key, so table %s in the target needs one of its own: create it with a column "+
+			"%s uuid PRIMARY KEY DEFAULT gen_random_uuid()", source.TableName, t.name, mapping.RowID)
+	}
+	return t, nil
+}
+
+// Names returns the target's names for columns of Source.
+func (t *Table) Names(columns []int) []string {
+	names := make([]string, len(columns))
+	for n, i := range columns {
+		names[n] = t.Codecs[i].Target.Name
+	}
+	return names
+}
+
+// Written returns the target's names for all columns that are written.
+func (t *Table) Written() []string { return t.Names(t.written) }
+
+// UniqueColumns returns the columns of the target's unique indexes other than the one on the key.
+func (t *Table) UniqueColumns() (names []string, found bool) {
+	key := t.Names(t.Source.Key)
+	for _, x := range t.Shape.Indexes {
+		if x.Unique && (!x.Plain || !catalog.SameColumns(x.Columns, key)) {
+			names, found = append(names, x.Columns...), true
+		}
+	}
+	return names, found
+}
+
+// Into returns the start of an INSERT of the named columns, in which the table is called t.
+func (t *Table) Into(names []string) string {
+	into := fmt.Sprintf("INSERT INTO %s AS t (%s)", t.name, target.QuoteAll("", names))
+	if slices.ContainsFunc(names, func(name string) bool { return t.Shape.Column(name).Identity }) {
+		into += " OVERRIDING SYSTEM VALUE"
+	}
+	return into
+}
+
+// OnConflict returns the clause that turns an INSERT of the named columns into an upsert, and the columns that it sets.
+func (t *Table) OnConflict(names []string) (clause string, set []string) {
+	key := t.Names(t.Source.Key)
+	var assignments []string
+	for _, name := range names {
+		if !slices.Contains(key, name) && !t.Shape.Column(name).Identity {
+			set = append(set, name)
+			assignments = append(assignments, target.Quote(name)+" = excluded."+target.Quote(name))
+		}
+	}
+	clause = " ON CONFLICT (" + target.QuoteAll("", key) + ") DO "
+	if len(set) == 0 {
+		return clause + "NOTHING", nil
+	}
+	return clause + "UPDATE SET " + strings.Join(assignments, ", "), set
+}
+
+// Put returns statements that store rows, replacing those with the same key. No two may share a key.
+func (t *Table) Put(rows [][]events.Value) (statements []target.Statement) {
+	for _, g := range t.groups(rows) {
+		names, fields := t.Names(g.columns), t.fields(g.columns)
+		head, tail := t.Into(names), ""
+		switch {
+		case len(t.Source.Key) == 0:
+		case t.dialect.Upsert && len(names) == len(t.Shape.Columns) && len(t.Shape.Indexes) <= 1 &&
+			catalog.SameColumns(t.Shape.Key, t.Names(t.Source.Key)):
+			// Only here does UPSERT save the read of the old row.
+			head = fmt.Sprintf("UPSERT INTO %s (%s)", t.name, target.QuoteAll("", names))
+		default:
+			tail, _ = t.OnConflict(names)
+		}
+		statements = append(statements, t.over(fields, g.rows, head+" SELECT "+strings.Join(values(fields), ", ")+" FROM ", tail)...)
+	}
+	return statements
+}
+
+// Patch returns statements that set the present columns of rows that exist.
+func (t *Table) Patch(rows [][]events.Value) (statements []target.Statement) {
+	for _, g := range t.groups(rows) {
+		set := slices.DeleteFunc(g.columns, func(i int) bool { return slices.Contains(t.Source.Key, i) || t.Codecs[i].Target.Identity })
+		if len(set) > 0 {
+			statements = append(statements, t.update(t.fields(set), t.fields(t.Source.Key), g.rows)...)
+		}
+	}
+	return statements
+}
+
+// Move returns a statement that gives a row another key, so that the target's own
+// columns stay with it and its foreign keys see an update.
+func (t *Table) Move(before, after []events.Value) []target.Statement {
+	set := t.fields(t.groups([][]events.Value{after})[0].columns)
+	where := t.fields(t.Source.Key)
+	for i := range where {
+		where[i].at += len(after)
+	}
+	return t.update(set, where, [][]events.Value{slices.Concat(after, before)})
+}
+
+func (t *Table) update(set, where []field, rows [][]events.Value) []target.Statement {
+	fields := slices.Concat(set, where)
+	given := values(fields)
+	terms := make([]string, len(fields))
+	for i, f := range fields {
+		terms[i] = f.column() + " = " + given[i]
+		if i >= len(set) {
+			terms[i] = "t." + terms[i]
+		}
+	}
+	return t.over(fields, rows, "UPDATE "+t.name+" AS t SET "+strings.Join(terms[:len(set)], ", ")+" FROM ",
+		" WHERE "+strings.Join(terms[len(set):], " AND "))
+}
+
+// Delete returns statements that remove one row for each image.
+func (t *Table) Delete(rows [][]events.Value) (statements []target.Statement) {
+	if len(rows) == 0 {
+		return nil
+	}
+	if len(t.Source.Key) > 0 {
+		fields := t.fields(t.Source.Key)
+		return t.over(fields, rows, "DELETE FROM "+t.name+" WHERE "+in(fields), ")")
+	}
+	for _, g := range t.groups(rows) {
+		statements = append(statements, t.deleteTwins(g)...)
+	}
+	return statements
+}
+
+// deleteTwins removes as many of each set of identical rows as there are images of it, in one
+// scan. Rows are compared as text, which is exact, matches NULL, and works for every type.
+func (t *Table) deleteTwins(g group) []target.Statement {
+	const maxFilters = 3
+	fields := t.fields(g.columns)
+	stored, given := make([]string, len(fields)), values(fields)
+	filters := []string{"true"}
+	for i, f := range fields {
+		stored[i] = "t." + f.column()
+		if f.codec.Target.Base == "bpchar" {
+			given[i] += "::" + f.codec.Target.Type // pads as the column does
+		}
+		// These let the planner use an index, and spare most rows the conversion to text.
+		if f.codec.Native && f.codec.Source.Type != events.JSON && len(filters) <= maxFilters &&
+			!slices.ContainsFunc(g.rows, func(row []events.Value) bool { return row[f.at].IsNull() }) {
+			filters = append(filters, fmt.Sprintf("%s IN (SELECT %s FROM given AS u)", stored[i], given[i]))
+		}
+	}
+	id := t.Shape.Key
+	if len(id) == 0 {
+		id = []string{"tableoid", "ctid"}
+	}
+	return t.over(fields, g.rows, "WITH given AS (SELECT * FROM ", fmt.Sprintf(`) DELETE FROM %[1]s WHERE (%[2]s) IN (SELECT %[2]s FROM (
+SELECT %[3]s, g._copies, row_number() OVER (PARTITION BY g.image) AS _nth FROM %[1]s AS t
+JOIN (SELECT ROW(%[4]s)::text AS image, count(*) AS _copies FROM given AS u GROUP BY 1) AS g ON g.image = ROW(%[5]s)::text
+WHERE %[6]s) AS twins WHERE _nth <= _copies)`, t.name, target.QuoteAll("", id), target.QuoteAll("t.", id),
+		strings.Join(given, ", "), strings.Join(stored, ", "), strings.Join(filters, " AND ")))
+}
+
+// group is rows that have the same columns present.
+type group struct {
+	columns []int
+	rows    [][]events.Value
+}
+
+func (t *Table) groups(rows [][]events.Value) (groups []group) {
+	places := map[string]int{}
+	absent := make([]byte, len(t.written))
+	for _, row := range rows {
+		for n, i := range t.written {
+			absent[n] = 0
+			if row[i].IsAbsent() {
+				absent[n] = 1
+			}
+		}
+		place, known := places[string(absent)]
+		if !known {
+			place = len(groups)
+			places[string(absent)] = place
+			present := slices.DeleteFunc(slices.Clone(t.written), func(i int) bool { return row[i].IsAbsent() })
+			groups = append(groups, group{columns: present})
+		}
+		groups[place].rows = append(groups[place].rows, row)
+	}
+	return groups
+}

@@ -1,0 +1,101 @@
+package dml
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/replicant-cdc/replicant/events"
+	"github.com/replicant-cdc/replicant/internal/target"
+)
+
+// Match stands for the rows of a table whose columns equal one of the tuples.
+type Match struct {
+	Columns []int
+	Tuples  [][]events.Value
+	// Exact compares text byte by byte. Otherwise trailing spaces and the case
+	// of letters are ignored where the column's collation ignores them.
+	Exact bool
+}
+
+// These collations order printable ASCII as its bytes do, apart from case: no two characters are equal and none combine.
+var plainCollations = []string{
+	"_general_ci", "_general_cs", "_unicode_ci", "_unicode_520_ci", "_swedish_ci", "_general_nopad_ci",
+	"4_0900_ai_ci", "4_0900_as_ci", "4_0900_as_cs", "_uca1400_ai_ci", "_uca1400_as_ci", "_uca1400_as_cs",
+}
+
+// collated reports whether MySQL compares a column by more than its bytes and its padding.
+func collated(c *events.Column) bool {
+	return c.Type.IsText() && !strings.HasSuffix(c.Collation, "_bin")
+}
+
+func (t *Table) matchFields(m Match) []field {
+	fields := t.fields(m.Columns)
+	for n := range fields {
+		f := &fields[n]
+		f.at = n
+		c := f.codec.Source
+		if m.Exact || !c.Type.IsText() || !f.codec.IsText() {
+			continue
+		}
+		padded := !strings.Contains(c.Collation, "_0900_") && !strings.Contains(c.Collation, "_nopad_")
+		f.compared = func(expr string) string {
+			if padded && c.Type != events.Char {
+				expr = "rtrim(" + expr + ")"
+			}
+			if strings.HasSuffix(c.Collation, "_ci") {
+				expr = "lower(" + expr + ")"
+			}
+			return expr
+		}
+	}
+	return fields
+}
+
+// Doubts says whether a Match that is not Exact finds the rows that MySQL would. It does
+// if certain is true and none of the queries returns a row: then all the text is printable ASCII.
+func (t *Table) Doubts(m Match) (queries []target.Statement, certain bool) {
+	for n, i := range m.Columns {
+		codec := t.Codecs[i]
+		if !collated(codec.Source) || codec.Target.Base == "uuid" {
+			continue
+		}
+		if !codec.IsText() || !slices.ContainsFunc(plainCollations, func(s string) bool { return strings.HasSuffix(codec.Source.Collation, s) }) {
+			return nil, false
+		}
+		for _, tuple := range m.Tuples {
+			if slices.ContainsFunc(tuple[n].Bytes(), func(b byte) bool { return b < ' ' || b > '~' }) {
+				return nil, false
+			}
+		}
+		queries = append(queries, target.SQL("SELECT 1 FROM "+t.name+" WHERE "+target.Quote(codec.Target.Name)+" !~ '^[ -~]*$' LIMIT 1"))
+	}
+	return queries, true
+}
+
+// SelectWhere returns queries for the distinct values of columns in the matching rows, at most limit from each.
+func (t *Table) SelectWhere(m Match, columns []int, limit int) []target.Statement {
+	fields := t.matchFields(m)
+	return t.over(fields, m.Tuples, "SELECT DISTINCT "+target.QuoteAll("", t.Names(columns))+" FROM "+t.name+" WHERE "+in(fields),
+		") LIMIT "+strconv.Itoa(limit))
+}
+
+// DeleteWhere returns statements that remove the matching rows.
+func (t *Table) DeleteWhere(m Match) []target.Statement {
+	fields := t.matchFields(m)
+	return t.over(fields, m.Tuples, "DELETE FROM "+t.name+" WHERE "+in(fields), ")")
+}
+
+// SetWhere returns statements that give the matched columns of the matching rows new values.
+func (t *Table) SetWhere(m Match, to []events.Value) []target.Statement {
+	fields := t.matchFields(m)
+	assignments := make([]string, len(fields))
+	for n, f := range fields {
+		value := "NULL"
+		if !to[n].IsNull() {
+			value = f.codec.Cast(target.Literal(string(f.codec.AppendText(nil, to[n]))))
+		}
+		assignments[n] = f.column() + " = " + value
+	}
+	return t.over(fields, m.Tuples, "UPDATE "+t.name+" SET "+strings.Join(assignments, ", ")+" WHERE "+in(fields), ")")
+}

@@ -1,0 +1,183 @@
+package dml
+
+import (
+	"encoding/binary"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/replicant-cdc/replicant/events"
+	"github.com/replicant-cdc/replicant/internal/target"
+	"github.com/replicant-cdc/replicant/internal/target/mapping"
+)
+
+const (
+	maxStatementBytes = 2 << 20 // well within every engine's largest message
+	maxParameters     = 65535
+)
+
+// field is one column of the rows that a statement is given.
+type field struct {
+	codec *mapping.Codec
+	// at is its position in each row.
+	at int
+	// compared, if set, wraps both sides of a comparison.
+	compared func(string) string
+}
+
+func (f field) column() string { return target.Quote(f.codec.Target.Name) }
+
+func (t *Table) fields(columns []int) []field {
+	fields := make([]field, len(columns))
+	for n, i := range columns {
+		fields[n] = field{codec: t.Codecs[i], at: i}
+	}
+	return fields
+}
+
+// values returns the fields of the given rows, each as its column's type.
+func values(fields []field) []string {
+	exprs := make([]string, len(fields))
+	for i, f := range fields {
+		exprs[i] = f.codec.Cast("u.c" + strconv.Itoa(i))
+	}
+	return exprs
+}
+
+// in returns a condition that the given rows and a closing parenthesis complete.
+func in(fields []field) string {
+	stored, given := make([]string, len(fields)), values(fields)
+	for i, f := range fields {
+		stored[i] = f.column()
+		if f.compared != nil {
+			stored[i], given[i] = f.compared(stored[i]), f.compared(given[i])
+		}
+	}
+	return "(" + strings.Join(stored, ", ") + ") IN (SELECT " + strings.Join(given, ", ") + " FROM "
+}
+
+// over returns statements that have the rows between head and tail, as a relation u with columns c0, c1 and so on.
+func (t *Table) over(fields []field, rows [][]events.Value, head, tail string) (statements []target.Statement) {
+	aliases := make([]string, len(fields))
+	for i := range fields {
+		aliases[i] = "c" + strconv.Itoa(i)
+	}
+	tail = " AS u (" + strings.Join(aliases, ", ") + ")" + tail
+	pass, most := asValues, min(t.dialect.StatementRows, maxParameters/max(len(fields), 1))
+	if t.dialect.Arrays {
+		pass, most = asArrays, t.dialect.StatementRows
+	}
+	for len(rows) > 0 {
+		n, size := 0, 0
+		for ; n < min(most, len(rows)) && size < maxStatementBytes; n++ {
+			for _, f := range fields {
+				size += 8 + len(rows[n][f.at].Bytes())
+			}
+			if size > 2*maxStatementBytes && n > 0 {
+				break // a huge row travels alone
+			}
+		}
+		s := pass(fields, rows[:n], size)
+		s.SQL = head + s.SQL + tail
+		statements, rows = append(statements, s), rows[n:]
+	}
+	return statements
+}
+
+func asArrays(fields []field, rows [][]events.Value, size int) (s target.Statement) {
+	buf := make([]byte, 0, size+size/2+20*len(fields))
+	parameters := make([]string, len(fields))
+	for i, f := range fields {
+		start := len(buf)
+		// One dimension, which may hold NULL; the element type; the length; the first index.
+		for _, word := range [...]uint32{1, 1, f.codec.OID, uint32(len(rows)), 1} {
+			buf = binary.BigEndian.AppendUint32(buf, word)
+		}
+		for _, row := range rows {
+			buf = appendSized(buf, f.codec, row[f.at])
+		}
+		s.Args, s.OIDs = append(s.Args, buf[start:]), append(s.OIDs, f.codec.ArrayOID)
+		parameters[i] = "$" + strconv.Itoa(i+1)
+	}
+	s.SQL = "unnest(" + strings.Join(parameters, ", ") + ")"
+	return s
+}
+
+func asValues(fields []field, rows [][]events.Value, size int) (s target.Statement) {
+	casts := make([]string, len(fields))
+	for i, f := range fields {
+		casts[i] = "::text"
+		if f.codec.Native && !f.codec.IsText() {
+			casts[i] = f.codec.Cast("")
+		}
+	}
+	buf, sql := make([]byte, 0, size), []byte("(VALUES ")
+	for _, row := range rows {
+		separator := "($"
+		for i, f := range fields {
+			var arg []byte
+			if v := row[f.at]; !v.IsNull() {
+				start := len(buf)
+				buf = f.codec.Append(buf, v)
+				arg = buf[start:]
+			}
+			s.Args, s.OIDs = append(s.Args, arg), append(s.OIDs, f.codec.OID)
+			sql = append(strconv.AppendInt(append(sql, separator...), int64(len(s.Args)), 10), casts[i]...)
+			separator = ", $"
+		}
+		sql = append(sql, "),"...)
+	}
+	sql[len(sql)-1] = ')'
+	s.SQL = string(sql)
+	return s
+}
+
+// appendSized appends a value behind its length, as arrays and COPY both have it.
+func appendSized(dst []byte, codec *mapping.Codec, v events.Value) []byte {
+	dst = append(dst, 0xff, 0xff, 0xff, 0xff)
+	if v.IsNull() {
+		return dst
+	}
+	start := len(dst)
+	dst = codec.Append(dst, v)
+	binary.BigEndian.PutUint32(dst[start-4:], uint32(len(dst)-start))
+	return dst
+}
+
+// CanCopy reports whether every column can be sent in its own type, as binary COPY demands.
+func (t *Table) CanCopy() bool {
+	return t.dialect.Copy && !slices.ContainsFunc(t.written, func(i int) bool { return !t.Codecs[i].Native })
+}
+
+// Copy returns a COPY of full images and its data. That is encoded as it is read, while the server works on what came before.
+func (t *Table) Copy(rows [][]events.Value) (sql string, data io.Reader) {
+	sql = "COPY " + t.name + " (" + target.QuoteAll("", t.Written()) + ") FROM STDIN BINARY"
+	return sql, &copyData{fields: t.fields(t.written), rows: rows, buf: []byte("PGCOPY\n\xff\r\n\x00\x00\x00\x00\x00\x00\x00\x00\x00")}
+}
+
+type copyData struct {
+	fields []field
+	rows   [][]events.Value
+	buf    []byte
+	sent   int
+}
+
+func (c *copyData) Read(p []byte) (int, error) {
+	if c.sent == len(c.buf) {
+		c.buf, c.sent = c.buf[:0], 0
+	}
+	for c.sent == 0 && len(c.rows) > 0 && len(c.buf) < len(p)-len(p)/8 {
+		c.buf = binary.BigEndian.AppendUint16(c.buf, uint16(len(c.fields)))
+		for _, f := range c.fields {
+			c.buf = appendSized(c.buf, f.codec, c.rows[0][f.at])
+		}
+		c.rows = c.rows[1:]
+	}
+	if len(c.buf) == 0 {
+		return 0, io.EOF
+	}
+	n := copy(p, c.buf[c.sent:])
+	c.sent += n
+	return n, nil
+}

@@ -1,0 +1,155 @@
+// Package fold reduces a run of row changes to its net effect.
+package fold
+
+import (
+	"encoding/binary"
+	"slices"
+
+	"github.com/replicant-cdc/replicant/events"
+)
+
+// Row is a Read, Insert, Update or Delete.
+type Row struct {
+	Op            events.Op
+	Before, After []events.Value
+}
+
+// Net is the effect of a run. Deletes come first; otherwise no two rows share a key.
+type Net struct {
+	Deletes [][]events.Value
+	// Inserts are probably not in the table, and Upserts probably are.
+	Inserts, Upserts [][]events.Value
+	// Patches have absent columns, and change a row only if it is there.
+	Patches [][]events.Value
+}
+
+// IsPartial reports whether an image leaves a column out.
+func IsPartial(image []events.Value) bool { return slices.ContainsFunc(image, events.Value.IsAbsent) }
+
+// AppendKey appends bytes that are equal only for rows with identical keys. Without a key, all columns count.
+func AppendKey(dst []byte, key []int, image []events.Value) []byte {
+	if len(key) == 0 {
+		for _, v := range image {
+			dst = appendValue(dst, v)
+		}
+	}
+	for _, i := range key {
+		dst = appendValue(dst, image[i])
+	}
+	return dst
+}
+
+func appendValue(dst []byte, v events.Value) []byte {
+	switch {
+	case v.IsNull():
+		return append(dst, 0)
+	case v.IsAbsent():
+		return append(dst, 1)
+	}
+	// Uint is the number, or the length of the bytes.
+	return append(binary.AppendUvarint(append(dst, 2), v.Uint()), v.Bytes()...)
+}
+
+// Moves reports whether r gives its row another key.
+func (r *Row) Moves(key []int) bool {
+	return r.Op == events.Update && slices.ContainsFunc(key, func(i int) bool { return !r.Before[i].Equal(r.After[i]) })
+}
+
+// fate is what has become of one key.
+type fate struct {
+	// deleted is an image with the key, if the row was deleted at some point.
+	deleted []events.Value
+	image   []events.Value
+	patch   bool
+	fresh   bool
+}
+
+// Rows folds changes to a table with the given key, leaving them untouched. An update
+// that moves a row must have a full image, since nothing else says what arrives at the new key.
+func Rows(key []int, rows []Row) Net {
+	if len(key) == 0 {
+		return keyless(rows)
+	}
+	fates := make([]fate, 0, len(rows))
+	places := make(map[string]int, len(rows))
+	var scratch []byte
+	find := func(image []events.Value, fresh bool) *fate {
+		scratch = AppendKey(scratch[:0], key, image)
+		place, known := places[string(scratch)]
+		if !known {
+			place = len(fates)
+			places[string(scratch)] = place
+			fates = append(fates, fate{fresh: fresh})
+		}
+		return &fates[place]
+	}
+	for i := range rows {
+		r := &rows[i]
+		if r.Op == events.Delete || r.Moves(key) {
+			*find(r.Before, false) = fate{deleted: r.Before}
+		}
+		if r.Op == events.Delete {
+			continue
+		}
+		switch f := find(r.After, r.Op != events.Update); {
+		case !IsPartial(r.After):
+			f.image, f.patch, f.deleted = r.After, false, nil
+		case f.image != nil:
+			f.image, f.patch = overlay(f.image, r.After), f.patch && r.Op == events.Update
+		case r.Op != events.Update:
+			f.image = r.After
+		case f.deleted == nil:
+			f.image, f.patch = r.After, true
+		}
+	}
+	var net Net
+	for _, f := range fates {
+		if f.deleted != nil {
+			net.Deletes = append(net.Deletes, f.deleted)
+		}
+		switch {
+		case f.image == nil:
+		case f.patch:
+			net.Patches = append(net.Patches, f.image)
+		case f.fresh:
+			net.Inserts = append(net.Inserts, f.image)
+		default:
+			net.Upserts = append(net.Upserts, f.image)
+		}
+	}
+	return net
+}
+
+func overlay(earlier, later []events.Value) []events.Value {
+	merged := slices.Clone(later)
+	for i, v := range merged {
+		if v.IsAbsent() {
+			merged[i] = earlier[i]
+		}
+	}
+	return merged
+}
+
+// keyless treats the table as a multiset: a delete cancels an identical row that the run added, else removes one that was there.
+func keyless(rows []Row) Net {
+	var net Net
+	added := map[string][]int{}
+	var scratch []byte
+	for _, r := range rows {
+		if r.Op == events.Delete || r.Op == events.Update {
+			scratch = AppendKey(scratch[:0], nil, r.Before)
+			if twins := added[string(scratch)]; len(twins) > 0 {
+				net.Inserts[twins[0]], added[string(scratch)] = nil, twins[1:]
+			} else {
+				net.Deletes = append(net.Deletes, r.Before)
+			}
+		}
+		if r.Op != events.Delete {
+			scratch = AppendKey(scratch[:0], nil, r.After)
+			added[string(scratch)] = append(added[string(scratch)], len(net.Inserts))
+			net.Inserts = append(net.Inserts, r.After)
+		}
+	}
+	net.Inserts = slices.DeleteFunc(net.Inserts, func(image []events.Value) bool { return image == nil })
+	return net
+}

@@ -1,0 +1,342 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/replicant-cdc/replicant/events"
+	"github.com/replicant-cdc/replicant/internal/target"
+	"github.com/replicant-cdc/replicant/internal/target/catalog"
+	"github.com/replicant-cdc/replicant/internal/target/mapping"
+	"github.com/replicant-cdc/replicant/internal/target/store"
+)
+
+// Alteration is a change to the columns or the key of a table, and the table that is to follow it.
+type Alteration struct {
+	events.TableChange
+	Shape *catalog.Table
+	// Made means that the types, defaults and constraints are ours to change.
+	Made bool
+	// Staging means that the table has no defaults or constraints but its key.
+	Staging bool
+	// Unsound means that its rows may not satisfy new constraints.
+	Unsound bool
+}
+
+// Outcome is how a table follows an Alteration.
+type Outcome struct {
+	Steps []store.Step
+	// Reload means that the steps leave values wrong or missing.
+	Reload bool
+	// Emptied means that they remove all rows, and Rebuilt that they replace the table.
+	Emptied, Rebuilt bool
+}
+
+// column is a column that the table has after the change.
+type column struct {
+	at            int
+	name, sqlType string
+	// was is its position before, and stored the target's column. They are -1 and nil for a new one.
+	was    int
+	stored *catalog.Column
+	// retype means that its type changes, by the conversion cast. That is empty if there is none.
+	retype bool
+	cast   string
+	// fill is what a new column holds in the existing rows, empty being NULL.
+	fill string
+	// lost means that the existing rows do not get their right values.
+	lost bool
+}
+
+type alterer struct {
+	*Planner
+	Alteration
+	Outcome
+	columns []column
+	dropped []string
+}
+
+// Alter plans an Alteration. The table keeps its name.
+func (p *Planner) Alter(change Alteration) (Outcome, error) {
+	a := &alterer{Planner: p, Alteration: change}
+	a.Unsound = a.Unsound || a.Rewritten
+	if err := a.pairColumns(); err != nil {
+		return Outcome{}, err
+	}
+	rekey, inPlace := a.rekeys(), true
+	if rekey {
+		inPlace = p.Dialect.AlterKey && (len(a.After.Key) > 0 || p.Dialect.DropKey)
+		a.Emptied = a.Unsound && len(a.After.Key) > 0
+	}
+	for _, c := range a.columns {
+		a.Reload = a.Reload || c.lost
+		a.Emptied = a.Emptied || c.lost && slices.Contains(a.After.Key, c.at)
+		if c.retype && !p.Dialect.AlterType && slices.Contains(a.Shape.Key, c.stored.Name) {
+			inPlace = false
+		}
+	}
+	a.Reload = a.Reload || a.Emptied
+	switch {
+	case inPlace:
+		a.alterInPlace(rekey)
+	case a.Made || a.Staging:
+		a.rebuild()
+	default:
+		return Outcome{}, fmt.Errorf("the key of %s changed, which %s can only follow by rebuilding table %s, and replicant did not create that: "+
+			`rebuild it yourself and run once with target.schema_changes = "ignore"`, a.After.TableName, p.Dialect.Name, a.Shape.Name)
+	}
+	return a.Outcome, nil
+}
+
+func (a *alterer) pairColumns() error {
+	position := func(t *events.Table, id int) int {
+		return slices.IndexFunc(t.Columns, func(c events.Column) bool { return c.ID == id })
+	}
+	var oldNames []string
+	for i, c := range a.Before.Columns {
+		name := a.Column(a.Before, i)
+		oldNames = append(oldNames, name)
+		if position(a.After, c.ID) < 0 && a.Shape.Column(name) != nil {
+			a.dropped = append(a.dropped, name)
+		}
+	}
+	for i := range a.After.Columns {
+		c := column{at: i, name: a.Column(a.After, i), sqlType: a.Type(a.After, i), was: position(a.Before, a.After.Columns[i].ID)}
+		if c.was >= 0 {
+			c.stored = a.Shape.Column(oldNames[c.was])
+		}
+		switch {
+		case c.stored != nil:
+			old := a.Type(a.Before, c.was)
+			if c.retype = old != c.sqlType && (a.Made || c.stored.Base == mapping.Base(old)) && !c.stored.Computed; c.retype {
+				c.cast = conversion(old, c.sqlType, a.Before.Columns[c.was].Type, a.Rewritten)
+				c.lost = c.cast == ""
+			}
+		case !a.Made && !slices.Contains(oldNames, c.name) && a.Shape.Column(c.name) != nil:
+			// The user has made the change already, and may not have given a new column MySQL's value.
+			fill, known := a.After.Columns[i].Fill()
+			c.stored, a.Reload = a.Shape.Column(c.name), a.Reload || c.was < 0 && (!known || !fill.IsNull())
+		default:
+			fill, known := a.After.Columns[i].Fill()
+			if c.lost = !known || c.was >= 0; !c.lost {
+				var err error
+				if c.fill, err = a.literal(a.After, i, fill); err != nil {
+					return err
+				}
+			}
+		}
+		a.columns = append(a.columns, c)
+	}
+	return nil
+}
+
+// conversion returns the casts that turn a column's values into those that MySQL has after
+// retyping it. If MySQL rewrote them, any cast that cannot fail will do until the reload.
+func conversion(from, to string, source events.Type, rewritten bool) string {
+	among := func(sqlType string, bases ...string) bool { return slices.Contains(bases, mapping.Base(sqlType)) }
+	exact := func(t string) bool { return among(t, "int2", "int4", "int8", "numeric") && source != events.Time }
+	instant := func(t string) bool { return among(t, "date", "timestamp", "timestamptz") }
+	switch {
+	case to == "text" && (rewritten || exact(from)), instant(from) && instant(to), from == "float4" && to == "float8":
+		return "::" + to
+	case exact(from) && exact(to) && (!rewritten || to == "int8" && among(from, "int2", "int4")):
+		return "::" + to
+	case among(from, "bit") && among(to, "bit"):
+		return "::int8::" + to // a direct cast would pad on the right
+	}
+	return ""
+}
+
+// rekeys reports whether the primary key must change. One that the user chose is left alone.
+func (a *alterer) rekeys() bool {
+	var kept []string
+	for _, i := range a.After.Key {
+		if a.columns[i].stored == nil {
+			kept = append(kept, "")
+		} else {
+			kept = append(kept, a.columns[i].stored.Name)
+		}
+	}
+	old := a.Columns(a.Before, a.Before.Key)
+	return !catalog.SameColumns(old, kept) && (a.Made || a.Staging || catalog.SameColumns(old, a.Shape.Key))
+}
+
+func (a *alterer) alter(format string, args ...any) {
+	a.Steps = append(a.Steps, step("ALTER TABLE %s %s", a.Shape.Name, fmt.Sprintf(format, args...)))
+}
+
+func (a *alterer) alterColumn(name, action string) {
+	a.alter("ALTER COLUMN %s %s", target.Quote(name), action)
+}
+
+// alterInPlace gives columns their new names last, so that every step before can go by Shape.
+func (a *alterer) alterInPlace(rekey bool) {
+	if a.Emptied {
+		a.Steps = append(a.Steps, a.Empty(a.Shape))
+	}
+	current := make([]string, len(a.columns))
+	for i, c := range a.columns {
+		current[i] = a.shapeColumn(c)
+	}
+	if rekey {
+		var actions, key []string
+		if a.Shape.KeyName != "" {
+			actions = append(actions, "DROP CONSTRAINT "+target.Quote(a.Shape.KeyName))
+		}
+		for _, i := range a.After.Key {
+			key = append(key, current[i])
+			a.alterColumn(current[i], "SET NOT NULL")
+		}
+		if len(key) > 0 {
+			actions = append(actions, "ADD "+a.primaryKey(a.Shape.Name.Name, key))
+		}
+		if len(actions) > 0 {
+			a.alter("%s", strings.Join(actions, ", "))
+		}
+	}
+	for i, c := range a.columns {
+		if c.stored != nil && current[i] == c.stored.Name && c.stored.NotNull && a.relaxes(c) {
+			a.alterColumn(current[i], "DROP NOT NULL")
+		}
+	}
+	var gone []string
+	for _, name := range a.dropped {
+		if a.Keep && !a.Staging {
+			a.alterColumn(name, "DROP NOT NULL")
+		} else {
+			a.alter("DROP COLUMN %s", target.Quote(name))
+			gone = append(gone, name)
+		}
+	}
+	a.rename(current, gone)
+}
+
+func (a *alterer) relaxes(c column) bool {
+	if a.NotNull(a.After, c.at) && !a.Staging || slices.Contains(a.After.Key, c.at) {
+		return false
+	}
+	return a.Made || a.Staging || c.was >= 0 && a.After.Columns[c.at].Nullable && !a.Before.Columns[c.was].Nullable
+}
+
+// shapeColumn gives a column its type, values, default and NOT NULL, and returns the name that it has for now.
+func (a *alterer) shapeColumn(c column) (name string) {
+	ours := !a.Staging && (a.Made || c.stored == nil)
+	wanted, has := "", ""
+	if ours {
+		wanted = a.defaultOf(a.After, c.at)
+		if c.stored != nil && c.was >= 0 {
+			has = a.defaultOf(a.Before, c.was)
+		}
+	}
+	tighten := ours && a.NotNull(a.After, c.at) && a.Dialect.Constrain && !c.lost
+	switch {
+	case c.stored == nil:
+		if name = c.name; a.Shape.Column(name) != nil {
+			name = a.unique("_replicant_new")
+		}
+		definition := c.sqlType
+		if c.fill != "" && a.Dialect.Constrain {
+			if definition, has = definition+" DEFAULT "+c.fill, c.fill; tighten {
+				definition += " NOT NULL"
+			}
+		}
+		a.alter("ADD COLUMN %s %s", target.Quote(name), definition)
+		if c.fill != "" && !a.Dialect.Constrain {
+			a.fill(name, c.fill)
+		}
+		tighten = false
+	case !c.retype:
+		name, tighten = c.stored.Name, tighten && !c.stored.NotNull && !a.Unsound
+	case a.Dialect.AlterType:
+		name, tighten = c.stored.Name, tighten && !c.stored.NotNull && !a.Unsound
+		if has != "" {
+			a.alterColumn(name, "DROP DEFAULT")
+		}
+		using := target.Quote(name) + c.cast
+		if has = ""; c.lost {
+			if using = "NULL"; !a.Emptied {
+				a.alterColumn(name, "DROP NOT NULL")
+			}
+		}
+		a.alterColumn(name, "TYPE "+c.sqlType+" USING "+using)
+	default:
+		name, has, tighten = a.unique("_replicant_new"), "", tighten && !a.Unsound
+		a.alter("ADD COLUMN %s %s", target.Quote(name), c.sqlType)
+		if !c.lost {
+			a.fill(name, "w."+target.Quote(c.stored.Name)+c.cast)
+		}
+		a.alter("DROP COLUMN %s", target.Quote(c.stored.Name))
+	}
+	switch {
+	case wanted == has:
+	case wanted == "":
+		a.alterColumn(name, "DROP DEFAULT")
+	default:
+		a.alterColumn(name, "SET DEFAULT "+wanted)
+	}
+	if tighten {
+		a.alterColumn(name, "SET NOT NULL")
+	}
+	return name
+}
+
+func (a *alterer) fill(column, value string) {
+	a.Steps = append(a.Steps, walk(a.Shape, fmt.Sprintf("UPDATE %s AS w SET %s = %s WHERE", a.Shape.Name, target.Quote(column), value), ""))
+}
+
+// rename gives each column its final name, first moving whatever has that name out of the way.
+func (a *alterer) rename(current, gone []string) {
+	move := func(from, to string) { a.alter("RENAME COLUMN %s TO %s", target.Quote(from), target.Quote(to)) }
+	for i, c := range a.columns {
+		if c.stored != nil && current[i] != c.stored.Name {
+			gone = append(gone, c.stored.Name)
+		}
+	}
+	for i, c := range a.columns {
+		if current[i] == c.name {
+			continue
+		}
+		if holder := slices.Index(current, c.name); holder >= 0 {
+			current[holder] = a.unique("_replicant_moving")
+			move(c.name, current[holder])
+		} else if a.Shape.Column(c.name) != nil && !slices.Contains(gone, c.name) {
+			move(c.name, a.unique(c.name, "dropped"))
+		}
+		move(current[i], c.name)
+		if c.stored != nil {
+			gone = append(gone, c.stored.Name)
+		}
+		current[i] = c.name
+	}
+}
+
+// rebuild fills a new table and gives it the old one's name.
+func (a *alterer) rebuild() {
+	name := a.Shape.Name
+	next := target.Name{Schema: name.Schema, Name: a.unique("_replicant_rebuild")}
+	a.Rebuilt = true
+	a.Steps = append(a.Steps, a.create(next, name.Name, a.After, a.Staging || a.Reload || a.Unsound))
+	if !a.Emptied {
+		var names, values []string
+		for _, c := range a.columns {
+			switch {
+			case c.stored != nil && !c.lost:
+				values = append(values, "w."+target.Quote(c.stored.Name)+c.cast)
+			case c.fill != "":
+				values = append(values, c.fill)
+			default:
+				values = append(values, "NULL::"+c.sqlType)
+			}
+			names = append(names, c.name)
+		}
+		a.Steps = append(a.Steps, walk(a.Shape, fmt.Sprintf("INSERT INTO %s (%s) SELECT %s FROM %s AS w WHERE",
+			next, target.QuoteAll("", names), strings.Join(values, ", "), name), ""))
+	}
+	if a.Keep && !a.Staging {
+		a.Steps = append(a.Steps, a.SetAside(name)...)
+	} else {
+		a.Steps = append(a.Steps, Drop(name))
+	}
+	a.Steps = append(a.Steps, a.Rename(next, name)...)
+}

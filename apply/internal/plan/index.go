@@ -1,0 +1,106 @@
+package plan
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/replicant-cdc/replicant/events"
+	"github.com/replicant-cdc/replicant/internal/target"
+	"github.com/replicant-cdc/replicant/internal/target/catalog"
+	"github.com/replicant-cdc/replicant/internal/target/mapping"
+	"github.com/replicant-cdc/replicant/internal/target/store"
+)
+
+// Index is a secondary index that the target can have.
+type Index struct {
+	// Covers says what is indexed in terms that a rename leaves alone and a change of type does not.
+	Covers string
+	// Source is its name in MySQL.
+	Source string
+	unique bool
+	parts  []string
+}
+
+// Indexes returns t's secondary indexes, and the names of those that cannot be carried over.
+func (p *Planner) Indexes(t *events.Table) (indexes []Index, skipped []string) {
+	for _, x := range t.Indexes {
+		var names []string
+		for _, part := range x.Parts {
+			if i := t.ColumnIndex(part.Column); i >= 0 {
+				names = append(names, p.Column(t, i))
+			}
+		}
+		if x.Name == "PRIMARY" || x.Unique && len(names) == len(x.Parts) && catalog.SameColumns(names, p.Columns(t, t.Key)) {
+			continue
+		}
+		if index, ok := p.index(t, x); ok {
+			indexes = append(indexes, index)
+		} else {
+			skipped = append(skipped, x.Name)
+		}
+	}
+	return indexes, skipped
+}
+
+func (p *Planner) index(t *events.Table, x events.Index) (Index, bool) {
+	const shortText = 255 // characters that fit every engine's index entries
+	index := Index{Source: x.Name, unique: x.Unique && !p.NoUnique, Covers: fmt.Sprint(x.Unique && !p.NoUnique)}
+	for _, part := range x.Parts {
+		i := t.ColumnIndex(part.Column)
+		if i < 0 || x.Special {
+			return Index{}, false
+		}
+		c, sqlType, expr := &t.Columns[i], p.Type(t, i), target.Quote(p.Column(t, i))
+		long := part.Prefix > 0 && (c.Length > shortText || c.Type == events.Text || c.Type == events.Blob)
+		if p.Dialect.FewTypes && (long || slices.Contains([]string{"bytea", "interval", "jsonb"}, mapping.Base(sqlType))) {
+			return Index{}, false
+		}
+		if long && sqlType == "text" || long && sqlType == "bytea" {
+			expr = fmt.Sprintf("(substring(%s, 1, %d))", expr, part.Prefix)
+		}
+		if part.Descending && !p.Dialect.AsyncIndex {
+			expr += " DESC"
+		}
+		index.parts = append(index.parts, expr)
+		index.Covers += fmt.Sprintf(" %d:%s:%d:%t", c.ID, sqlType, part.Prefix, part.Descending)
+	}
+	return index, true
+}
+
+// NameIndexes returns names for t's indexes by what they cover, keeping those that are in use.
+func (p *Planner) NameIndexes(t *events.Table, inUse map[string]string) map[string]string {
+	indexes, _ := p.Indexes(t)
+	names := make(map[string]string, len(indexes))
+	for _, x := range indexes {
+		if names[x.Covers] = inUse[x.Covers]; names[x.Covers] == "" {
+			names[x.Covers] = p.unique(p.Table(t.TableName).Name, x.Source)
+		}
+	}
+	return names
+}
+
+// CreateIndex returns the statement that builds an index without blocking writes.
+func (p *Planner) CreateIndex(table target.Name, name string, x Index) string {
+	kind := "INDEX"
+	if x.unique {
+		kind = "UNIQUE INDEX"
+	}
+	return fmt.Sprintf("CREATE %s %s ON %s (%s)", strings.TrimSpace(kind+" "+p.Dialect.IndexMode), target.Quote(name), table, strings.Join(x.parts, ", "))
+}
+
+// DropIndex returns the statement that drops an index.
+func (p *Planner) DropIndex(name target.Name) store.Step {
+	return store.Step{SQL: strings.TrimSpace("DROP INDEX IF EXISTS " + name.String() + " " + p.Dialect.DropIndexMode)}
+}
+
+// DropIndexes returns the steps that drop the indexes which are in old and not in kept.
+func (p *Planner) DropIndexes(schema string, old, kept map[string]string) (steps []store.Step) {
+	for _, covers := range slices.Sorted(maps.Keys(old)) {
+		if kept[covers] != old[covers] {
+			steps = append(steps, p.DropIndex(target.Name{Schema: schema, Name: old[covers]}))
+		}
+	}
+	return steps
+}

@@ -1,0 +1,223 @@
+package pgproxy
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/binary"
+	"fmt"
+	"io"
+	"net"
+	"regexp"
+	"strconv"
+	"strings"
+	"sync/atomic"
+
+	"github.com/jackc/pgx/v5/pgproto3"
+)
+
+// link is one client's connection.
+type link struct {
+	*Proxy
+	client, server net.Conn
+	// rows counts what the open transaction has changed.
+	rows atomic.Int64
+	// losing means that the next reply is lost.
+	losing atomic.Bool
+
+	inTransaction bool
+	bytes         int
+	// replaced means that the statement being bound was swapped for one without parameters.
+	replaced bool
+}
+
+func (l *link) close() { _, _ = l.client.Close(), l.server.Close() }
+
+func (p *Proxy) serve(client net.Conn) {
+	server, err := net.Dial("tcp", p.upstream.Host)
+	if err != nil {
+		_ = client.Close()
+		return
+	}
+	l := &link{Proxy: p, client: client, server: server}
+	p.mu.Lock()
+	p.links[l] = true
+	p.mu.Unlock()
+	defer func() {
+		l.close()
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		delete(p.links, l)
+	}()
+	in := bufio.NewReaderSize(client, 64<<10)
+	if p.closed.Load() || l.start(in) != nil {
+		return
+	}
+	p.group.Go(func() {
+		relay(bufio.NewReaderSize(server, 64<<10), client, l.reply)
+		l.close()
+	})
+	relay(in, server, l.request)
+}
+
+// start declines encryption and passes the startup message on.
+func (l *link) start(in *bufio.Reader) error {
+	const sslRequest, gssRequest = 80877103, 80877104
+	for {
+		message, err := readSized(in, nil)
+		if err != nil || len(message) < 8 {
+			return io.ErrUnexpectedEOF
+		}
+		if code := binary.BigEndian.Uint32(message[4:]); code != sslRequest && code != gssRequest {
+			_, err = l.server.Write(message)
+			return err
+		}
+		if _, err := l.client.Write([]byte("N")); err != nil {
+			return err
+		}
+	}
+}
+
+// readSized appends a length and the bytes that it counts.
+func readSized(in *bufio.Reader, dst []byte) ([]byte, error) {
+	length, err := in.Peek(4)
+	if err != nil {
+		return nil, err
+	}
+	message := append(dst, make([]byte, binary.BigEndian.Uint32(length))...)
+	_, err = io.ReadFull(in, message[len(dst):])
+	return message, err
+}
+
+// relay passes messages through edit, until one side ends or edit returns nil.
+func relay(in *bufio.Reader, to io.Writer, edit func(message []byte) []byte) {
+	out := bufio.NewWriterSize(to, 64<<10)
+	for {
+		kind, err := in.ReadByte()
+		if err != nil {
+			return
+		}
+		message, err := readSized(in, []byte{kind})
+		if err != nil {
+			return
+		}
+		if message = edit(message); message == nil {
+			return
+		}
+		if _, err := out.Write(message); err != nil || in.Buffered() == 0 && out.Flush() != nil {
+			return
+		}
+	}
+}
+
+func encode(m pgproto3.Message) []byte {
+	message, _ := m.Encode(nil) // nil ends the connection
+	return message
+}
+
+var changedRows = regexp.MustCompile(`^(?:INSERT 0|UPDATE|DELETE|COPY) (\d+)`)
+
+func (l *link) reply(message []byte) []byte {
+	switch kind, body := message[0], message[5:]; {
+	case l.losing.Load():
+		if kind != 'Z' {
+			return []byte{}
+		}
+		l.lost.Add(1)
+		return nil
+	case kind == 'K' && l.engine == CockroachDB:
+		return append(encode(&pgproto3.ParameterStatus{Name: "crdb_version", Value: "CockroachDB (imitated)"}), message...)
+	case kind == 'C':
+		if match := changedRows.FindSubmatch(body); match != nil {
+			n, _ := strconv.Atoi(string(match[1]))
+			l.rows.Add(int64(n))
+		}
+	case kind == 'Z' && body[0] == 'I':
+		if rows := l.rows.Swap(0); l.engine == DSQL && rows > dsqlRows {
+			l.violate(fmt.Sprintf("%d rows were changed without a COMMIT that could be refused", rows))
+		}
+	}
+	return message
+}
+
+func (l *link) request(message []byte) []byte {
+	l.bytes += len(message)
+	if limit := maxMessage[l.engine]; limit > 0 && len(message) > limit {
+		l.violate(fmt.Sprintf("a message of %d bytes", len(message)))
+		return nil
+	}
+	switch kind, body := message[0], message[5:]; kind {
+	case 'Q':
+		sql, _ := l.statement(string(bytes.TrimSuffix(body, []byte{0})))
+		return encode(&pgproto3.Query{String: sql})
+	case 'P':
+		var parse pgproto3.Parse
+		if parse.Decode(body) != nil {
+			return nil
+		}
+		if parse.Query, l.replaced = l.statement(parse.Query); l.replaced {
+			parse.ParameterOIDs = nil
+		}
+		return encode(&parse)
+	case 'B':
+		if l.replaced {
+			l.replaced = false
+			return encode(&pgproto3.Bind{})
+		}
+	}
+	return message
+}
+
+func raise(code, message string) string {
+	return fmt.Sprintf("DO $$ BEGIN RAISE EXCEPTION USING ERRCODE = '%s', MESSAGE = '%s'; END $$", code, message)
+}
+
+// statement returns what PostgreSQL is to run in place of sql, and whether that is an error.
+func (l *link) statement(sql string) (string, bool) {
+	switch strings.ToUpper(sql) {
+	case "BEGIN":
+		l.inTransaction, l.bytes = true, 0
+		return sql, false
+	case "ROLLBACK":
+		l.inTransaction = false
+		l.rows.Store(0)
+		return sql, false
+	case "COMMIT":
+		l.inTransaction = false
+		if failure := l.commitFailure(); failure != "" {
+			l.rows.Store(0)
+			return "ROLLBACK; " + failure, true
+		}
+		return sql, false
+	}
+	if reason := l.unsupported(sql); reason != "" {
+		l.violate(fmt.Sprintf("%s: %.300s", reason, sql))
+		return raise("0A000", reason), true
+	}
+	if choose := l.cutAfter.Load(); choose != nil && !l.inTransaction && (*choose)(sql) {
+		l.losing.Store(true)
+	}
+	return l.translate(sql), false
+}
+
+func (l *link) commitFailure() string {
+	n := l.commits.Add(1)
+	due := func(every int64) bool { return every > 0 && n%every == 0 }
+	switch {
+	case l.engine == DSQL && l.rows.Load() > dsqlRows:
+		return raise("54000", "transaction row limit exceeded")
+	case l.engine == DSQL && l.bytes > dsqlBytes:
+		return raise("54000", "transaction size limit 10mb exceeded")
+	case due(l.conflictEvery.Load()):
+		l.conflicts.Add(1)
+		return raise("40001", "restart transaction: change conflicts with another transaction (OC000)")
+	case due(l.loseEvery.Load()):
+		l.losing.Store(true)
+	}
+	return ""
+}
+
+func (l *link) violate(what string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.violations = append(l.violations, what)
+}

@@ -1,0 +1,189 @@
+// Package catalog reads what tables look like in the target.
+package catalog
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/replicant-cdc/replicant/internal/target"
+)
+
+// Table is a table as it is in the target.
+type Table struct {
+	Name    target.Name
+	Columns []Column
+	// Key is the primary key, and KeyName its constraint.
+	Key     []string
+	KeyName string
+	// Indexes includes the primary key's.
+	Indexes     []Index
+	ForeignKeys []ForeignKey
+	// Referenced lists the columns that foreign keys point at.
+	Referenced []string
+}
+
+// Column is a column of a Table.
+type Column struct {
+	Name string
+	// Type is the type as SQL writes it, and Base its name in pg_type: "numeric(6,2)" and "numeric".
+	Type, Base string
+	NotNull    bool
+	Computed   bool
+	// Identity marks GENERATED ALWAYS AS IDENTITY.
+	Identity bool
+}
+
+// Index is an index of a Table.
+type Index struct {
+	Name string
+	// Columns leaves out expressions.
+	Columns []string
+	Unique  bool
+	// Valid is false while the index is being built, and after that failed.
+	Valid bool
+	// Plain means that it has neither expressions nor a WHERE clause.
+	Plain bool
+}
+
+// ForeignKey is a constraint of the child table.
+type ForeignKey struct {
+	Name    string
+	Columns []string
+	// Definition is what follows ADD CONSTRAINT name.
+	Definition      string
+	CascadesUpdates bool
+	Deferrable      bool
+}
+
+// Column returns the named column, or nil.
+func (t *Table) Column(name string) *Column {
+	if i := slices.IndexFunc(t.Columns, func(c Column) bool { return c.Name == name }); i >= 0 {
+		return &t.Columns[i]
+	}
+	return nil
+}
+
+// Index returns the named index, or nil.
+func (t *Table) Index(name string) *Index {
+	if i := slices.IndexFunc(t.Indexes, func(x Index) bool { return x.Name == name }); i >= 0 {
+		return &t.Indexes[i]
+	}
+	return nil
+}
+
+// SameColumns reports whether a and b name the same columns, in any order.
+func SameColumns(a, b []string) bool {
+	return slices.Equal(slices.Sorted(slices.Values(a)), slices.Sorted(slices.Values(b)))
+}
+
+const (
+	columnsSQL = `SELECT a.attnum, a.attname, format_type(a.atttypid, a.atttypmod), t.typname, a.attnotnull, a.attgenerated, a.attidentity, c.oid
+FROM pg_attribute a JOIN pg_class c ON c.oid = a.attrelid JOIN pg_namespace n ON n.oid = c.relnamespace JOIN pg_type t ON t.oid = a.atttypid
+WHERE n.nspname = $1 AND c.relname = $2 AND c.relkind IN ('r', 'p') AND a.attnum > 0 AND NOT a.attisdropped ORDER BY a.attnum`
+	indexesSQL = `SELECT c.relname, i.indkey, i.indnkeyatts, i.indisunique, i.indisvalid, i.indexprs IS NULL AND i.indpred IS NULL
+FROM pg_index i JOIN pg_class c ON c.oid = i.indexrelid WHERE i.indrelid = $1 ORDER BY c.relname`
+	constraintsSQL = `SELECT conname, contype, conrelid, confrelid, conkey, confkey, confupdtype, condeferrable, pg_get_constraintdef(oid)
+FROM pg_constraint WHERE (conrelid = $1 OR confrelid = $1) AND contype IN ('p', 'f') ORDER BY conname`
+)
+
+// Read returns the named table, or nil if there is none.
+func Read(ctx context.Context, db *target.DB, name target.Name) (*Table, error) {
+	t, err := read(ctx, db, name)
+	if err != nil {
+		return nil, fmt.Errorf("read the definition of %s in the target: %w", name, err)
+	}
+	return t, nil
+}
+
+func read(ctx context.Context, db *target.DB, name target.Name) (*Table, error) {
+	columns, err := db.Run(ctx, target.SQL(columnsSQL, name.Schema, name.Name))
+	if err != nil || len(columns.Rows) == 0 {
+		return nil, err
+	}
+	t, oid := &Table{Name: name}, string(columns.Rows[0][7])
+	names := numbering{}
+	for _, r := range columns.Rows {
+		names[string(r[0])] = string(r[1])
+		t.Columns = append(t.Columns, Column{
+			Name: string(r[1]), Type: string(r[2]), Base: string(r[3]), NotNull: is(r[4], "t"),
+			Computed: is(r[5], "s") || is(r[5], "v"), Identity: is(r[6], "a"),
+		})
+	}
+	indexes, err := db.Run(ctx, target.SQL(indexesSQL, oid))
+	if err != nil {
+		return nil, err
+	}
+	for _, r := range indexes.Rows {
+		parts := numbers(r[1])
+		var keyParts int // the rest are INCLUDE columns
+		if _, err := fmt.Sscan(string(r[2]), &keyParts); err == nil {
+			parts = parts[:min(keyParts, len(parts))]
+		}
+		t.Indexes = append(t.Indexes, Index{
+			Name: string(r[0]), Columns: names.of(parts), Unique: is(r[3], "t"), Valid: is(r[4], "t"), Plain: is(r[5], "t"),
+		})
+	}
+	constraints, err := db.Run(ctx, target.SQL(constraintsSQL, oid))
+	if err != nil {
+		return nil, err
+	}
+	for _, r := range constraints.Rows {
+		if is(r[3], oid) {
+			t.Referenced = append(t.Referenced, names.of(numbers(r[5]))...)
+		}
+		switch {
+		case is(r[1], "p"):
+			t.KeyName, t.Key = string(r[0]), names.of(numbers(r[4]))
+		case is(r[2], oid):
+			t.ForeignKeys = append(t.ForeignKeys, ForeignKey{
+				Name: string(r[0]), Columns: names.of(numbers(r[4])),
+				CascadesUpdates: is(r[6], "c"), Deferrable: is(r[7], "t"), Definition: string(r[8]),
+			})
+		}
+	}
+	return t, nil
+}
+
+func is(value []byte, text string) bool { return string(value) == text }
+
+// numbers splits an array or a vector of column numbers.
+func numbers(list []byte) []string {
+	return strings.FieldsFunc(string(list), func(r rune) bool { return r < '0' || r > '9' })
+}
+
+// numbering maps column numbers to names.
+type numbering map[string]string
+
+func (n numbering) of(numbers []string) (names []string) {
+	for _, number := range numbers {
+		if name, known := n[number]; known {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// Tables returns the names of the tables in a schema.
+func Tables(ctx context.Context, db *target.DB, schema string) ([]string, error) {
+	result, err := db.Run(ctx, target.SQL(`SELECT c.relname FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+WHERE n.nspname = $1 AND c.relkind IN ('r', 'p')`, schema))
+	var names []string
+	for _, row := range result.Rows {
+		names = append(names, string(row[0]))
+	}
+	return names, err
+}
+
+// HasSchema reports whether a schema exists. Asking first spares the privilege that CREATE SCHEMA IF NOT EXISTS needs.
+func HasSchema(ctx context.Context, db *target.DB, schema string) (bool, error) {
+	result, err := db.Run(ctx, target.SQL("SELECT 1 FROM pg_namespace WHERE nspname = $1", schema))
+	return len(result.Rows) > 0, err
+}
+
+// HasRows reports whether a table holds any row.
+func HasRows(ctx context.Context, db *target.DB, name target.Name) (bool, error) {
+	result, err := db.Run(ctx, target.SQL("SELECT 1 FROM "+name.String()+" LIMIT 1"))
+	return len(result.Rows) > 0, err
+}

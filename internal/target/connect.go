@@ -1,0 +1,208 @@
+package target
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"net"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/replicant-cdc/replicant/internal/fault"
+)
+
+// Connection holds the settings that the URL does not.
+type Connection struct {
+	// Dialect is "postgresql", "cockroachdb" or "dsql". Empty means to ask the server.
+	Dialect string `toml:"dialect"`
+	// AWSRegion turns on IAM tokens for a DSQL host whose name does not tell its region.
+	AWSRegion string `toml:"aws_region"`
+}
+
+const connectTimeout = 10 * time.Second
+
+// Connector makes connection pools for one target. It is safe for concurrent use.
+type Connector struct {
+	config  *pgxpool.Config
+	tokens  *tokenSigner
+	dialect atomic.Pointer[Dialect]
+}
+
+// NewConnector checks the URL and the settings. It does not connect.
+func NewConnector(url string, c Connection) (*Connector, error) {
+	config, err := parseURL(url)
+	if err != nil {
+		return nil, err
+	}
+	connector := &Connector{config: config}
+	if c.Dialect != "" {
+		d, known := dialects[c.Dialect]
+		if !known {
+			return nil, fault.Usage(fmt.Errorf(`target.dialect is %q: use "postgresql", "cockroachdb" or "dsql"`, c.Dialect))
+		}
+		connector.dialect.Store(&d)
+	}
+	conn := config.ConnConfig
+	if region := cmp.Or(c.AWSRegion, regionOf(conn.Host)); region != "" && conn.Password == "" {
+		connector.tokens = &tokenSigner{region: region}
+	}
+	return connector, nil
+}
+
+func parseURL(url string) (*pgxpool.Config, error) {
+	config, err := pgxpool.ParseConfig(url)
+	if err == nil && regionOf(config.ConnConfig.Host) != "" && !strings.Contains(url, "sslmode=") {
+		separator := "?"
+		if strings.Contains(url, "?") {
+			separator = "&"
+		}
+		config, err = pgxpool.ParseConfig(url + separator + "sslmode=verify-full")
+	}
+	if err != nil {
+		// The driver's text quotes the URL, and cannot always find the password in a malformed one.
+		return nil, fault.Usage(errors.New("the target URL cannot be used: write postgresql://user:password@host:5432/database, " +
+			"percent-encode special characters, and check its parameters and the files that they name"))
+	}
+	conn := config.ConnConfig
+	conn.ConnectTimeout = cmp.Or(conn.ConnectTimeout, connectTimeout)
+	conn.DialFunc = (&net.Dialer{Timeout: conn.ConnectTimeout, KeepAliveConfig: net.KeepAliveConfig{
+		Enable: true, Idle: 10 * time.Second, Interval: 5 * time.Second, Count: 4,
+	}}).DialContext
+	conn.RuntimeParams["timezone"] = "UTC"
+	conn.RuntimeParams["client_encoding"] = "UTF8"
+	// Nothing stays prepared, so DDL leaves no stale statement behind.
+	conn.DefaultQueryExecMode = pgx.QueryExecModeExec
+	return config, nil
+}
+
+// DB is a pool of connections in UTC, replaced before the engine cuts them.
+// Give []byte arguments an explicit cast.
+type DB struct {
+	*pgxpool.Pool
+	Dialect Dialect
+}
+
+// Connect opens a pool of at most size connections, which the server lists under the application's name.
+func (c *Connector) Connect(ctx context.Context, application string, size int) (*DB, error) {
+	config := c.config.Copy()
+	config.ConnConfig.RuntimeParams["application_name"] = application
+	if c.tokens != nil {
+		config.BeforeConnect = c.tokens.sign
+	}
+	dialect, err := c.learnDialect(ctx, config.ConnConfig.Copy())
+	if err != nil {
+		return nil, c.explain(err)
+	}
+	config.MaxConns = int32(size)
+	config.MaxConnLifetime, config.MaxConnLifetimeJitter = dialect.Lifetime, dialect.Lifetime/5
+	if dialect.Session != "" {
+		config.AfterConnect = func(ctx context.Context, conn *pgx.Conn) error {
+			return conn.PgConn().Exec(ctx, dialect.Session).Close()
+		}
+	}
+	pool, err := pgxpool.NewWithConfig(ctx, config)
+	if err != nil {
+		return nil, c.explain(err)
+	}
+	if err := pool.Ping(ctx); err != nil {
+		pool.Close()
+		return nil, c.explain(err)
+	}
+	return &DB{Pool: pool, Dialect: dialect}, nil
+}
+
+func (c *Connector) learnDialect(ctx context.Context, config *pgx.ConnConfig) (Dialect, error) {
+	if known := c.dialect.Load(); known != nil {
+		return *known, nil
+	}
+	if c.tokens != nil {
+		if err := c.tokens.sign(ctx, config); err != nil {
+			return Dialect{}, err
+		}
+	}
+	conn, err := pgx.ConnectConfig(ctx, config)
+	if err != nil {
+		return Dialect{}, err
+	}
+	defer func() { _ = conn.Close(ctx) }()
+	dialect, err := detect(ctx, conn.PgConn())
+	if err == nil {
+		c.dialect.Store(&dialect)
+	}
+	return dialect, err
+}
+
+func (c *Connector) explain(err error) error {
+	conn := c.config.ConnConfig
+	where := net.JoinHostPort(conn.Host, strconv.Itoa(int(conn.Port)))
+	switch code := Code(err); {
+	case strings.HasPrefix(code, "28"):
+		return fmt.Errorf("the target at %s refused user %q: check the user and password in the target URL, "+
+			"and that the server admits this host: %w", where, conn.User, serverError(err))
+	case code == "3D000":
+		return fmt.Errorf("the target at %s has no database %q: create it, or name another in the target URL", where, conn.Database)
+	case code != "":
+		return Explain(fmt.Errorf("connect to the target at %s: %w", where, serverError(err)))
+	}
+	cause := err
+	if network := new(net.OpError); errors.As(err, &network) {
+		cause = network // the driver repeats it for every host and TLS mode
+	}
+	return fault.Transient(fmt.Errorf("cannot reach the target at %s: %w; check the target URL and that the server is running", where, cause))
+}
+
+// Retry runs f again, with backoff and jitter, while it loses to a conflict. On
+// DSQL even a read can. The last conflict is returned if they do not end.
+func Retry(ctx context.Context, f func() error) error {
+	const attempts, longest = 16, time.Second
+	pause := 4 * time.Millisecond
+	for attempt := 1; ; attempt++ {
+		err := f()
+		if !IsConflict(err) || attempt == attempts {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(pause/2 + rand.N(pause/2)):
+		}
+		pause = min(2*pause, longest)
+	}
+}
+
+// Run executes one statement by itself, outside any transaction, retrying conflicts.
+func (db *DB) Run(ctx context.Context, s Statement) (result Result, err error) {
+	err = Retry(ctx, func() error {
+		conn, err := db.Acquire(ctx)
+		if err != nil {
+			return lost(err)
+		}
+		defer conn.Release()
+		read := conn.Conn().PgConn().ExecParams(ctx, s.SQL, s.Args, s.OIDs, s.formats(), nil).Read()
+		result = resultOf(read)
+		return lost(read.Err)
+	})
+	return result, err
+}
+
+// Transact runs f in a transaction and commits, starting over after a conflict.
+func (db *DB) Transact(ctx context.Context, f func(*Tx) error) error {
+	return Retry(ctx, func() error {
+		tx, err := db.Start(ctx)
+		if err != nil {
+			return err
+		}
+		defer tx.Close()
+		if err := f(tx); err != nil {
+			return err
+		}
+		return tx.Commit(ctx)
+	})
+}

@@ -1,0 +1,220 @@
+// Package mapping decides what a MySQL table becomes in the target: its names,
+// its types, and the form of its values. It does no I/O.
+package mapping
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/replicant-cdc/replicant/events"
+	"github.com/replicant-cdc/replicant/internal/fault"
+	"github.com/replicant-cdc/replicant/internal/target"
+)
+
+// RowID is the key that a table gets where it has none and the engine offers no other way to name one row.
+const RowID = "_replicant_row"
+
+// Rules holds the settings for names, types and values.
+type Rules struct {
+	// Databases maps a MySQL database to a schema.
+	Databases map[string]string `toml:"databases"`
+	// Tables maps "database.table" to "table" or "schema.table".
+	Tables map[string]string `toml:"tables"`
+	// Columns maps "database.table.column" to another name.
+	Columns map[string]string `toml:"columns"`
+	// Types maps "database.table.column" to the type that it is created with.
+	Types map[string]string `toml:"types"`
+	// ZeroDates is what becomes of a date that the calendar lacks: "null" (the default) or "stop".
+	ZeroDates string `toml:"zero_dates"`
+	// NUL is what becomes of that character in text and JSON: "stop" (the default), "strip", or "replace" with U+FFFD.
+	NUL string `toml:"nul"`
+	// Oversized is what becomes of a value beyond the engine's limit: "stop" (the default) or "null".
+	Oversized string `toml:"oversized"`
+}
+
+var typeSyntax = regexp.MustCompile(`^[\pL_"][\pL\pN_ ."]*(\([\pL\pN, ]+\))?[a-zA-Z ]*(\[\])?$`)
+
+// Validate reports the first setting that is wrong.
+func (r *Rules) Validate() error {
+	for _, m := range []struct {
+		setting, form string
+		entries       map[string]string
+	}{
+		{"databases", "database", r.Databases},
+		{"tables", "database.table", r.Tables},
+		{"columns", "database.table.column", r.Columns},
+		{"types", "database.table.column", r.Types},
+	} {
+		for from, to := range m.entries {
+			if strings.Count(from, ".") < strings.Count(m.form, ".") || strings.Trim(to, ".") != to || to == "" {
+				return fault.Usage(fmt.Errorf("target.%s has %q = %q: write %q on the left and a name on the right", m.setting, from, to, m.form))
+			}
+		}
+	}
+	for column, name := range r.Types {
+		if !typeSyntax.MatchString(name) || strings.Count(name, `"`)%2 != 0 {
+			return fault.Usage(fmt.Errorf("target.types gives %q the type %q, which is not the name of a type", column, name))
+		}
+	}
+	if err := OneOf("zero_dates", r.ZeroDates, "null", "stop"); err != nil {
+		return err
+	}
+	if err := OneOf("nul", r.NUL, "stop", "strip", "replace"); err != nil {
+		return err
+	}
+	return OneOf("oversized", r.Oversized, "stop", "null")
+}
+
+// OneOf checks that a setting of the target is empty or among its choices.
+func OneOf(setting, value string, choices ...string) error {
+	if value == "" || slices.Contains(choices, value) {
+		return nil
+	}
+	return fault.Usage(fmt.Errorf(`target.%s is %q: use one of "%s"`, setting, value, strings.Join(choices, `", "`)))
+}
+
+// Mapper applies Rules for one engine.
+type Mapper struct {
+	Rules   Rules
+	Dialect target.Dialect
+}
+
+// Table returns the name of a table in the target.
+func (m *Mapper) Table(source events.TableName) target.Name {
+	schema, name := source.Database, source.Name
+	if mapped, ok := m.Rules.Databases[schema]; ok {
+		schema = mapped
+	}
+	if mapped, ok := m.Rules.Tables[source.String()]; ok {
+		name = mapped
+		if before, after, qualified := strings.Cut(mapped, "."); qualified {
+			schema, name = before, after
+		}
+	}
+	return target.Name{Schema: Fit(schema), Name: Fit(name)}
+}
+
+var systemColumns = []string{"ctid", "xmin", "xmax", "cmin", "cmax", "tableoid"}
+
+// Column returns the name of column i in the target.
+func (m *Mapper) Column(t *events.Table, i int) string {
+	name := t.Columns[i].Name
+	if mapped, ok := m.Rules.Columns[t.String()+"."+name]; ok {
+		return Fit(mapped)
+	}
+	if slices.Contains(systemColumns, name) {
+		return name + "_"
+	}
+	return Fit(name)
+}
+
+// Columns returns the names of several columns in the target.
+func (m *Mapper) Columns(t *events.Table, positions []int) []string {
+	names := make([]string, len(positions))
+	for n, i := range positions {
+		names[n] = m.Column(t, i)
+	}
+	return names
+}
+
+// Fit returns a name of at most 63 bytes. The server would cut a longer one in
+// silence, so its tail is replaced by a hash of the whole.
+func Fit(name string) string {
+	const longest, hashBytes = 63, 6
+	if len(name) <= longest {
+		return name
+	}
+	keep := longest - 1 - 2*hashBytes
+	for !utf8.RuneStart(name[keep]) {
+		keep--
+	}
+	sum := sha256.Sum256([]byte(name))
+	return name[:keep] + "_" + hex.EncodeToString(sum[:hashBytes])
+}
+
+// Type returns the type that column i is created with.
+func (m *Mapper) Type(t *events.Table, i int) string {
+	c := &t.Columns[i]
+	if chosen, ok := m.Rules.Types[t.String()+"."+c.Name]; ok {
+		return chosen
+	}
+	if m.Dialect.FewTypes {
+		inKey := slices.Contains(t.Key, i)
+		switch {
+		case c.Type == events.Bit && c.Length == 64:
+			return "numeric(20,0)"
+		case c.Type == events.Bit, c.Type == events.Time && inKey:
+			return "int8"
+		case c.Type.IsBinary() && inKey:
+			return "text"
+		}
+	}
+	return losslessType(c)
+}
+
+func losslessType(c *events.Column) string {
+	switch t := c.Type; {
+	case t == events.BigInt && c.Unsigned:
+		return "numeric(20,0)"
+	case t == events.BigInt, t == events.Int && c.Unsigned:
+		return "int8"
+	case t == events.Int, t == events.MediumInt, t == events.SmallInt && c.Unsigned:
+		return "int4"
+	case t.IsInteger(), t == events.Year:
+		return "int2"
+	case t == events.Decimal:
+		return fmt.Sprintf("numeric(%d,%d)", c.Length, c.Scale)
+	case t == events.Float:
+		return "float4"
+	case t == events.Double:
+		return "float8"
+	case t == events.Bit:
+		return fmt.Sprintf("bit(%d)", max(c.Length, 1))
+	case t == events.Date:
+		return "date"
+	case t == events.Time:
+		return "interval"
+	case t == events.DateTime:
+		return "timestamp"
+	case t == events.Timestamp:
+		return "timestamptz"
+	case t == events.JSON:
+		return "jsonb"
+	case t == events.UUID:
+		return "uuid"
+	case t.IsBinary():
+		return "bytea"
+	}
+	return "text"
+}
+
+// Base returns a type's name without its modifiers.
+func Base(sqlType string) string {
+	base, _, _ := strings.Cut(strings.ToLower(sqlType), "(")
+	return base
+}
+
+// NotNull reports whether column i is created NOT NULL: it is in MySQL, and no setting turns its values into NULL.
+func (m *Mapper) NotNull(t *events.Table, i int) bool {
+	c := &t.Columns[i]
+	switch {
+	case slices.Contains(t.Key, i):
+		return true
+	case isDate(c.Type) && m.Rules.ZeroDates != "stop", isLarge(c.Type) && m.Rules.Oversized == "null":
+		return false
+	}
+	return !c.Nullable
+}
+
+func isDate(t events.Type) bool {
+	return t == events.Date || t == events.DateTime || t == events.Timestamp
+}
+
+func isLarge(t events.Type) bool {
+	return t == events.Text || t == events.Blob || t == events.JSON || t == events.Geometry
+}

@@ -1,0 +1,177 @@
+package store
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/replicant-cdc/replicant/internal/lease"
+	"github.com/replicant-cdc/replicant/internal/target"
+)
+
+// Tag returns a short name for a stream that is safe in identifiers.
+func Tag(stream string) string {
+	sum := sha256.Sum256([]byte(stream))
+	return hex.EncodeToString(sum[:6])
+}
+
+func applicationPrefix(stream string) string { return "replicant " + Tag(stream) + " " }
+
+// Application returns a new application name for the connections of one claim, by which a successor finds them.
+func Application(stream string) string { return applicationPrefix(stream) + rand.Text()[:8] }
+
+// Claim is the right to write a stream. The lease says who may claim, and the
+// epoch, checked by every transaction, shuts out whoever claimed before.
+type Claim struct {
+	Store
+	epoch string
+	stop  context.CancelFunc
+	done  chan struct{}
+}
+
+// Claim takes the stream for owner and renews the lease until Release. It returns a
+// *lease.HeldError while another process has it. Parallel writers are numbered from 1.
+func (s Store) Claim(ctx context.Context, owner lease.Owner, writers int) (*Claim, error) {
+	status, err := s.Status(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if status.Retired {
+		return nil, fmt.Errorf("stream %q was retired by cutover, and its tables now belong to the application: "+
+			"to replicate again, use another --name and other tables", s.Stream)
+	}
+	if err := s.prepare(ctx); err != nil {
+		return nil, err
+	}
+	epoch, err := s.takeLease(ctx, owner)
+	if err != nil {
+		return nil, err
+	}
+	renewing, stop := context.WithCancel(context.WithoutCancel(ctx))
+	c := &Claim{Store: s, epoch: epoch, stop: stop, done: make(chan struct{})}
+	go c.renew(renewing)
+	if err := c.fenceOthers(ctx, writers); err != nil {
+		c.Release()
+		return nil, err
+	}
+	return c, nil
+}
+
+// takeLease uses single statements only, so a frozen process never holds the lease's row locked.
+func (s Store) takeLease(ctx context.Context, owner lease.Owner) (epoch string, err error) {
+	me, _ := json.Marshal(owner) // strings and numbers always marshal
+	lapsed := fmt.Sprintf("renewed_at < now() - interval '%d seconds'", int(lease.Term.Seconds()))
+	for {
+		rows, err := s.read(ctx, "SELECT epoch, owner, "+lapsed+" FROM _replicant.leases WHERE stream = $1")
+		if err != nil {
+			return "", err
+		}
+		take := s.sql("INSERT INTO _replicant.leases (stream, epoch, owner, renewed_at) "+
+			"SELECT $1::text, coalesce(max(epoch), 0) + 1, $2::text, now() FROM _replicant.streams WHERE stream = $1 "+
+			"ON CONFLICT (stream) DO NOTHING RETURNING epoch", string(me))
+		if len(rows) > 0 {
+			var holder lease.Owner
+			if err := json.Unmarshal(rows[0][1], &holder); err != nil {
+				return "", s.damaged("leases", err)
+			}
+			condition := "epoch = $3"
+			if !owner.MayReplace(holder) {
+				if string(rows[0][2]) != "t" {
+					return "", &lease.HeldError{By: holder}
+				}
+				condition += " AND " + lapsed
+			}
+			take = s.sql("UPDATE _replicant.leases SET epoch = epoch + 1, owner = $2, renewed_at = now() WHERE stream = $1 AND "+
+				condition+" RETURNING epoch", string(me), string(rows[0][0]))
+		}
+		taken, err := s.DB.Run(ctx, take)
+		if err != nil {
+			return "", err
+		}
+		if len(taken.Rows) > 0 {
+			return string(taken.Rows[0][0]), nil
+		}
+	}
+}
+
+// fenceOthers raises the epoch. Once that commits no earlier transaction can, so the checkpoint stands still.
+func (c *Claim) fenceOthers(ctx context.Context, writers int) error {
+	if c.DB.Dialect.Terminate {
+		// A frozen owner's locks would hold us up until its sessions time out, which those in mid-statement never do.
+		_, err := c.DB.Run(ctx, target.SQL(`SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = current_database()
+AND application_name LIKE $1 AND application_name <> current_setting('application_name')`, applicationPrefix(c.Stream)+"%"))
+		if err != nil && target.Code(err) != "42501" {
+			return err
+		}
+	}
+	return c.DB.Transact(ctx, func(tx *target.Tx) error {
+		statements := []target.Statement{
+			c.sql("INSERT INTO _replicant.streams (stream, format, epoch, retired) VALUES ($1, " + format + ", 0, false) ON CONFLICT (stream) DO NOTHING"),
+			c.sql("UPDATE _replicant.streams SET epoch = $2 WHERE stream = $1 AND epoch < $2", c.epoch),
+			c.sql("UPDATE _replicant.writers SET epoch = $2 WHERE stream = $1", c.epoch),
+		}
+		for writer := 1; writer <= writers; writer++ {
+			statements = append(statements, c.sql("INSERT INTO _replicant.writers (stream, writer, epoch) VALUES ($1, $2, $3) "+
+				"ON CONFLICT (stream, writer) DO NOTHING", strconv.Itoa(writer), c.epoch))
+		}
+		if err := tx.Queue(ctx, statements...); err != nil {
+			return err
+		}
+		return c.Fence(ctx, tx, 0)
+	})
+}
+
+func (c *Claim) renew(ctx context.Context) {
+	defer close(c.done)
+	ticker := time.NewTicker(lease.RenewEvery)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		}
+		attempt, cancel := context.WithTimeout(ctx, lease.Term/2)
+		// A failure needs no handling: if the lease lapses and is taken, the fence tells.
+		_, _ = c.DB.Run(attempt, c.sql("UPDATE _replicant.leases SET renewed_at = now() WHERE stream = $1 AND epoch = $2", c.epoch))
+		cancel()
+	}
+}
+
+// Fence ends every transaction of the claim: it executes what is queued and fails unless the claim
+// still stands. It is a write because locks do not fence on CockroachDB or DSQL. Writer 0 keeps the checkpoint.
+func (c *Claim) Fence(ctx context.Context, tx *target.Tx, writer int) error {
+	fence := c.sql("UPDATE _replicant.streams SET committed_at = now() WHERE stream = $1 AND epoch = $2 AND NOT retired", c.epoch)
+	if writer > 0 {
+		fence = c.sql("UPDATE _replicant.writers SET committed_at = now() WHERE stream = $1 AND epoch = $2 AND writer = $3", c.epoch, strconv.Itoa(writer))
+	}
+	result, err := tx.Run(ctx, fence)
+	if err == nil && result.Affected != 1 {
+		return errFenced
+	}
+	return err
+}
+
+// Commit runs statements in a fenced transaction of their own.
+func (c *Claim) Commit(ctx context.Context, statements ...target.Statement) error {
+	return c.DB.Transact(ctx, func(tx *target.Tx) error {
+		if err := tx.Queue(ctx, statements...); err != nil {
+			return err
+		}
+		return c.Fence(ctx, tx, 0)
+	})
+}
+
+// Release lets a standby claim at once. If the target cannot be reached, the lease lapses instead.
+func (c *Claim) Release() {
+	c.stop()
+	<-c.done
+	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
+	defer cancel()
+	_, _ = c.DB.Run(ctx, c.sql("UPDATE _replicant.leases SET renewed_at = '2000-01-01 00:00:00+00' WHERE stream = $1 AND epoch = $2", c.epoch))
+}

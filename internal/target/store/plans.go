@@ -1,0 +1,65 @@
+package store
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+
+	"github.com/replicant-cdc/replicant/internal/target"
+)
+
+// Step is one statement of a change that some engines cannot make in one transaction.
+type Step struct {
+	SQL string `json:"sql"`
+	// Walk, if set, makes SQL work through a table. It then ends in WHERE or
+	// AND, to be followed by a condition on the rows of that table, called w.
+	Walk *Walk `json:"walk,omitempty"`
+	// Tail follows that condition.
+	Tail string `json:"tail,omitempty"`
+}
+
+// Walk is a table and the key by which it is cut into chunks. Without a key it is one chunk.
+type Walk struct {
+	Table target.Name `json:"table"`
+	Key   []string    `json:"key,omitempty"`
+	Types []string    `json:"types,omitempty"`
+}
+
+// Progress is how far a plan has come.
+type Progress struct {
+	Step int `json:"step"`
+	// Sent means that the step may have been executed.
+	Sent bool `json:"sent,omitempty"`
+	// After is the last key that a walk has done.
+	After []string `json:"after,omitempty"`
+}
+
+// Plan returns the steps that were committed with the checkpoint and are not all done.
+func (s Store) Plan(ctx context.Context) (steps []Step, progress Progress, err error) {
+	rows, err := s.read(ctx, "SELECT steps, progress FROM _replicant.plans WHERE stream = $1")
+	if err != nil || len(rows) == 0 {
+		return nil, progress, err
+	}
+	if err := errors.Join(json.Unmarshal(rows[0][0], &steps), json.Unmarshal(rows[0][1], &progress)); err != nil {
+		return nil, progress, s.damaged("plans", err)
+	}
+	if progress.Step < 0 {
+		return nil, progress, s.damaged("plans", errors.New("its step is negative"))
+	}
+	return steps, progress, nil
+}
+
+// SavePlan returns the statement that stores a new plan.
+func (s Store) SavePlan(steps []Step) target.Statement {
+	return s.sql("INSERT INTO _replicant.plans (stream, steps, progress) VALUES ($1, $2, $3)", marshal(steps), marshal(Progress{}))
+}
+
+// SaveProgress returns the statement that stores how far the plan has come.
+func (s Store) SaveProgress(p Progress) target.Statement {
+	return s.sql("UPDATE _replicant.plans SET progress = $2 WHERE stream = $1", marshal(p))
+}
+
+// EndPlan returns the statement that removes the plan.
+func (s Store) EndPlan() target.Statement {
+	return s.sql("DELETE FROM _replicant.plans WHERE stream = $1")
+}

@@ -1,0 +1,99 @@
+package store
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+
+	"github.com/replicant-cdc/replicant/events"
+	"github.com/replicant-cdc/replicant/internal/target"
+)
+
+// Phase says how far a table's first copy is.
+type Phase string
+
+// The phases.
+const (
+	Seen    Phase = "seen" // no row has come yet, and a first copy may
+	Copying Phase = "copying"
+	Live    Phase = "live"
+	Dropped Phase = "dropped" // in MySQL, and kept here by a setting
+)
+
+// Table is what a stream remembers about one of its tables.
+type Table struct {
+	// ID stays the same through renames.
+	ID     string        `json:"id"`
+	Source *events.Table `json:"source"`
+	Target target.Name   `json:"target"`
+	Phase  Phase         `json:"phase"`
+	// Made means that we created the table, and so manage its types and indexes.
+	Made bool `json:"made,omitempty"`
+	// ForeignRows means that it held rows when we first saw it.
+	ForeignRows bool `json:"foreign_rows,omitempty"`
+	// Indexes maps what each of our secondary indexes covers to its name.
+	Indexes map[string]string `json:"indexes,omitempty"`
+	// Staging is the table in Schema that a reload is filling.
+	Staging string `json:"staging,omitempty"`
+	// Stale means that rows may be wrong until a reload that has not started yet.
+	Stale bool `json:"stale,omitempty"`
+	// Incomplete means that rows may be missing until a reload ends.
+	Incomplete bool `json:"incomplete,omitempty"`
+	// Owed lists tables to reload once this one is complete, because a
+	// foreign-key action may have reached them through rows that it lacked.
+	Owed []events.TableName `json:"owed,omitempty"`
+}
+
+// Tables returns the stream's tables by their names in MySQL.
+func (s Store) Tables(ctx context.Context) (map[events.TableName]*Table, error) {
+	entries, err := s.entries(ctx, "SELECT entry, value FROM _replicant.tables WHERE stream = $1")
+	if err != nil {
+		return nil, err
+	}
+	tables := make(map[events.TableName]*Table, len(entries))
+	for _, value := range entries {
+		t, err := s.parseTable([]byte(value))
+		if err != nil {
+			return nil, err
+		}
+		tables[t.Source.TableName] = t
+	}
+	return tables, nil
+}
+
+// Table returns the table with an ID, or nil.
+func (s Store) Table(ctx context.Context, id string) (*Table, error) {
+	rows, err := s.read(ctx, "SELECT value FROM _replicant.tables WHERE stream = $1 AND entry = $2", id)
+	if err != nil || len(rows) == 0 {
+		return nil, err
+	}
+	return s.parseTable(rows[0][0])
+}
+
+func (s Store) parseTable(value []byte) (*Table, error) {
+	t := new(Table)
+	if err := json.Unmarshal(value, t); err != nil {
+		return nil, s.damaged("tables", err)
+	}
+	if t.Source == nil {
+		return nil, s.damaged("tables", errors.New("it has no definition"))
+	}
+	return t, nil
+}
+
+// SaveTables returns the statements that store tables by ID. A nil table is forgotten.
+func (s Store) SaveTables(tables map[string]*Table) []target.Statement {
+	entries := make(map[string]string, len(tables))
+	for id, t := range tables {
+		entries[id] = ""
+		if t != nil {
+			entries[id] = marshal(t)
+		}
+	}
+	return s.save("tables", entries)
+}
+
+func marshal[T any](value T) string {
+	text, _ := json.Marshal(value) // our stored types always marshal
+	return string(text)
+}
