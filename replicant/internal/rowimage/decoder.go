@@ -41,7 +41,7 @@ func NewDecoder(m *TableMap, t *events.Table, lossy Lossy) (*Decoder, error) {
 		return nil, err
 	}
 	d := &Decoder{
-		converter: converter{lossy: lossy},
+		converter: converter{mariaDB: m.mariaDB, lossy: lossy},
 		json:      jsonb.Style{BareDoubles: m.ServerVersion != 0 && m.ServerVersion < 80000},
 		fields:    make([]field, len(m.columns)),
 		visible:   len(t.Columns),

@@ -122,7 +122,7 @@ func TestInsertFillsOnlyCertainDefaults(t *testing.T) {
 	literal(7, "2020-01-01 00:00:00")
 	table.Columns[6].Default.Kind = events.NowDefault
 	row, _, err := decoderOf(t, ordersMap(), false, table).Insert([]byte(ordersImage[:9]), []byte{1}, new(arena.Arena))
-	if got := show(table, row); got != "1|7|new|0.00|-|NULL|-|-" {
+	if got := show(table, row); got != "1|7|new|0.00|-|NULL|-|2020-01-01 00:00:00" {
 		t.Errorf("got %s, %v", got, err)
 	}
 }
@@ -157,6 +157,21 @@ func TestPartialUpdate(t *testing.T) {
 		if got := show(documentsTable, after); got != c.want || string(rest) != "." || !errors.Is(err, c.err) {
 			t.Errorf("got %s, %q, %v; want %s, %v", got, rest, err, c.want, c.err)
 		}
+	}
+}
+
+func TestLossyTextIsReported(t *testing.T) {
+	var lost []string
+	lossy := func(c *events.Column) { lost = append(lost, c.Name) }
+	table, a := ordersTable(), new(arena.Arena)
+	m, _ := ParseTableMap(ordersMap(), false)
+	images, _ := NewDecoder(m, table, lossy)
+	results, _ := NewResultDecoder(table, false, lossy)
+	logged, _, _ := images.Insert([]byte(strings.Replace(ordersImage, "@", "\xff", 1)), all, a)
+	copied, _ := results.Row([]byte(strings.Replace(ordersPacket, "@", "\xff", 1)), a)
+	want := strings.Replace(ordersText, "@", "?", 1)
+	if show(table, logged) != want || show(table, copied) != want || strings.Join(lost, " ") != "email email" {
+		t.Errorf("got %s and %s, with losses in %v", show(table, logged), show(table, copied), lost)
 	}
 }
 

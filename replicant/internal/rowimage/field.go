@@ -18,7 +18,6 @@ const (
 	formUnsigned form = iota
 	formSigned
 	formFloat
-	formDouble
 	formDecimal
 	formBit
 	formYear
@@ -45,7 +44,7 @@ const (
 var forms = [...]form{
 	events.TinyInt: formSigned, events.SmallInt: formSigned, events.MediumInt: formSigned,
 	events.Int: formSigned, events.BigInt: formSigned,
-	events.Decimal: formDecimal, events.Float: formFloat, events.Double: formDouble, events.Bit: formBit,
+	events.Decimal: formDecimal, events.Float: formFloat, events.Double: formFloat, events.Bit: formBit,
 	events.Year: formYear, events.Date: formDate,
 	events.Time: formTime, events.DateTime: formDateTime, events.Timestamp: formTimestamp,
 	events.Char: formChar, events.VarChar: formText, events.Text: formText,
@@ -100,7 +99,7 @@ func (m *TableMap) compile(i int, t *events.Table) (field, error) {
 		carries: !column.Generated || slices.Contains(t.Key, i),
 	}
 	switch f.form {
-	case formSigned, formFloat, formDouble, formYear, formDate:
+	case formSigned, formFloat, formYear, formDate:
 		f.size = fixedSizes[column.Type]
 		if f.form == formSigned && column.Unsigned {
 			f.form = formUnsigned
@@ -172,8 +171,6 @@ func (f *field) certainFill() events.Value {
 	}
 	doubtful := false
 	switch t := column.Type; {
-	case t == events.Timestamp: // written in the zone of a session that is gone
-		doubtful = v.Civil() != events.Civil{}
 	case t == events.Float: // SHOW CREATE TABLE rounds to six digits
 		mantissa, _, _ := strings.Cut(strings.ToLower(column.Default.Text), "e")
 		doubtful = len(strings.Trim(strings.Replace(mantissa, ".", "", 1), "-+0")) == 6

@@ -21,8 +21,7 @@ var errResultShape = errors.New("the result row does not have the columns of the
 // It has to be prepared: the text protocol rounds FLOAT to six digits.
 type ResultDecoder struct {
 	converter
-	mariaDB bool
-	fields  []resultField
+	fields []resultField
 }
 
 type resultField struct {
@@ -34,7 +33,7 @@ type resultField struct {
 
 // NewResultDecoder compiles a decoder for the rows of t.
 func NewResultDecoder(t *events.Table, mariaDB bool, lossy Lossy) (*ResultDecoder, error) {
-	d := &ResultDecoder{converter: converter{lossy: lossy}, mariaDB: mariaDB, fields: make([]resultField, len(t.Columns))}
+	d := &ResultDecoder{converter: converter{mariaDB: mariaDB, lossy: lossy}, fields: make([]resultField, len(t.Columns))}
 	for i := range t.Columns {
 		f := &d.fields[i]
 		f.column = &t.Columns[i]
@@ -104,10 +103,10 @@ func (d *ResultDecoder) value(f *resultField, b []byte, a *arena.Arena) (v event
 			return events.IntValue(signedLittleEndian(b)), true
 		}
 		return events.UintValue(littleEndian(b)), true
-	case events.Year, events.Double:
+	case events.Year:
 		return events.UintValue(littleEndian(b)), true
-	case events.Float:
-		return floatValue(b), true
+	case events.Float, events.Double:
+		return d.float(b), true
 	case events.Bit:
 		return events.UintValue(bigEndian(b)), len(b) >= 1 && len(b) <= 8
 	case events.Date, events.DateTime, events.Timestamp:

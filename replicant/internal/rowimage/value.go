@@ -32,17 +32,11 @@ func signedLittleEndian(b []byte) int64 {
 	return int64(littleEndian(b)<<unused) >> unused
 }
 
-func floatValue(b []byte) events.Value {
-	return events.FloatValue(float64(math.Float32frombits(binary.LittleEndian.Uint32(b))))
-}
-
 // fixed reads a value of f.size bytes that is not an integer. It reports false if no server would write them.
 func (d *Decoder) fixed(f *field, b []byte, a *arena.Arena) (v events.Value, ok bool) {
 	switch f.form {
-	case formDouble:
-		return events.UintValue(littleEndian(b)), true
 	case formFloat:
-		return floatValue(b), true
+		return d.float(b), true
 	case formDecimal:
 		var buf [decimal.MaxText]byte
 		text, ok := f.decimal.Text(&buf, b)

@@ -3,6 +3,7 @@ package rowimage
 import (
 	"bytes"
 	"fmt"
+	"math"
 
 	"github.com/replicant-cdc/replicant/events"
 	"github.com/replicant-cdc/replicant/replicant/internal/arena"
@@ -15,8 +16,9 @@ type Lossy func(column *events.Column)
 // maxScratch is the largest buffer that a decoder keeps between values.
 const maxScratch = 64 << 10
 
-// converter makes the values that cannot point into their input.
+// converter is what the two decoders share, so that they make the same values.
 type converter struct {
+	mariaDB bool
 	lossy   Lossy
 	scratch []byte
 }
@@ -47,6 +49,18 @@ func (c *converter) text(b []byte, set *charset.Charset, column *events.Column, 
 		c.lose(column)
 	}
 	return c.keep(out, a)
+}
+
+// float reads a FLOAT or a DOUBLE.
+func (c *converter) float(b []byte) events.Value {
+	f := math.Float64frombits(littleEndian(b))
+	if len(b) == 4 {
+		f = float64(math.Float32frombits(uint32(littleEndian(b))))
+	}
+	if f == 0 && c.mariaDB { // it can log a negative zero that SELECT gives as 0
+		f = 0
+	}
+	return events.FloatValue(f)
 }
 
 func (c *converter) lose(column *events.Column) {
