@@ -57,6 +57,19 @@ type Statement struct {
 	WholeDatabase bool
 	// XID names the transaction of an XA statement, as the server logs it: X'61',X'',1.
 	XID string
+
+	// definition is what Apply carries out.
+	definition definition
+}
+
+// QueryEvent is what a Query event says.
+type QueryEvent struct {
+	// Database is the session's default database.
+	Database string
+	// StatusVars is the event's block of session settings, undecoded.
+	StatusVars []byte
+	// SQL is in the client's character set.
+	SQL []byte
 }
 
 // Effect is what a Definition did to one table, known to the catalog or not.
