@@ -14,6 +14,11 @@ import (
 	"github.com/replicant-cdc/replicant/internal/target/store"
 )
 
+// isSighting reports whether a Define tells of tables found on the server, not of a statement.
+func isSighting(c *events.Change) bool {
+	return c.Origin != nil && c.Origin.Copy && !slices.ContainsFunc(c.Schema.Tables, func(tc events.TableChange) bool { return tc.Before != nil })
+}
+
 // see takes tables as the source found them on its server.
 func (s *Session) see(ctx context.Context, sources []*events.Table) error {
 	if len(sources) == 0 {
@@ -76,7 +81,7 @@ func (s *Session) establish(ctx context.Context, sources []*events.Table) error 
 				creations = append(creations, whole(s.planner.Create(t.Target, source)))
 			}
 		}
-		statements := s.Store.SaveTables(records)
+		statements := append(s.Store.SaveTables(records), s.saveRequest()...)
 		if s.db.Dialect.TransactionalDDL {
 			statements, creations = append(statements, creations...), nil
 		}
@@ -89,6 +94,7 @@ func (s *Session) establish(ctx context.Context, sources []*events.Table) error 
 		if err != nil {
 			return fmt.Errorf("create the tables for %s and those after it: %w", sources[0].TableName, err)
 		}
+		s.reloads = nil
 	}
 	return nil
 }

@@ -6,7 +6,6 @@ import (
 	"crypto/rand"
 	"fmt"
 	"log/slog"
-	"maps"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -168,14 +167,12 @@ func (s *Session) Write(ctx context.Context, batch *events.Batch) error {
 		case events.Read, events.Insert, events.Update, events.Delete:
 			err = s.addRow(ctx, c)
 		case events.Define:
-			if c.Origin == nil || !c.Origin.Copy {
+			if !isSighting(c) {
 				err = s.define(ctx, c)
 				break
 			}
 			for _, tc := range c.Schema.Tables {
-				if tc.After != nil {
-					seen = append(seen, tc.After)
-				}
+				seen = append(seen, tc.After)
 			}
 		case events.Truncate:
 			err = s.truncate(ctx, c)
@@ -277,13 +274,7 @@ func (s *Session) commitWith(ctx context.Context, changes []change, changed offs
 			records[id] = t.Table
 		}
 	}
-	if len(s.reloads) > 0 {
-		key, value := mailbox.Reload(s.reloads...)
-		entries := offsets.Checkpoint{key: value}
-		maps.Copy(entries, changed)
-		changed = entries
-	}
-	statements = slices.Concat(statements, s.Store.SaveTables(records), s.Store.SaveCheckpoint(changed))
+	statements = slices.Concat(statements, s.Store.SaveTables(records), s.saveRequest(), s.Store.SaveCheckpoint(changed))
 	err := s.txn.commit(ctx, func(tx *target.Tx) error {
 		if err := tx.Queue(ctx, statements...); err != nil {
 			return err
@@ -294,6 +285,15 @@ func (s *Session) commitWith(ctx context.Context, changes []change, changed offs
 		return stepError(err, s.steps[0].SQL, len(s.steps)-1)
 	}
 	return err
+}
+
+// saveRequest returns the statements that ask for the reloads which have become due.
+func (s *Session) saveRequest() []target.Statement {
+	if len(s.reloads) == 0 {
+		return nil
+	}
+	key, value := mailbox.Reload(s.reloads...)
+	return s.Store.SaveCheckpoint(offsets.Checkpoint{key: value})
 }
 
 // Settle waits until the secondary indexes are built.

@@ -230,6 +230,7 @@ func (a *alterer) shapeColumn(c column) (name string) {
 		}
 	}
 	tighten := ours && a.NotNull(a.After, c.at) && a.Dialect.Constrain && !c.lost
+	becomesNotNull := c.stored != nil && !c.stored.NotNull && c.was >= 0 && !a.NotNull(a.Before, c.was) && !a.Unsound
 	switch {
 	case c.stored == nil:
 		if name = c.name; a.Shape.Column(name) != nil {
@@ -247,9 +248,9 @@ func (a *alterer) shapeColumn(c column) (name string) {
 		}
 		tighten = false
 	case !c.retype:
-		name, tighten = c.stored.Name, tighten && !c.stored.NotNull && !a.Unsound
+		name, tighten = c.stored.Name, tighten && becomesNotNull
 	case a.Dialect.AlterType:
-		name, tighten = c.stored.Name, tighten && !c.stored.NotNull && !a.Unsound
+		name, tighten = c.stored.Name, tighten && becomesNotNull
 		if has != "" {
 			a.alterColumn(name, "DROP DEFAULT")
 		}
@@ -261,16 +262,16 @@ func (a *alterer) shapeColumn(c column) (name string) {
 		}
 		a.alterColumn(name, "TYPE "+c.sqlType+" USING "+using)
 	default:
-		name, has, tighten = a.unique("_replicant_new"), "", tighten && !a.Unsound
+		name, has, tighten = a.unique("_replicant_new"), "", tighten && (c.stored.NotNull || becomesNotNull)
 		a.alter("ADD COLUMN %s %s", target.Quote(name), c.sqlType)
 		if !c.lost {
 			a.fill(name, "w."+target.Quote(c.stored.Name)+c.cast)
 		}
 		a.alter("DROP COLUMN %s", target.Quote(c.stored.Name))
 	}
-	switch {
-	case wanted == has:
-	case wanted == "":
+	switch wanted {
+	case has:
+	case "":
 		a.alterColumn(name, "DROP DEFAULT")
 	default:
 		a.alterColumn(name, "SET DEFAULT "+wanted)

@@ -83,9 +83,10 @@ func readSized(in *bufio.Reader, dst []byte) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	message := append(dst, make([]byte, binary.BigEndian.Uint32(length))...)
-	_, err = io.ReadFull(in, message[len(dst):])
-	return message, err
+	start := len(dst)
+	dst = append(dst, make([]byte, binary.BigEndian.Uint32(length))...)
+	_, err = io.ReadFull(in, dst[start:])
+	return dst, err
 }
 
 // relay passes messages through edit, until one side ends or edit returns nil.

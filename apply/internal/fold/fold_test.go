@@ -1,0 +1,87 @@
+package fold
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/replicant-cdc/replicant/events"
+)
+
+// model is a table of a key and two columns.
+type model map[int64][3]int64
+
+func (m model) write(image []events.Value, inserts bool) {
+	row, exists := m[image[0].Int()]
+	if !exists && !inserts {
+		return
+	}
+	for i, v := range image {
+		if !v.IsAbsent() {
+			row[i] = v.Int()
+		}
+	}
+	m[row[0]] = row
+}
+
+func number(t *rapid.T) events.Value { return events.IntValue(rapid.Int64Range(1, 4).Draw(t, "n")) }
+
+func TestFoldedEqualsSourceOrder(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		want, got := model{1: {1, 9, 9}, 2: {2, 9, 9}}, model{1: {1, 9, 9}, 2: {2, 9, 9}}
+		var rows []Row
+		for range rapid.IntRange(0, 12).Draw(t, "changes") {
+			r := Row{Op: events.Op(rapid.IntRange(int(events.Read), int(events.Delete)).Draw(t, "op"))}
+			if r.Op == events.Update || r.Op == events.Delete {
+				r.Before = []events.Value{number(t), events.Absent(), events.Absent()}
+			}
+			if r.Op != events.Delete {
+				r.After = []events.Value{number(t), number(t), number(t)}
+			}
+			if r.Op != events.Delete && r.Op != events.Read && rapid.Bool().Draw(t, "partial") {
+				if r.After[rapid.IntRange(1, 2).Draw(t, "absent")] = events.Absent(); r.Before != nil {
+					r.After[0] = r.Before[0]
+				}
+			}
+			if rows = append(rows, r); r.Op == events.Delete || r.Moves([]int{0}) {
+				delete(want, r.Before[0].Int())
+			}
+			if r.After != nil {
+				want.write(r.After, r.Op != events.Update || !IsPartial(r.After))
+			}
+		}
+		untouched := fmt.Sprint(rows)
+		net := Rows([]int{0}, rows)
+		for _, image := range net.Deletes {
+			delete(got, image[0].Int())
+		}
+		seen := map[int64]bool{}
+		for i, image := range slices.Concat(net.Patches, net.Upserts, net.Inserts) {
+			if seen[image[0].Int()] {
+				t.Fatalf("key %d is written twice", image[0].Int())
+			}
+			seen[image[0].Int()] = true
+			got.write(image, i >= len(net.Patches))
+		}
+		if !maps.Equal(got, want) || fmt.Sprint(rows) != untouched {
+			t.Fatalf("folding gives %v, source order %v", got, want)
+		}
+	})
+}
+
+func TestKeylessRowsAreAMultiset(t *testing.T) {
+	text := func(a, b string) []events.Value {
+		return []events.Value{events.BytesValue([]byte(a)), events.BytesValue([]byte(b))}
+	}
+	null := make([]events.Value, 2)
+	net := Rows(nil, []Row{
+		{Op: events.Insert, After: text("a", "b")}, {Op: events.Insert, After: text("a", "b")}, {Op: events.Insert, After: null},
+		{Op: events.Delete, Before: text("a", "b")}, {Op: events.Delete, Before: text("ab", "")}, {Op: events.Delete, Before: text("", "")},
+	})
+	if len(net.Inserts) != 2 || len(net.Deletes) != 2 {
+		t.Fatalf("got %d inserts and %d deletes, want 2 and 2", len(net.Inserts), len(net.Deletes))
+	}
+}

@@ -1,0 +1,123 @@
+package target_test
+
+import (
+	"database/sql"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/replicant-cdc/replicant/integration/internal/compare"
+	"github.com/replicant-cdc/replicant/integration/internal/pgproxy"
+	"github.com/replicant-cdc/replicant/integration/internal/rig"
+)
+
+var clusterURL = os.Getenv("REPLICANT_TEST_TARGET_URL")
+
+// engines lists what the binary is run against: every imitation, or the one real cluster.
+func engines() []pgproxy.Engine {
+	if clusterURL != "" {
+		return []pgproxy.Engine{"cluster"}
+	}
+	return pgproxy.Engines()
+}
+
+// stream runs the binary from some databases into a target.
+type stream struct {
+	*site
+	databases []*rig.MySQLDatabase
+	args      []string
+}
+
+func newStream(t *testing.T, engine pgproxy.Engine, settings string, databases ...*rig.MySQLDatabase) *stream {
+	s := &stream{databases: databases}
+	var include []string
+	for _, d := range databases {
+		include = append(include, d.Name+".*")
+	}
+	if clusterURL == "" {
+		s.site = newSite(t, engine)
+	} else {
+		db, err := sql.Open("pgx", clusterURL)
+		rig.Must(t, err)
+		s.site = &site{t: t, engine: engine, url: clusterURL, directURL: clusterURL, db: db}
+		t.Cleanup(func() {
+			s.dropSchemas()
+			_ = db.Close()
+		})
+	}
+	config := filepath.Join(t.TempDir(), "replicant.toml")
+	rig.Must(t, os.WriteFile(config, []byte("[target]\n"+settings+"\n"), 0o600))
+	s.args = []string{
+		"--source", databases[0].Server.URL(), "--to", s.url, "--config", config,
+		"--include", strings.Join(include, ","), "--name", fmt.Sprintf("%s_%d", rig.UniqueName(t), os.Getpid()),
+	}
+	return s
+}
+
+func (s *stream) dropSchemas() {
+	for _, d := range s.databases {
+		drops := s.column(`SELECT 'DROP TABLE ' || quote_ident(schemaname) || '.' || quote_ident(tablename) FROM pg_tables WHERE schemaname = '` + d.Name + `'`)
+		for _, drop := range append(drops, "DROP SCHEMA IF EXISTS "+d.Name) {
+			s.exec(drop)
+		}
+	}
+}
+
+func (s *stream) start(more ...string) *rig.Process {
+	return rig.Start(s.t, append(append([]string{"run"}, s.args...), more...)...)
+}
+
+func (s *stream) finish(p *rig.Process) {
+	s.t.Helper()
+	if code := p.Wait(s.t); code != 0 {
+		s.t.Fatalf("replicant exited with %d on %s", code, s.engine)
+	}
+}
+
+func (s *stream) catchUp() {
+	s.t.Helper()
+	s.finish(s.start("--until-caught-up"))
+}
+
+func (s *stream) expectEqual(t *testing.T, d *rig.MySQLDatabase) {
+	t.Helper()
+	diffs, err := compare.Diff(t.Context(), d.DB, d.Name, s.directURL)
+	rig.Must(t, err)
+	if len(diffs) > 0 {
+		t.Errorf("%s differs from MySQL:\n%s", s.engine, strings.Join(diffs, "\n"))
+	}
+}
+
+// awaitRow waits until a query has a row.
+func (s *stream) awaitRow(p *rig.Process, query string) {
+	s.t.Helper()
+	p.WaitFor(s.t, query, func() error { return s.db.QueryRowContext(s.t.Context(), query).Scan(new(string)) })
+}
+
+func TestDeadLettersCommand(t *testing.T) {
+	t.Parallel()
+	d := rig.MySQL(t, rig.MySQL84).NewDatabase(t)
+	d.Exec(t, "CREATE TABLE note (id INT PRIMARY KEY, body TEXT)", `INSERT INTO note VALUES (1, 'fine'), (2, 'n\0l')`)
+	s := newStream(t, engines()[0], "dead_letters = true", d)
+	s.catchUp()
+	letters := func(args ...string) rig.Result {
+		return rig.Run(t, append(append([]string{"dead-letters"}, args...), "--to", s.url, "--name", s.args[len(s.args)-1])...)
+	}
+	if list := letters("list"); list.ExitCode != 0 || !strings.Contains(list.Stdout, d.Name+".note") || !strings.Contains(list.Stdout, "NUL") {
+		t.Fatalf("list gave %+v", list)
+	}
+	if retry := letters("retry"); retry.ExitCode != 1 {
+		t.Fatalf("a retry without a repair gave %+v", retry)
+	}
+	config := filepath.Join(t.TempDir(), "strip.toml")
+	rig.Must(t, os.WriteFile(config, []byte("[target]\nnul = \"strip\"\n"), 0o600))
+	if retry := letters("retry", "--config", config); retry.ExitCode != 0 {
+		t.Fatalf("a retry after the repair gave %+v", retry)
+	}
+	s.expect("SELECT * FROM "+d.Name+".note ORDER BY id", "(1,fine) (2,nl)")
+	if list := letters("list", "--json"); list.ExitCode != 0 || list.Stdout != "" {
+		t.Fatalf("list gave %+v", list)
+	}
+}

@@ -1,0 +1,97 @@
+package mapping
+
+import (
+	"math/big"
+	"strings"
+	"testing"
+	"unicode/utf8"
+
+	"github.com/jackc/pgx/v5/pgtype"
+	"pgregory.net/rapid"
+
+	"github.com/replicant-cdc/replicant/events"
+	"github.com/replicant-cdc/replicant/internal/fault"
+	"github.com/replicant-cdc/replicant/internal/target"
+)
+
+func TestTypes(t *testing.T) {
+	for _, c := range []struct {
+		column      events.Column
+		plain, dsql string // the latter as a key
+	}{
+		{events.Column{Type: events.TinyInt, Length: 1}, "int2", "int2"},
+		{events.Column{Type: events.SmallInt, Unsigned: true}, "int4", "int4"},
+		{events.Column{Type: events.MediumInt, Unsigned: true}, "int4", "int4"},
+		{events.Column{Type: events.Int, Unsigned: true}, "int8", "int8"},
+		{events.Column{Type: events.BigInt, Unsigned: true}, "numeric(20,0)", "numeric(20,0)"},
+		{events.Column{Type: events.Decimal, Length: 65, Scale: 30}, "numeric(65,30)", "numeric(65,30)"},
+		{events.Column{Type: events.Bit, Length: 63}, "bit(63)", "int8"},
+		{events.Column{Type: events.Bit, Length: 64}, "bit(64)", "numeric(20,0)"},
+		{events.Column{Type: events.Time}, "interval", "int8"},
+		{events.Column{Type: events.Timestamp}, "timestamptz", "timestamptz"},
+		{events.Column{Type: events.Binary}, "bytea", "text"},
+		{events.Column{Type: events.Enum}, "text", "text"},
+	} {
+		table := &events.Table{Columns: []events.Column{c.column}, Key: []int{0}}
+		plain, dsql := (&Mapper{Dialect: target.PostgreSQL}).Type(table, 0), (&Mapper{Dialect: target.DSQL}).Type(table, 0)
+		if plain != c.plain || dsql != c.dsql {
+			t.Errorf("%+v becomes %s and %s, want %s and %s", c.column, plain, dsql, c.plain, c.dsql)
+		}
+	}
+}
+
+func TestLongNamesStayApart(t *testing.T) {
+	for _, stem := range []string{strings.Repeat("a", 63), "x" + strings.Repeat("表", 40)} {
+		a, b := Fit(stem+"1"), Fit(stem+"2")
+		if a == b || len(a) > 63 || !utf8.ValidString(a) {
+			t.Errorf("got %q and %q", a, b)
+		}
+	}
+	if name := strings.Repeat("a", 63); Fit(name) != name {
+		t.Error("a name that fits was changed")
+	}
+}
+
+func TestRules(t *testing.T) {
+	m := &Mapper{Rules: Rules{
+		Databases: map[string]string{"d": "public"}, Tables: map[string]string{"d.a": "b", "d.c": "other.c"},
+		Columns: map[string]string{"d.a.x": "y"}, Types: map[string]string{"d.a.x": "timestamp(3) with time zone"},
+	}}
+	a := &events.Table{TableName: events.TableName{Database: "d", Name: "a"}, Columns: []events.Column{{Name: "x"}, {Name: "xmin"}}}
+	got := strings.Join([]string{
+		m.Table(a.TableName).String(), m.Table(events.TableName{Database: "d", Name: "c"}).String(), m.Column(a, 0), m.Column(a, 1), m.Type(a, 0),
+	}, " ")
+	if want := `"public"."b" "other"."c" y xmin_ timestamp(3) with time zone`; got != want || m.Rules.Validate() != nil {
+		t.Errorf("got %s, %v; want %s", got, m.Rules.Validate(), want)
+	}
+	for _, bad := range []Rules{
+		{NUL: "drop"}, {Tables: map[string]string{"t": "u"}}, {Columns: map[string]string{"d.t.c": ""}},
+		{Types: map[string]string{"d.t.c": "int); --"}},
+	} {
+		if !fault.IsUsage(bad.Validate()) {
+			t.Errorf("%+v was accepted", bad)
+		}
+	}
+}
+
+func TestNumericAgreesWithTheDriver(t *testing.T) {
+	types := pgtype.NewMap()
+	rapid.Check(t, func(t *rapid.T) {
+		text := rapid.StringMatching(`-?(0|[1-9][0-9]{0,34})(\.[0-9]{1,30})?`).Draw(t, "decimal")
+		var n pgtype.Numeric
+		if err := types.Scan(pgtype.NumericOID, pgtype.BinaryFormatCode, appendNumeric(nil, []byte(text)), &n); err != nil {
+			t.Fatal(err)
+		}
+		printed, _ := n.MarshalJSON()
+		got, _ := new(big.Rat).SetString(string(printed))
+		if want, _ := new(big.Rat).SetString(text); got.Cmp(want) != 0 {
+			t.Fatalf("%s is read as %s", text, printed)
+		}
+	})
+}
+
+func TestEscapedNUL(t *testing.T) {
+	if got, want := string(replaceEscapedNUL([]byte(`"\u0000 \\u0000 \\\u0000"`), []byte("!"))), `"! \\u0000 \\!"`; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
