@@ -1,8 +1,16 @@
 package emit
 
 import (
+	"cmp"
+	"net"
+	"strconv"
+	"strings"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/replicant-cdc/replicant/emit/internal/kafka"
+	"github.com/replicant-cdc/replicant/internal/format"
 	"github.com/replicant-cdc/replicant/internal/units"
 )
 
@@ -22,4 +30,62 @@ type KafkaOptions struct {
 	// TransactionTimeout is how long a commit may take, and how long a crash can hold up
 	// read_committed consumers if nothing restarts. The default is two minutes.
 	TransactionTimeout time.Duration `toml:"transaction_timeout"`
+}
+
+var codecs = map[string]kgo.CompressionCodec{
+	"none": kgo.NoCompression(), "snappy": kgo.SnappyCompression(), "lz4": kgo.Lz4Compression(),
+	"zstd": kgo.ZstdCompression(), "gzip": kgo.GzipCompression(),
+}
+
+func (o KafkaOptions) config(brokers []string, stream string) (config kafka.Config, err error) {
+	const minMessageSize, maxTimeout = units.Size(1 << 10), 24 * time.Hour
+	delivery := cmp.Or(o.Delivery, "exactly-once")
+	timeout := cmp.Or(o.TransactionTimeout, 2*time.Minute)
+	codec, known := codecs[cmp.Or(o.Compression, "snappy")]
+	switch {
+	case delivery != "exactly-once" && delivery != "at-least-once":
+		return config, usagef(`kafka.delivery is %q: use "exactly-once" or "at-least-once"`, delivery)
+	case !known:
+		return config, usagef(`kafka.compression is %q: use "none", "snappy", "lz4", "zstd" or "gzip"`, o.Compression)
+	case o.Partitions < 0:
+		return config, usagef("kafka.partitions is %d: use at least 1", o.Partitions)
+	case o.ReplicationFactor < 0:
+		return config, usagef("kafka.replication_factor is %d: use at least 1", o.ReplicationFactor)
+	case o.MaxMessageSize != 0 && (o.MaxMessageSize < minMessageSize || o.MaxMessageSize > kafka.MaxMessageSize):
+		return config, usagef("kafka.max_message_size is %s: use %s to %s", o.MaxMessageSize, minMessageSize, units.Size(kafka.MaxMessageSize))
+	case timeout < time.Second || timeout > maxTimeout:
+		return config, usagef(`kafka.transaction_timeout is %s: use "1s" to "24h"`, timeout)
+	}
+	return kafka.Config{
+		Brokers: brokers, Stream: stream, Transactional: delivery == "exactly-once", CommitTimeout: timeout, Compression: codec,
+		Partitions: o.Partitions, ReplicationFactor: o.ReplicationFactor, MaxMessageSize: int(o.MaxMessageSize),
+	}, nil
+}
+
+// parseKafkaURL is by hand because net/url has no list of hosts. It never quotes
+// what is wrong with the address, which might be a password.
+func parseKafkaURL(url string) (brokers []string, topic string, err error) {
+	const form = "write kafka://host:9092[,host2:9092][/topic]"
+	rest, isKafka := strings.CutPrefix(url, "kafka://")
+	if !isKafka || strings.ContainsAny(rest, "@?#") {
+		return nil, "", usagef("the Kafka URL must have no other scheme, user or parameters: " + form)
+	}
+	hosts, topic, _ := strings.Cut(rest, "/")
+	for broker := range strings.SplitSeq(hosts, ",") {
+		if !strings.Contains(broker, ":") || strings.HasSuffix(broker, "]") {
+			broker += ":9092"
+		}
+		host, port, _ := net.SplitHostPort(broker) // both are empty if it fails
+		if number, err := strconv.ParseUint(port, 10, 16); err != nil || number == 0 || host == "" || strings.Contains(host, " ") {
+			return nil, "", usagef("broker %d of the Kafka URL is not a host and a port: "+form, len(brokers)+1)
+		}
+		brokers = append(brokers, broker)
+	}
+	if strings.HasPrefix(topic, kafka.StatePrefix) {
+		return nil, "", usagef("topics that start with %s hold the state of streams: name another in the Kafka URL", kafka.StatePrefix)
+	}
+	if topic != "" {
+		err = checkTopicName("the topic in the Kafka URL", topic, format.MaxTopicLength)
+	}
+	return brokers, topic, err
 }

@@ -1,0 +1,122 @@
+// Package kafka writes a stream's records and keeps its state in a Kafka cluster.
+//
+// The state takes two compacted topics of one partition each. The checkpoint
+// topic is written in the transactions that carry the data. The control topic
+// holds what must not wait for a transaction: the lease and the mailbox.
+package kafka
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/replicant-cdc/replicant/internal/fault"
+)
+
+const (
+	dialTimeout = 5 * time.Second
+	// stepTimeout bounds one exchange with the cluster, retries included.
+	stepTimeout = 15 * time.Second
+	// closeTimeout bounds the courtesies at the end, whose work a timeout also does.
+	closeTimeout = 2 * time.Second
+)
+
+// Config says where and how a stream is written.
+type Config struct {
+	Brokers []string
+	Stream  string
+	// Transactional commits records and checkpoint together, within CommitTimeout.
+	Transactional bool
+	CommitTimeout time.Duration
+	Compression   kgo.CompressionCodec
+	// These are for new topics. Zero leaves them to the broker.
+	Partitions        int32
+	ReplicationFactor int16
+	MaxMessageSize    int
+}
+
+// StatePrefix starts the names of the state topics. Patterns for a stream's own topics do not match it.
+const StatePrefix = "_replicant."
+
+func (c Config) checkpointTopic() string { return StatePrefix + c.Stream + ".checkpoint" }
+func (c Config) controlTopic() string    { return StatePrefix + c.Stream + ".control" }
+func (c Config) transactionalID() string { return StatePrefix + c.Stream }
+
+func (c Config) newClient(options ...kgo.Opt) (*kgo.Client, error) {
+	return kgo.NewClient(append([]kgo.Opt{
+		kgo.SeedBrokers(c.Brokers...),
+		kgo.ClientID("replicant"),
+		kgo.DialTimeout(dialTimeout),
+		kgo.DisableClientMetrics(),
+		kgo.RecordPartitioner(kgo.ManualPartitioner()),
+		// A topic that was just made has a leader within milliseconds; the defaults wait for seconds.
+		kgo.RetryBackoffFn(backoff),
+		kgo.MetadataMinAge(100 * time.Millisecond),
+		kgo.UnknownTopicRetries(20),
+	}, options...)...)
+}
+
+func backoff(failures int) time.Duration { return 5 * time.Millisecond << min(failures, 7) }
+
+// cluster is a client for everything but the stream's records and checkpoints.
+type cluster struct {
+	Config
+	client *kgo.Client
+}
+
+func dial(ctx context.Context, config Config) (*cluster, error) {
+	client, err := config.newClient(kgo.DisableIdempotentWrite(), kgo.ProducerLinger(0))
+	if err != nil {
+		return nil, fault.Usage(err)
+	}
+	ctx, cancel := context.WithTimeout(ctx, dialTimeout*time.Duration(len(config.Brokers)))
+	defer cancel()
+	if err := client.Ping(ctx); err != nil {
+		client.Close()
+		return nil, fault.Transient(fmt.Errorf("cannot reach Kafka at %s: %w; check the address, that the broker is running, "+
+			"and that the port is a plaintext listener", strings.Join(config.Brokers, ","), err))
+	}
+	return &cluster{Config: config, client: client}, nil
+}
+
+// retry repeats a step for as long as Kafka says that it may yet succeed.
+func retry(ctx context.Context, step func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(ctx, stepTimeout)
+	defer cancel()
+	var refusal error
+	for failures := 0; ; failures++ {
+		err := step(ctx)
+		switch {
+		case err != nil && ctx.Err() != nil && refusal != nil:
+			return refusal // says more than the timeout does
+		case !kerr.IsRetriable(err):
+			return err
+		}
+		refusal = err
+		select {
+		case <-ctx.Done():
+			return refusal
+		case <-time.After(backoff(failures)):
+		}
+	}
+}
+
+// put writes one record to a state topic, outside any transaction. A nil value deletes the key.
+func (c *cluster) put(ctx context.Context, topic, key string, value []byte) error {
+	ctx, cancel := context.WithTimeout(ctx, stepTimeout)
+	defer cancel()
+	// ProduceSync would outlast ctx while a request is in flight.
+	done := make(chan error, 1)
+	c.client.Produce(ctx, &kgo.Record{Topic: topic, Key: []byte(key), Value: value}, func(_ *kgo.Record, err error) { done <- err })
+	var err error
+	select {
+	case err = <-done:
+	case <-ctx.Done():
+		err = context.Cause(ctx)
+	}
+	return explain(err, "write to topic %q", topic)
+}

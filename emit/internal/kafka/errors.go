@@ -1,0 +1,51 @@
+package kafka
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"slices"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+
+	"github.com/replicant-cdc/replicant/internal/fault"
+)
+
+// producerErrors end one producer, and a new one starts afresh.
+var producerErrors = []*kerr.Error{
+	kerr.ProducerFenced, kerr.InvalidProducerEpoch, kerr.TransactionCoordinatorFenced, kerr.InvalidTxnState,
+	kerr.InvalidProducerIDMapping, kerr.UnknownProducerID, kerr.OutOfOrderSequenceNumber, kerr.TransactionAbortable,
+	kerr.OperationNotAttempted, kerr.ConcurrentTransactions, kerr.UnknownServerError,
+}
+
+var fixes = map[*kerr.Error]string{
+	kerr.TopicAuthorizationFailed: "grant Create, Describe, DescribeConfigs and Write on the stream's topics, " +
+		"and Read as well on those that start with " + StatePrefix,
+	kerr.TransactionalIDAuthorizationFailed: "grant Describe and Write on the transactional ids that start with " + StatePrefix,
+	kerr.InvalidReplicationFactor:           "lower kafka.replication_factor to the number of brokers",
+	kerr.InvalidTransactionTimeout:          "lower kafka.transaction_timeout to the broker's transaction.max.timeout.ms",
+	kerr.PolicyViolation:                    "create the topic yourself, or set kafka.partitions and kafka.replication_factor as the policy asks",
+	kerr.InvalidTopicException:              "Kafka takes '.' and '_' in topic names for the same: remove the other topic, or use another --name",
+	kerr.MessageTooLarge:                    "set kafka.max_message_size to the topic's max.message.bytes, or grant DescribeConfigs on it",
+	kerr.InvalidRecord: "a compacted topic refuses records without a key, which TRUNCATE and tables without a key give: " +
+		"set its cleanup.policy to delete until the stream has passed them",
+}
+
+// explain says what failed and what to do, and marks what a reopened sink may get past. It returns nil for nil.
+func explain(err error, action string, args ...any) error {
+	if err == nil {
+		return nil
+	}
+	err = fmt.Errorf("kafka: %s: %w", fmt.Sprintf(action, args...), err)
+	refusal, refused := errors.AsType[*kerr.Error](err)
+	if network, is := errors.AsType[*net.OpError](err); is && network.Op == "dial" {
+		err = fmt.Errorf("%w; check that the broker is running and that its advertised.listeners can be reached from here", err)
+	} else if fix := fixes[refusal]; fix != "" {
+		err = fmt.Errorf("%w; %s", err, fix)
+	}
+	// Without a broker's answer, it was the network or a timeout.
+	if !refused || refusal.Retriable || slices.Contains(producerErrors, refusal) {
+		return fault.Transient(err)
+	}
+	return err
+}

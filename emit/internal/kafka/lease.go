@@ -1,0 +1,141 @@
+package kafka
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"github.com/replicant-cdc/replicant/internal/fault"
+	"github.com/replicant-cdc/replicant/internal/lease"
+	"github.com/replicant-cdc/replicant/internal/ledger"
+)
+
+const (
+	claimPrefix = "lease/"
+	clockKey    = "clock"
+)
+
+var errLapsed = fault.Transient(errors.New("kafka: the lease on the stream lapsed: the brokers were out of reach, or this process was paused"))
+
+// claim is a bid for the lease, written again at each renewal. Its JSON form is stored.
+//
+// Kafka has no compare-and-swap, so the log decides: the highest epoch holds the
+// lease, and of equal epochs the one first written. Each claim has its own key,
+// so a late renewal by a replaced owner displaces nothing.
+type claim struct {
+	Owner lease.Owner `json:"owner"`
+	Epoch int64       `json:"epoch"`
+	// Offset is that of the claim's first record, which itself leaves it out.
+	Offset   int64 `json:"offset,omitempty"`
+	Released bool  `json:"released,omitempty"`
+
+	renewed time.Time // by the broker's clock
+}
+
+func (c claim) key() string { return fmt.Sprintf("%s%d/%s", claimPrefix, c.Epoch, c.Owner.ID) }
+
+// holder returns the winning claim, whose epoch is 0 if there is none.
+func (v controlView) holder() (best claim) {
+	for _, c := range v.claims {
+		if c.Epoch > best.Epoch || c.Epoch == best.Epoch && c.Offset < best.Offset {
+			best = c
+		}
+	}
+	return best
+}
+
+// openTo reports whether owner may claim the stream.
+func (v controlView) openTo(owner lease.Owner) bool {
+	holder := v.holder()
+	return holder.Epoch == 0 || holder.Released || owner.MayReplace(holder.Owner) || v.now.Sub(holder.renewed) > lease.Term
+}
+
+// tenure is a lease that this process won.
+type tenure struct {
+	control *control
+	claim   claim
+	// expiry counts from before the last confirmed renewal, so it comes before anyone else sees a lapse.
+	expiry atomic.Pointer[time.Time]
+}
+
+// acquire wins the lease or returns a *lease.HeldError.
+func (c *control) acquire(ctx context.Context, owner lease.Owner) (*tenure, error) {
+	view, err := c.read(ctx)
+	if err == nil && !view.openTo(owner) {
+		// Clocks differ between hosts. A new record tells the time on the one that stamped the lease.
+		view, err = c.putAndRead(ctx, clockKey, []byte("{}"))
+	}
+	if err != nil {
+		return nil, err
+	}
+	if !view.openTo(owner) {
+		return nil, &lease.HeldError{By: view.holder().Owner}
+	}
+	t := &tenure{control: c, claim: claim{Owner: owner, Epoch: view.holder().Epoch + 1}}
+	if view, err = t.renew(ctx); err != nil {
+		return nil, err
+	}
+	t.claim = view.holder()
+	var beaten []string
+	for key := range view.claims {
+		if key != t.claim.key() {
+			beaten = append(beaten, key)
+		}
+	}
+	return t, c.remove(ctx, beaten)
+}
+
+func (c *control) putAndRead(ctx context.Context, key string, value []byte) (controlView, error) {
+	if err := c.put(ctx, key, value); err != nil {
+		return controlView{}, err
+	}
+	return c.read(ctx)
+}
+
+// renew writes the claim, and returns a *lease.HeldError if another has beaten it.
+func (t *tenure) renew(ctx context.Context) (controlView, error) {
+	expiry := time.Now().Add(lease.Term)
+	view, err := t.control.putAndRead(ctx, t.claim.key(), ledger.Seal(t.claim))
+	if err != nil {
+		return view, err
+	}
+	if holder := view.holder(); holder.key() != t.claim.key() {
+		return view, &lease.HeldError{By: holder.Owner}
+	}
+	t.expiry.Store(&expiry)
+	return view, nil
+}
+
+func (t *tenure) lapsed() bool { return time.Now().After(*t.expiry.Load()) }
+
+// keep renews the lease until ctx ends or the lease is lost, and says which.
+func (t *tenure) keep(ctx context.Context) error {
+	for {
+		select {
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case <-time.After(min(lease.RenewEvery, time.Until(*t.expiry.Load()))):
+		}
+		if t.lapsed() {
+			return errLapsed
+		}
+		attempt, cancel := context.WithDeadline(ctx, *t.expiry.Load())
+		_, err := t.renew(attempt)
+		cancel()
+		if held, lost := errors.AsType[*lease.HeldError](err); lost {
+			return fault.Transient(fmt.Errorf("kafka: the stream was taken over by %s", held.By))
+		}
+		if err != nil && !fault.IsTransient(err) {
+			return err
+		}
+	}
+}
+
+// release spares the next owner the wait for a lapse.
+func (t *tenure) release(ctx context.Context) error {
+	released := t.claim
+	released.Released = true
+	return t.control.put(ctx, released.key(), ledger.Seal(released))
+}

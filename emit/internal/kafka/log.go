@@ -1,0 +1,127 @@
+package kafka
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+var errIncomplete = errors.New("the broker's reply is incomplete")
+
+// stateLog reads the committed records of a state topic. It sends requests itself,
+// because a consumer cannot say when it has passed a range that ends in aborted records.
+type stateLog struct {
+	cluster *cluster
+	topic   string
+}
+
+// A bound is a place in a log.
+type bound struct {
+	timestamp int64
+	isolation int8
+}
+
+var (
+	logStart      = bound{timestamp: -2}
+	highWatermark = bound{timestamp: -1}
+	// lastStable is where the first open transaction starts.
+	lastStable = bound{timestamp: -1, isolation: 1}
+)
+
+// exists takes a broker's word for it. Only a reader without a claim may.
+func (l stateLog) exists(ctx context.Context) (bool, error) {
+	_, err := l.cluster.metadata(ctx, l.topic)
+	if errors.Is(err, kerr.UnknownTopicOrPartition) {
+		return false, nil
+	}
+	return err == nil, explain(err, "find topic %q", l.topic)
+}
+
+// atLeader runs a request on the leader of partition 0, following it as it moves.
+func (l stateLog) atLeader(ctx context.Context, ask func(context.Context, *kgo.Broker, [16]byte) error) error {
+	err := retry(ctx, func(ctx context.Context) error {
+		found, err := l.cluster.metadata(ctx, l.topic)
+		if err != nil {
+			return err
+		}
+		for _, p := range found.Partitions {
+			if p.Partition == 0 && p.Leader >= 0 {
+				return ask(ctx, l.cluster.client.Broker(int(p.Leader)), found.TopicID)
+			}
+		}
+		return kerr.LeaderNotAvailable
+	})
+	return explain(err, "read topic %q", l.topic)
+}
+
+func (l stateLog) offset(ctx context.Context, of bound) (offset int64, err error) {
+	err = l.atLeader(ctx, func(ctx context.Context, leader *kgo.Broker, _ [16]byte) error {
+		partition := kmsg.NewListOffsetsRequestTopicPartition()
+		partition.Timestamp = of.timestamp
+		request := kmsg.NewPtrListOffsetsRequest()
+		request.IsolationLevel = of.isolation
+		request.Topics = []kmsg.ListOffsetsRequestTopic{{Topic: l.topic, Partitions: []kmsg.ListOffsetsRequestTopicPartition{partition}}}
+		reply, err := request.RequestWith(ctx, leader)
+		if err != nil {
+			return err
+		}
+		if len(reply.Topics) != 1 || len(reply.Topics[0].Partitions) != 1 {
+			return errIncomplete
+		}
+		offset = reply.Topics[0].Partitions[0].Offset
+		return kerr.ErrorForCode(reply.Topics[0].Partitions[0].ErrorCode)
+	})
+	return offset, err
+}
+
+// records yields the committed records in [from, to), waiting for transactions that are open there.
+func (l stateLog) records(ctx context.Context, from, to int64) iter.Seq2[*kgo.Record, error] {
+	return func(yield func(*kgo.Record, error) bool) {
+		for from < to {
+			records, next, err := l.fetch(ctx, from)
+			if err != nil {
+				yield(nil, err)
+				return
+			}
+			for _, r := range records {
+				if r.Offset >= to || !yield(r, nil) {
+					return
+				}
+			}
+			from = next
+		}
+	}
+}
+
+// fetch returns some records from an offset on, and a later offset to go on from.
+func (l stateLog) fetch(ctx context.Context, from int64) (records []*kgo.Record, next int64, err error) {
+	const maxBytes, maxWait = 1 << 20, 100 * time.Millisecond
+	err = l.atLeader(ctx, func(ctx context.Context, leader *kgo.Broker, topicID [16]byte) error {
+		partition := kmsg.NewFetchRequestTopicPartition()
+		partition.FetchOffset, partition.PartitionMaxBytes = from, maxBytes
+		request := kmsg.NewPtrFetchRequest()
+		request.IsolationLevel, request.MinBytes, request.MaxWaitMillis = lastStable.isolation, 1, int32(maxWait.Milliseconds())
+		request.Topics = []kmsg.FetchRequestTopic{{Topic: l.topic, TopicID: topicID, Partitions: []kmsg.FetchRequestTopicPartition{partition}}}
+		reply, err := request.RequestWith(ctx, leader)
+		if err != nil {
+			return err
+		}
+		if len(reply.Topics) != 1 || len(reply.Topics[0].Partitions) != 1 {
+			return errors.Join(kerr.ErrorForCode(reply.ErrorCode), errIncomplete)
+		}
+		var fetched kgo.FetchPartition
+		fetched, next = kgo.ProcessFetchPartition(kgo.ProcessFetchPartitionOpts{Offset: from, IsolationLevel: kgo.ReadCommitted()},
+			&reply.Topics[0].Partitions[0], kgo.DefaultDecompressor(), nil)
+		if records = fetched.Records; fetched.Err == nil && next <= from {
+			return fmt.Errorf("a transaction is still open there: %w", kerr.OffsetNotAvailable)
+		}
+		return fetched.Err
+	})
+	return records, next, err
+}

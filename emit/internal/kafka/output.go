@@ -1,0 +1,193 @@
+package kafka
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"strconv"
+	"sync/atomic"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/replicant-cdc/replicant/internal/format"
+)
+
+const (
+	// A slab is full at slabSize bytes or slabRecords records. slabSlack takes the record that crosses the line.
+	slabSize    = 256 << 10
+	slabSlack   = 16 << 10
+	slabRecords = 512
+	// maxInFlight is the memory of records that await the brokers: several full requests.
+	maxInFlight = 8 << 20
+
+	// batchOverhead and headerOverhead are at least what framing adds to a lone record and to a header.
+	batchOverhead  = 100
+	headerOverhead = 10
+
+	// copiesHeader says on how many partitions a record was written, if more than one.
+	copiesHeader = "__replicant.copies"
+)
+
+// slab is the memory of consecutive records, reused once the brokers have them all.
+type slab struct {
+	bytes   []byte
+	records []kgo.Record
+	// size also counts the records that outgrew bytes and live on their own.
+	size int
+	// holds counts unacknowledged records, and one more while the slab is being filled.
+	holds   atomic.Int32
+	promise func(*kgo.Record, error)
+}
+
+// output is a format.Output that produces each record as it ends.
+type output struct {
+	*producer
+	now time.Time
+	// javaPartitioner uses murmur2, as the Java client does for a key.
+	javaPartitioner kgo.TopicPartitioner
+	probe           kgo.Record
+
+	lastName  string
+	lastTopic topic
+
+	slab     *slab
+	spare    []*slab
+	done     chan *slab
+	inFlight int
+}
+
+func newOutput(p *producer) *output {
+	o := &output{
+		producer:        p,
+		javaPartitioner: kgo.StickyKeyPartitioner(nil).ForTopic(""),
+		done:            make(chan *slab, maxInFlight/slabSize+1),
+	}
+	o.slab = o.emptySlab()
+	return o
+}
+
+func (o *output) Begin(r *format.Record) []byte {
+	return append(o.slab.bytes[len(o.slab.bytes):], r.Key...)
+}
+
+func (o *output) End(r *format.Record, buffer []byte) error {
+	if r.Topic != o.lastName {
+		t, err := o.topic(r.Topic)
+		if err != nil {
+			return err
+		}
+		o.lastName, o.lastTopic = r.Topic, t
+	}
+	record := kgo.Record{Topic: r.Topic, Timestamp: o.now}
+	if len(r.Key) > 0 {
+		record.Key = buffer[:len(r.Key)]
+	}
+	if len(buffer) > len(r.Key) {
+		record.Value = buffer[len(r.Key):]
+	}
+	for _, h := range r.Headers {
+		record.Headers = append(record.Headers, kgo.RecordHeader{Key: h.Name, Value: bytes.Clone(h.Value)})
+	}
+	first, copies := o.route(r)
+	if copies > 1 {
+		record.Headers = append(record.Headers, kgo.RecordHeader{Key: copiesHeader, Value: strconv.AppendInt(nil, int64(copies), 10)})
+	}
+	headerSize := 0
+	for _, h := range record.Headers {
+		headerSize += len(h.Key) + len(h.Value) + headerOverhead
+	}
+	if size := batchOverhead + len(buffer) + headerSize; size > o.lastTopic.maxMessageSize {
+		return tooLarge(r, size, o.lastTopic.maxMessageSize)
+	}
+
+	s := o.slab
+	if used := len(s.bytes) + len(buffer); used <= cap(s.bytes) {
+		s.bytes = s.bytes[:used]
+	}
+	s.size += len(buffer) + headerSize
+	for i := range copies {
+		record.Partition = int32(first + i)
+		s.records = append(s.records, record)
+		s.holds.Add(1)
+		o.client.Produce(o.ctx, &s.records[len(s.records)-1], s.promise)
+	}
+	if s.size < slabSize && len(s.records) < slabRecords {
+		return nil
+	}
+	return o.nextSlab()
+}
+
+// route returns the run of partitions that a record goes to.
+func (o *output) route(r *format.Record) (first, count int) {
+	partitions := o.lastTopic.partitions
+	switch {
+	case partitions == 1, r.Route == format.FirstPartition:
+		return 0, 1
+	case r.Route == format.AllPartitions:
+		return 0, partitions
+	case len(r.Key) > 0:
+		o.probe.Key = append(o.probe.Key[:0], r.Key...)
+	default:
+		o.probe.Key = append(append(append(o.probe.Key[:0], r.Table.Database...), '.'), r.Table.Name...)
+	}
+	return o.javaPartitioner.Partition(&o.probe, partitions), 1
+}
+
+// nextSlab waits while too much is in flight, which is how slow brokers slow the stream.
+func (o *output) nextSlab() error {
+	o.slab.size = max(o.slab.size, slabSize)
+	o.inFlight += o.slab.size
+	o.release(o.slab)
+	for o.inFlight > maxInFlight || len(o.done) > 0 {
+		select {
+		case s := <-o.done:
+			o.inFlight -= s.size
+			clear(s.records)
+			s.bytes, s.records, s.size = s.bytes[:0], s.records[:0], 0
+			o.spare = append(o.spare, s)
+		case <-o.ctx.Done():
+			return context.Cause(o.ctx)
+		case <-time.After(o.cluster.CommitTimeout):
+			return explain(context.DeadlineExceeded, "wait for the brokers to take the records")
+		}
+	}
+	o.slab = o.emptySlab()
+	return context.Cause(o.ctx)
+}
+
+func (o *output) emptySlab() (s *slab) {
+	if last := len(o.spare) - 1; last >= 0 {
+		s, o.spare = o.spare[last], o.spare[:last]
+	} else {
+		s = &slab{bytes: make([]byte, 0, slabSize+slabSlack), records: make([]kgo.Record, 0, slabRecords)}
+		s.promise = func(r *kgo.Record, err error) {
+			o.acknowledge(r, err)
+			o.release(s)
+		}
+	}
+	s.holds.Store(1)
+	return s
+}
+
+// release never blocks: done has room for every slab that can be in flight.
+func (o *output) release(s *slab) {
+	if s.holds.Add(-1) == 0 {
+		o.done <- s
+	}
+}
+
+func tooLarge(r *format.Record, size, limit int) error {
+	what := "a record"
+	if r.Table != nil {
+		what = fmt.Sprintf("the record of table %q", r.Table.TableName)
+	}
+	if len(r.Label) > 0 {
+		what += fmt.Sprintf(" with key %.200s", r.Label)
+	}
+	if size > MaxMessageSize {
+		return fmt.Errorf("%s is %d bytes, and no more than %d can go to Kafka: leave the table out with --exclude", what, size, MaxMessageSize)
+	}
+	return fmt.Errorf("%s is %d bytes, and topic %q takes %d: raise the topic's max.message.bytes, "+
+		"and kafka.max_message_size for topics yet to be created", what, size, r.Topic, limit)
+}

@@ -1,0 +1,168 @@
+package kafka
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+)
+
+// minBatchSize is the least that the client accepts.
+const minBatchSize = 512
+
+// producer writes records and checkpoints. Its first error ends it: nothing is
+// ever retried across an outcome that is not known.
+type producer struct {
+	cluster *cluster
+	client  *kgo.Client
+	// ctx is the session's. It ends, with the error as its cause, when fail is called.
+	ctx  context.Context
+	fail context.CancelCauseFunc
+
+	mu     sync.Mutex // the client reads topics from its own goroutines
+	topics map[string]topic
+
+	// begun says that a commit is in the making, and identity by whom.
+	begun    bool
+	identity producerIdentity
+}
+
+type producerIdentity struct {
+	id    int64
+	epoch int16
+}
+
+// startProducer fences every earlier producer of the stream, and settles the transaction that it left open.
+func startProducer(ctx context.Context, fail context.CancelCauseFunc, c *cluster) (*producer, error) {
+	p := &producer{cluster: c, ctx: ctx, fail: fail, topics: map[string]topic{}}
+	options := []kgo.Opt{
+		kgo.ProducerBatchCompression(c.Compression),
+		kgo.ProducerBatchMaxBytesFn(p.maxBatchSize),
+		// Batches fill during a backlog. No record waits this long for a commit, which flushes.
+		kgo.ProducerLinger(20 * time.Millisecond),
+		// The output bounds what is in flight, in bytes.
+		kgo.MaxBufferedRecords(maxInFlight),
+		kgo.StopProducerOnDataLossDetected(),
+	}
+	if c.Transactional {
+		options = append(options, kgo.TransactionalID(c.transactionalID()), kgo.TransactionTimeout(c.CommitTimeout),
+			// A commit finds the one before it still finishing, for a millisecond or so.
+			kgo.ConcurrentTransactionsBackoff(time.Millisecond))
+	}
+	var err error
+	if p.client, err = c.newClient(options...); err != nil || !c.Transactional {
+		return p, err
+	}
+	if _, err = p.identify(); err != nil {
+		p.client.Close()
+		if refusal, _ := errors.AsType[*kerr.Error](err); fixes[refusal] == "" {
+			err = fmt.Errorf("%w; a cluster of fewer than three brokers needs transaction.state.log.replication.factor and "+
+				`transaction.state.log.min.isr lowered, and one without transactions needs kafka.delivery = "at-least-once"`, err)
+		}
+		return nil, explain(err, "start a transactional producer")
+	}
+	return p, nil
+}
+
+func (p *producer) identify() (who producerIdentity, err error) {
+	err = retry(p.ctx, func(ctx context.Context) error {
+		who.id, who.epoch, err = p.client.ProducerID(ctx)
+		return err
+	})
+	return who, err
+}
+
+// topic creates the topic if it is missing.
+func (p *producer) topic(name string) (topic, error) {
+	if t, known := p.known(name); known {
+		return t, nil
+	}
+	t, err := p.cluster.ensureDataTopic(p.ctx, name)
+	if err == nil {
+		p.learn(name, t)
+	}
+	return t, err
+}
+
+func (p *producer) known(name string) (topic, bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	t, known := p.topics[name]
+	return t, known
+}
+
+func (p *producer) learn(name string, t topic) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.topics[name] = t
+}
+
+func (p *producer) maxBatchSize(name string) int32 {
+	t, _ := p.known(name)
+	return int32(max(t.maxMessageSize, minBatchSize))
+}
+
+// begin starts a commit, unless one is in the making.
+func (p *producer) begin() (err error) {
+	if !p.begun && p.cluster.Transactional {
+		if err = p.client.BeginTransaction(); err == nil {
+			p.identity, err = p.identify()
+		}
+	}
+	p.begun = true
+	return explain(err, "begin a transaction")
+}
+
+// put sends a record to partition 0. Its offset is known after flush.
+func (p *producer) put(topic, key string, value []byte) *kgo.Record {
+	r := &kgo.Record{Topic: topic, Key: []byte(key), Value: value}
+	p.client.Produce(p.ctx, r, p.acknowledge)
+	return r
+}
+
+func (p *producer) acknowledge(r *kgo.Record, err error) {
+	if err != nil && p.ctx.Err() == nil {
+		p.fail(explain(err, "write to topic %q", r.Topic))
+	}
+}
+
+// flush waits until the brokers have every record.
+func (p *producer) flush() error {
+	ctx, cancel := context.WithTimeout(p.ctx, p.cluster.CommitTimeout)
+	defer cancel()
+	if err := p.client.Flush(ctx); err != nil {
+		p.fail(explain(err, "wait for the brokers to take the records"))
+	}
+	return context.Cause(p.ctx)
+}
+
+func (p *producer) commit() error {
+	if err := p.flush(); err != nil {
+		return err
+	}
+	p.begun = false
+	if !p.cluster.Transactional {
+		return nil
+	}
+	// A client that renews its identity has aborted what came before, and the rest must not commit alone.
+	who, err := p.identify()
+	if err == nil && who != p.identity {
+		err = kerr.InvalidProducerEpoch
+	}
+	if err == nil {
+		err = p.client.EndTransaction(p.ctx, kgo.TryCommit)
+	}
+	return explain(err, "commit")
+}
+
+// close tries to abort, so that consumers need not wait for the next owner or the timeout to do it.
+func (p *producer) close(ctx context.Context) {
+	if p.begun && p.cluster.Transactional && p.client.AbortBufferedRecords(ctx) == nil {
+		_ = p.client.EndTransaction(ctx, kgo.TryAbort)
+	}
+	p.client.Close()
+}

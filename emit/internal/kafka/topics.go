@@ -1,0 +1,125 @@
+package kafka
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+const (
+	// defaultMessageSize is just under a broker's default limit.
+	defaultMessageSize = 1 << 20
+	// MaxMessageSize leaves room within the largest request that a broker takes by default.
+	MaxMessageSize = 96 << 20
+)
+
+// topic is what the cluster said about a topic.
+type topic struct {
+	partitions int
+	// maxMessageSize also bounds a batch of records.
+	maxMessageSize int
+	// cleanupPolicy is empty if it could not be read.
+	cleanupPolicy string
+}
+
+func (c *cluster) ensureDataTopic(ctx context.Context, name string) (topic, error) {
+	settings := map[string]*string{}
+	if c.MaxMessageSize > 0 {
+		settings["max.message.bytes"] = new(strconv.Itoa(c.MaxMessageSize))
+	}
+	return c.ensureTopic(ctx, name, cmp.Or(c.Partitions, -1), settings)
+}
+
+// ensureStateTopic asks for small segments, because the newest one is never compacted.
+func (c *cluster) ensureStateTopic(ctx context.Context, name string, segmentSize int) (topic, error) {
+	t, err := c.ensureTopic(ctx, name, 1, map[string]*string{
+		"cleanup.policy":         new("compact"),
+		"segment.bytes":          new(strconv.Itoa(segmentSize)),
+		"message.timestamp.type": new("LogAppendTime"),
+	})
+	if err == nil && t.cleanupPolicy != "" && t.cleanupPolicy != "compact" {
+		err = fmt.Errorf("topic %q has cleanup.policy=%s, under which the stream's state would expire: set it to compact", name, t.cleanupPolicy)
+	}
+	return t, err
+}
+
+func (c *cluster) ensureTopic(ctx context.Context, name string, partitions int32, settings map[string]*string) (t topic, err error) {
+	err = retry(ctx, func(ctx context.Context) error {
+		found, err := c.metadata(ctx, name)
+		if errors.Is(err, kerr.UnknownTopicOrPartition) {
+			if err := c.create(ctx, name, partitions, settings); err != nil {
+				return err
+			}
+			found, err = c.metadata(ctx, name)
+		}
+		if err != nil {
+			return err
+		}
+		t = topic{partitions: len(found.Partitions), maxMessageSize: cmp.Or(c.MaxMessageSize, defaultMessageSize)}
+		return c.readSettings(ctx, name, &t)
+	})
+	return t, explain(err, "find or create topic %q", name)
+}
+
+func (c *cluster) create(ctx context.Context, name string, partitions int32, settings map[string]*string) error {
+	reply, err := kadm.NewClient(c.client).CreateTopic(ctx, partitions, cmp.Or(c.ReplicationFactor, -1), settings, name)
+	switch {
+	case err == nil, errors.Is(err, kerr.TopicAlreadyExists):
+		return nil
+	case reply.ErrMessage != "":
+		return fmt.Errorf("%w (%s)", err, reply.ErrMessage)
+	default:
+		return err
+	}
+}
+
+// metadata asks a broker, not the client's cache. A topic that it returns has partitions.
+func (c *cluster) metadata(ctx context.Context, name string) (kmsg.MetadataResponseTopic, error) {
+	request := kmsg.NewPtrMetadataRequest()
+	request.Topics = []kmsg.MetadataRequestTopic{{Topic: &name}}
+	reply, err := request.RequestWith(ctx, c.client)
+	if err != nil {
+		return kmsg.MetadataResponseTopic{}, err
+	}
+	if len(reply.Topics) != 1 {
+		return kmsg.MetadataResponseTopic{}, errIncomplete
+	}
+	found := reply.Topics[0]
+	if found.ErrorCode == 0 && len(found.Partitions) == 0 {
+		return found, kerr.LeaderNotAvailable
+	}
+	return found, kerr.ErrorForCode(found.ErrorCode)
+}
+
+// readSettings leaves t as it is if the broker keeps the settings to itself.
+func (c *cluster) readSettings(ctx context.Context, name string, t *topic) error {
+	described, err := kadm.NewClient(c.client).DescribeTopicConfigs(ctx, name)
+	if _, denied := errors.AsType[*kadm.AuthError](err); denied {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	for _, resource := range described {
+		if kerr.IsRetriable(resource.Err) {
+			return resource.Err
+		}
+		for _, setting := range resource.Configs {
+			switch setting.Key {
+			case "cleanup.policy":
+				t.cleanupPolicy = setting.MaybeValue()
+			case "max.message.bytes":
+				if size, err := strconv.Atoi(setting.MaybeValue()); err == nil {
+					t.maxMessageSize = min(size, MaxMessageSize)
+				}
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,103 @@
+package emit
+
+import (
+	"context"
+	"sync/atomic"
+
+	"github.com/replicant-cdc/replicant/emit/internal/kafka"
+	"github.com/replicant-cdc/replicant/events"
+	"github.com/replicant-cdc/replicant/internal/format"
+	"github.com/replicant-cdc/replicant/internal/lease"
+	"github.com/replicant-cdc/replicant/offsets"
+)
+
+// Kafka is an events.Sink that publishes to Kafka and keeps its checkpoint there.
+// docs/kafka.md describes its topics and guarantees.
+type Kafka struct {
+	config  kafka.Config
+	encoder format.Encoder
+	owner   lease.Owner
+	// session is nil unless the sink is open.
+	session atomic.Pointer[kafka.Session]
+}
+
+// NewKafka returns a sink for kafka://host:9092[,host2:9092][/topic]. With a
+// topic all row events go there; otherwise each table has its own.
+func NewKafka(url string, o Options) (*Kafka, error) {
+	o = o.withDefaults()
+	brokers, topic, err := parseKafkaURL(url)
+	if err != nil {
+		return nil, err
+	}
+	encoder, err := o.encoder(topic)
+	if err != nil {
+		return nil, err
+	}
+	config, err := o.Kafka.config(brokers, o.Name)
+	if err != nil {
+		return nil, err
+	}
+	return &Kafka{config: config, encoder: encoder, owner: lease.NewOwner()}, nil
+}
+
+// Open claims the stream, fences its previous owner and returns its checkpoint.
+// It fails while another process has a live lease.
+func (k *Kafka) Open(ctx context.Context) (offsets.Checkpoint, error) {
+	session, checkpoint, err := kafka.Open(ctx, k.config, k.owner)
+	if err != nil {
+		return nil, err
+	}
+	k.session.Store(session)
+	return checkpoint, nil
+}
+
+// Traits leaves most of the transaction timeout for the commit itself.
+func (k *Kafka) Traits() events.Traits { return events.Traits{MaxAge: k.config.CommitTimeout / 4} }
+
+// Write adds a batch to the commit in the making.
+func (k *Kafka) Write(ctx context.Context, batch *events.Batch) error {
+	session := k.session.Load()
+	if session == nil {
+		return errNotOpen
+	}
+	return session.Write(ctx, k.encoder, batch.Changes)
+}
+
+// Commit makes the records durable together with the changed entries.
+func (k *Kafka) Commit(ctx context.Context, changed offsets.Checkpoint) error {
+	session := k.session.Load()
+	if session == nil {
+		return errNotOpen
+	}
+	return session.Commit(ctx, changed)
+}
+
+// Close aborts what was not committed, and gives up the claim.
+func (k *Kafka) Close() error {
+	if session := k.session.Swap(nil); session != nil {
+		session.Close()
+	}
+	return nil
+}
+
+// Peek returns the committed checkpoint. Like Post and Requests it needs no Open,
+// and may run beside the sink's other methods.
+func (k *Kafka) Peek(ctx context.Context) (offsets.Checkpoint, error) {
+	return kafka.Peek(ctx, k.config)
+}
+
+// Post durably leaves a request for the stream's owner.
+func (k *Kafka) Post(ctx context.Context, key, value string) error {
+	return kafka.Post(ctx, k.config, key, value)
+}
+
+// Requests returns the requests that no commit has removed yet.
+func (k *Kafka) Requests(ctx context.Context) (offsets.Checkpoint, error) {
+	if session := k.session.Load(); session != nil {
+		return session.Requests(ctx)
+	}
+	return kafka.Requests(ctx, k.config)
+}
+
+// Conversions counts the values replaced as Options.ZeroDates allows. Any goroutine may call it.
+func (k *Kafka) Conversions() uint64 { return k.encoder.Conversions() }
