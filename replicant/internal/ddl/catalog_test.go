@@ -7,7 +7,7 @@ import (
 )
 
 var baseTables = []string{
-	"CREATE TABLE p (id INT PRIMARY KEY)",
+	"CREATE TABLE p (id INT PRIMARY KEY, e ENUM('é'))",
 	"CREATE TABLE t (a INT NOT NULL, b INT, c INT, UNIQUE (a), FOREIGN KEY (c) REFERENCES p (ID))",
 }
 
@@ -51,6 +51,7 @@ var effectCases = map[string]string{
 	"CREATE TABLE u (z INT) START TRANSACTION":                     ">u",
 	"CREATE TABLE u (z INT) AS SELECT 1":                           ">u!*",
 	"CREATE TABLE u LIKE unknown":                                  ">u!",
+	"ALTER TABLE p CONVERT TO CHARSET latin1":                      "p>p!*",
 	"ALTER TABLE t WOBBLE":                                         "t>t!*",
 	"ALTER TABLE t DROP z":                                         "t>t!*",
 	"ALTER TABLE t ADD a INT":                                      "t>t!*",

@@ -28,7 +28,10 @@ type collationSpec struct {
 // resolve returns the collation that spec means within something whose collation is outer.
 func (s *session) resolve(spec collationSpec, outer string) (string, error) {
 	if spec.charset == inherited {
-		spec.charset = ""
+		// MySQL takes the outer collation, and MariaDB only its character set.
+		if spec.charset = ""; s.MariaDB {
+			spec.charset = charset.OfCollation(outer)
+		}
 	}
 	set := cmp.Or(spec.charset, charset.OfCollation(outer))
 	var collation string
@@ -89,6 +92,14 @@ func holdsAllUnicode(name string) bool { return bytesPerChar(name) == 4 }
 // isWide reports whether ASCII characters take more than one byte.
 func isWide(name string) bool {
 	return name == "ucs2" || strings.HasPrefix(name, "utf16") || name == "utf32"
+}
+
+// spelledAlike reports whether text is certain to have the same bytes in two character sets.
+func spelledAlike(text, a, b string) bool {
+	if strings.HasPrefix(a, "utf8") && strings.HasPrefix(b, "utf8") {
+		return narrow(text, b) == text
+	}
+	return a == b || isASCII(text) && !isWide(a) && !isWide(b)
 }
 
 // narrow returns text as it reads after the server has converted it to a character set, which

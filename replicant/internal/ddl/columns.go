@@ -3,6 +3,7 @@ package ddl
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/replicant-cdc/replicant/events"
@@ -18,7 +19,7 @@ func (d *draft) define(spec *columnSpec, id int) (events.Column, error) {
 		if err != nil {
 			return c, fmt.Errorf("column %q: %w", c.Name, err)
 		}
-		if d.converted != "" && collation != binaryCharset && !d.MariaDB {
+		if d.converted != "" && collation != binaryCharset {
 			collation = d.converted
 		}
 		setCollation(&c, collation)
@@ -88,6 +89,9 @@ func plainTypeName(c *events.Column) string {
 func (d *draft) convertColumn(c *events.Column) error {
 	before := *c
 	setCollation(c, d.converted)
+	if slices.ContainsFunc(c.Labels, func(label string) bool { return !spelledAlike(label, before.Charset, c.Charset) }) {
+		return fmt.Errorf("CONVERT TO CHARACTER SET garbles the labels of column %q, because the server keeps their bytes", c.Name)
+	}
 	if before.Type == events.Text {
 		c.Length = blobSize(before.Length / bytesPerChar(before.Charset) * bytesPerChar(c.Charset))
 	}

@@ -232,12 +232,34 @@ func (d *draft) addIndex(index events.Index) {
 	if end := rowEndColumn(&d.Table); end != "" && index.Unique && !slices.Contains(partColumns(index.Parts), end) {
 		index.Parts = append(index.Parts, events.IndexPart{Column: end})
 	}
-	for _, part := range index.Parts {
-		if i := d.ColumnIndex(part.Column); i >= 0 && index.Name == primaryName {
+	for n, part := range index.Parts {
+		switch i := d.ColumnIndex(part.Column); {
+		case i < 0:
+		case index.Name == primaryName:
 			d.Columns[i].Nullable = false
+		case !index.Unique && !index.Special:
+			index.Parts[n].Prefix = d.fittingPrefix(&d.Columns[i], part.Prefix)
 		}
 	}
 	d.Indexes = append(d.Indexes, index)
+}
+
+// fittingPrefix shortens a part that is too long for a plain index, as the server does where it
+// does not refuse it. InnoDB's limit is that of its default row format.
+func (d *draft) fittingPrefix(c *events.Column, prefix int) int {
+	limit := 1000
+	if d.Engine == "innodb" {
+		limit = 3072
+	}
+	blob := c.Type == events.Text || c.Type == events.Blob
+	if blob {
+		limit = min(limit, c.Length)
+	}
+	limit /= bytesPerChar(c.Charset)
+	if (c.Type.IsText() || isByteString(c.Type)) && (cmp.Or(prefix, c.Length) > limit || blob && prefix == 0) {
+		return limit
+	}
+	return prefix
 }
 
 // The order in which the server keeps indexes, which decides the one that is the key.

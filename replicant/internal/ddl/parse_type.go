@@ -136,7 +136,9 @@ func (p *parser) typeArguments(c *columnSpec) {
 			p.fail("a precision of at most 6")
 		}
 	case t == events.Text, t == events.Blob:
-		c.capacity = n
+		if c.capacity = n; n == 0 && p.mysqlFrom(80000) {
+			c.Length = tinySize
+		}
 	case t == events.VarChar, t == events.VarBinary, t == events.Vector:
 		c.Length = n
 	case n > maxPrecision, c.Scale > maxPrecision:
