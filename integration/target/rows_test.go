@@ -12,6 +12,7 @@ import (
 	"github.com/replicant-cdc/replicant/events"
 	"github.com/replicant-cdc/replicant/integration/internal/pgproxy"
 	"github.com/replicant-cdc/replicant/integration/internal/rig"
+	"github.com/replicant-cdc/replicant/offsets"
 )
 
 func TestValuesSurviveCopyUpsertAndMatching(t *testing.T) {
@@ -195,6 +196,7 @@ func TestValuesThatTheTargetCannotHold(t *testing.T) {
 	f = s.feed(func(o *apply.Options) { o.NUL, o.IgnoreDeletes, o.ApplyLog = "replace", true, log })
 	f.send(insert(item, "2020-01-03|~|c\x00|\"\\u0000\""), remove(item, "2020-01-01|?|?|?"))
 	f.send(mark(events.Truncate, item))
+	f.send(mark(events.ReloadStart, item), mark(events.CopyEnd, item))
 	s.expect("SELECT at, note, doc #>> '{}' FROM d.item ORDER BY day", "(,a,\"\\\\u0000\") (,b,) (,c\uFFFD,\uFFFD)")
 	lines, err := os.ReadFile(log)
 	rig.Must(t, err)
@@ -255,4 +257,24 @@ func TestParallelWriters(t *testing.T) {
 		s.expect("SELECT count(*), min(n), (SELECT count(*) FROM d.ledger) FROM d.item", "(299,9,10)")
 		s.expect("SELECT count(committed_at) FROM _replicant.writers", "(4)")
 	})
+}
+
+func TestParallelRoundEndsBeforeItsSerialPartIsTooLarge(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, pgproxy.DSQL)
+	item, ledger := table("item", "id int key", "note text"), table("ledger", "n int")
+	f := s.feed(func(o *apply.Options) { o.Writers, o.DeadLetters = 4, true })
+	f.copyIn(item)
+	f.copyIn(ledger)
+	for batch := range 8 {
+		changes := append(many(400, func(i int) events.Change { return insert(item, fmt.Sprintf("%d|a", batch*400+i)) }),
+			many(450, func(int) events.Change { return insert(ledger, "1") })...)
+		if batch == 7 {
+			changes = append(changes, insert(item, "0|\x00"))
+		}
+		rig.Must(t, f.sink.Write(t.Context(), &events.Batch{Changes: changes, Checkpoint: offsets.Checkpoint{"batches": strconv.Itoa(batch + 1)}}))
+	}
+	s.expect("SELECT value, (SELECT count(*) FROM d.ledger) FROM _replicant.checkpoints WHERE entry = 'batches'", "(6,2700)")
+	rig.Must(t, f.sink.Commit(t.Context(), nil))
+	s.expect("SELECT count(*), (SELECT count(*) FROM d.ledger), (SELECT count(*) FROM _replicant.dead_letters) FROM d.item", "(3200,3600,1)")
 }

@@ -132,12 +132,13 @@ func (s *Session) endCopies(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
+		// Without a key, rows that are kept could not be told from those read again.
+		keeps := len(t.Source.Key) > 0 && (s.IgnoreDeletes || t.ForeignRows && s.ExistingRows != "replace")
 		if b.staging != nil {
-			remove := !t.ForeignRows || s.ExistingRows == "replace"
-			s.steps = append(s.steps, s.planner.Reconcile(b.live, b.staging.Shape, remove)...)
-			t.Staging, t.ForeignRows = "", !remove
+			s.steps = append(s.steps, s.planner.Reconcile(b.live, b.staging.Shape, !keeps)...)
+			t.Staging, t.ForeignRows = "", t.ForeignRows && keeps
 		}
-		if t.Made && !t.Stale {
+		if t.Made && !t.Stale && !keeps {
 			s.steps = append(s.steps, s.planner.Tighten(b.live)...)
 		}
 		t.Phase, t.Incomplete = store.Live, t.Incomplete && t.Stale

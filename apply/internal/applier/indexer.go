@@ -161,7 +161,7 @@ func (x *indexer) build(session, wanted context.Context, job *indexJob) error {
 		if existing != nil && existing.Valid || wanted.Err() != nil {
 			continue
 		}
-		drop := whole(x.planner.DropIndex(target.Name{Schema: job.table.Schema, Name: name}))
+		drop := target.SQL(x.planner.DropFailedIndex(target.Name{Schema: job.table.Schema, Name: name}))
 		if existing != nil {
 			if _, err := x.db.Run(ctx, drop); err != nil {
 				return err

@@ -21,6 +21,8 @@ import (
 type round struct {
 	checkpoint offsets.Checkpoint
 	loads      map[events.TableName]*load
+	// resumable means that the checkpoint covers all its changes.
+	resumable bool
 	// serial lists the tables whose changes so far cannot be spread.
 	serial []events.TableName
 }
@@ -51,8 +53,7 @@ func sizeOf(c *events.Change) (size int) {
 
 // joinRound ends the round before a batch that would make its serial part too large for one transaction.
 func (s *Session) joinRound(ctx context.Context, batch *events.Batch) error {
-	fresh := s.round.loads == nil
-	if fresh {
+	if s.round.loads == nil {
 		s.round = round{checkpoint: offsets.Checkpoint{}, loads: map[events.TableName]*load{}}
 	}
 	for i := range batch.Changes {
@@ -80,8 +81,9 @@ func (s *Session) joinRound(ctx context.Context, batch *events.Batch) error {
 			changes, size = changes+l.changes, size+l.size
 		}
 	}
-	if maxChanges, maxSize := s.writerLimits(); fresh || changes <= maxChanges && size <= maxSize {
+	if maxChanges, maxSize := s.writerLimits(); !s.round.resumable || changes <= maxChanges && size <= maxSize {
 		s.round.checkpoint.Merge(batch.Checkpoint)
+		s.round.resumable = !batch.Partial || len(batch.Checkpoint) > 0
 		s.round.serial = s.round.serial[:0]
 		for name, l := range s.round.loads {
 			if l.serial {

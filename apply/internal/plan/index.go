@@ -90,8 +90,15 @@ func (p *Planner) CreateIndex(table target.Name, name string, x Index) string {
 	return fmt.Sprintf("CREATE %s %s ON %s (%s)", strings.TrimSpace(kind+" "+p.Dialect.IndexMode), target.Quote(name), table, strings.Join(x.parts, ", "))
 }
 
-// DropIndex returns the statement that drops an index.
-func (p *Planner) DropIndex(name target.Name) store.Step {
+// DropFailedIndex returns the statement that drops an index without blocking writes.
+func (p *Planner) DropFailedIndex(name target.Name) string {
+	if p.Dialect.TransactionalDDL {
+		return "DROP INDEX CONCURRENTLY IF EXISTS " + name.String()
+	}
+	return p.dropIndex(name).SQL
+}
+
+func (p *Planner) dropIndex(name target.Name) store.Step {
 	return store.Step{SQL: strings.TrimSpace("DROP INDEX IF EXISTS " + name.String() + " " + p.Dialect.DropIndexMode)}
 }
 
@@ -99,7 +106,7 @@ func (p *Planner) DropIndex(name target.Name) store.Step {
 func (p *Planner) DropIndexes(schema string, old, kept map[string]string) (steps []store.Step) {
 	for _, covers := range slices.Sorted(maps.Keys(old)) {
 		if kept[covers] != old[covers] {
-			steps = append(steps, p.DropIndex(target.Name{Schema: schema, Name: old[covers]}))
+			steps = append(steps, p.dropIndex(target.Name{Schema: schema, Name: old[covers]}))
 		}
 	}
 	return steps

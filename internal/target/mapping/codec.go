@@ -53,14 +53,16 @@ func (c *Codec) IsText() bool {
 	return c.Target.Base == "text" || c.Target.Base == "varchar" || c.Target.Base == "bpchar"
 }
 
-// Cast returns expr as the type of the target's column. Text is left to the
-// assignment, which refuses what is too long where a cast would cut it.
+// Cast returns expr as the type of the target's column. The length of text and bits is
+// left to the assignment, which refuses what is too long where a cast would cut it.
 func (c *Codec) Cast(expr string) string {
 	switch {
 	case c.Target.Base == "bpchar":
 		return expr + "::bpchar"
 	case c.IsText():
 		return expr + "::text"
+	case c.Target.Base == "varbit", c.Target.Base == "bit" && !c.Native:
+		return expr + "::varbit"
 	}
 	return expr + "::" + c.Target.Type
 }

@@ -78,6 +78,9 @@ func (c *Codec) Convert(v events.Value) (events.Value, Conversion, error) {
 	if c.rules.NUL == "" || c.rules.NUL == "stop" {
 		return v, "", c.refuse("a NUL character", `set target.nul to "strip" or "replace", or make the column bytea in the target (text for JSON)`)
 	}
+	if c.rules.NUL == "strip" && c.inKey {
+		return v, "", c.refuse("a NUL character", `stripping it could make two keys one, so set target.nul to "replace"`)
+	}
 	return events.BytesValue(data), NUL, nil
 }
 
