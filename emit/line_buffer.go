@@ -47,7 +47,8 @@ func (b *lineBuffer) End(r *format.Record, dst []byte) error {
 		}
 		dst = append(dst, '}')
 	}
-	if b.lines = append(dst, '}', '\n'); len(b.lines) < flushSize {
+	dst = append(dst, '}', '\n')
+	if b.lines = dst; len(dst) < flushSize {
 		return nil
 	}
 	return b.flush()

@@ -9,6 +9,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+	"github.com/twmb/franz-go/pkg/kversion"
 )
 
 // minBatchSize is the least that the client accepts.
@@ -49,9 +51,7 @@ func startProducer(ctx context.Context, fail context.CancelCauseFunc, c *cluster
 		kgo.StopProducerOnDataLossDetected(),
 	}
 	if c.Transactional {
-		options = append(options, kgo.TransactionalID(c.transactionalID()), kgo.TransactionTimeout(c.CommitTimeout),
-			// A commit finds the one before it still finishing, for a millisecond or so.
-			kgo.ConcurrentTransactionsBackoff(time.Millisecond))
+		options = append(options, c.transactionOptions()...)
 	}
 	var err error
 	if p.client, err = c.newClient(options...); err != nil || !c.Transactional {
@@ -66,6 +66,29 @@ func startProducer(ctx context.Context, fail context.CancelCauseFunc, c *cluster
 		return nil, explain(err, "start a transactional producer")
 	}
 	return p, nil
+}
+
+// transactionOptions make back-to-back commits quick. Each finds the one before it still
+// finishing. From Produce version 12 the broker does that waiting, in steps of 20 ms; with
+// the older protocol the client does, in steps that it chooses.
+//
+// That protocol keeps one epoch across transactions, so a delayed duplicate of a commit
+// request could commit half of the next. Hence that request is never sent twice.
+func (c Config) transactionOptions() []kgo.Opt {
+	versions := kversion.Stable()
+	versions.SetMaxKeyVersion(kmsg.Produce.Int16(), 11)
+	return []kgo.Opt{
+		kgo.TransactionalID(c.transactionalID()),
+		kgo.TransactionTimeout(c.CommitTimeout),
+		kgo.MaxVersions(versions),
+		kgo.ConcurrentTransactionsBackoff(time.Millisecond),
+		kgo.RetryTimeoutFn(func(request int16) time.Duration {
+			if request == kmsg.EndTxn.Int16() {
+				return time.Nanosecond // zero would mean no limit
+			}
+			return stepTimeout
+		}),
+	}
 }
 
 func (p *producer) identify() (who producerIdentity, err error) {
