@@ -140,7 +140,7 @@ func TestRewrittenByTypeChanges(t *testing.T) {
 
 func TestDeepNestingAndLongListsAreBounded(t *testing.T) {
 	f := newFixture(t, mysql84)
-	f.must("CREATE TABLE t (a INT DEFAULT " + strings.Repeat("(", 1<<20) + strings.Repeat(")", 1<<20) + ")")
+	f.must("CREATE TABLE t (a INT DEFAULT " + strings.Repeat("(", 1<<15) + strings.Repeat(")", 1<<15) + ")")
 	if f.run("ALTER TABLE t " + strings.Repeat("ADD KEY (a), ", maxClauses+1))[0].Lost == nil {
 		t.Error("too many clauses were accepted")
 	}

@@ -24,8 +24,14 @@ func (d *draft) define(spec *columnSpec, id int) (events.Column, error) {
 		}
 		setCollation(&c, collation)
 	}
-	if spec.capacity > 0 {
+	switch old := columnByID(d.old, id); {
+	case spec.capacity > 0:
 		c.Length = blobSize(spec.capacity * bytesPerChar(c.Charset))
+	case old != nil && d.converted != "" && d.mysqlFrom(80000) && (c.Type == events.Text || c.Type == events.Blob):
+		// During a conversion the size follows from the old column, whatever the new type's name says.
+		if c.Length = convertedSize(old.Length, old.Charset, c.Charset); old.Type == events.JSON || old.Type == events.Geometry {
+			c.Length = longSize
+		}
 	}
 	promoteLongVarying(&c)
 	for _, label := range spec.labels {
@@ -41,7 +47,7 @@ func (d *draft) define(spec *columnSpec, id int) (events.Column, error) {
 	if !c.Type.IsInteger() && c.Type != events.Decimal && c.Type != events.Float && c.Type != events.Double {
 		c.Unsigned, c.ZeroFill = false, false
 	}
-	if c.Type == events.Timestamp && !d.ExplicitTimestampDefaults && !spec.saysNull && !(c.Generated && d.MariaDB) {
+	if c.Type == events.Timestamp && !d.ExplicitTimestampDefaults && !spec.saysNull && (!c.Generated || !d.MariaDB) {
 		c.Nullable = false
 	}
 	c.Default = d.storedDefault(&c, spec.value)
@@ -85,7 +91,12 @@ func plainTypeName(c *events.Column) string {
 	return name
 }
 
-// convertColumn applies CONVERT TO CHARACTER SET, which keeps room for as many characters as before.
+// convertedSize returns the capacity of a TEXT type with room for as many characters in another set.
+func convertedSize(size int, from, to string) int {
+	return blobSize(size / bytesPerChar(from) * bytesPerChar(to))
+}
+
+// convertColumn applies CONVERT TO CHARACTER SET.
 func (d *draft) convertColumn(c *events.Column) error {
 	before := *c
 	setCollation(c, d.converted)
@@ -93,7 +104,7 @@ func (d *draft) convertColumn(c *events.Column) error {
 		return fmt.Errorf("CONVERT TO CHARACTER SET garbles the labels of column %q, because the server keeps their bytes", c.Name)
 	}
 	if before.Type == events.Text {
-		c.Length = blobSize(before.Length / bytesPerChar(before.Charset) * bytesPerChar(c.Charset))
+		c.Length = convertedSize(before.Length, before.Charset, c.Charset)
 	}
 	promoteLongVarying(c)
 	if c.Type != before.Type || c.Length != before.Length {
@@ -115,7 +126,9 @@ func quote(text string) string {
 
 // setImplicitTimestampDefaults follows the rules that explicit_defaults_for_timestamp turns off.
 func (d *draft) setImplicitTimestampDefaults() {
-	if d.ExplicitTimestampDefaults {
+	// MySQL logs the setting only with statements that define a TIMESTAMP column.
+	defines := slices.ContainsFunc(d.columns, func(c columnSpec) bool { return c.Type == events.Timestamp })
+	if d.ExplicitTimestampDefaults || !defines && !d.MariaDB {
 		return
 	}
 	first := true
@@ -128,7 +141,7 @@ func (d *draft) setImplicitTimestampDefaults() {
 		case c.Nullable, c.Generated, c.Default.Kind != events.NoDefault:
 		case first && !c.OnUpdateNow:
 			c.Default, c.OnUpdateNow = events.Default{Kind: events.NowDefault}, true
-		default:
+		case slices.ContainsFunc(d.columns, func(spec columnSpec) bool { return spec.Name == c.Name }):
 			c.Default = d.storedDefault(c, literal{kind: number, data: "0"})
 		}
 		first = false

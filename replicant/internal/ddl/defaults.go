@@ -15,11 +15,13 @@ import (
 )
 
 // storedDefault returns the default that v gives c. A literal whose stored value is not certain
-// becomes an expression. The server refuses defaults that do not fit, so none is clipped here.
+// becomes an expression. The server refuses defaults that do not fit, except in floats.
 func (s *session) storedDefault(c *events.Column, v literal) events.Default {
 	switch {
 	case v.kind == null:
 		return events.Default{}
+	case v.kind == characters && v.data == "" && !s.MariaDB && takesNoLiteral(c.Type):
+		return events.Default{} // MySQL drops it with a warning
 	case v.kind == now && (c.Type == events.Timestamp || c.Type == events.DateTime):
 		return events.Default{Kind: events.NowDefault}
 	case v.kind != now && v.kind != expression:
@@ -30,6 +32,10 @@ func (s *session) storedDefault(c *events.Column, v literal) events.Default {
 		}
 	}
 	return events.Default{Kind: events.ExpressionDefault, Text: v.sql}
+}
+
+func takesNoLiteral(t events.Type) bool {
+	return t == events.Text || t == events.Blob || t == events.JSON || t == events.Geometry
 }
 
 func (s *session) storedText(c *events.Column, v literal) (string, bool) {
@@ -111,7 +117,11 @@ func storedFloat(c *events.Column, v literal) (string, bool) {
 	}
 	if c.Length > 0 {
 		whole, unit := math.Floor(f), math.Pow10(c.Scale)
-		f = whole + math.RoundToEven((f-whole)*unit)/unit
+		limit := math.Pow10(c.Length-c.Scale) - 1/unit
+		f = max(-limit, min(limit, whole+math.RoundToEven((f-whole)*unit)/unit))
+	}
+	if c.Unsigned {
+		f = max(f, 0)
 	}
 	if c.Type == events.Float {
 		f = float64(float32(f))

@@ -88,7 +88,7 @@ func (s *session) storedDate(c *events.Column, v literal) (string, bool) {
 		shift -= offset
 	}
 	if shift != 0 {
-		if !at.Exists() || at.Year == 0 || c.Type == events.Date {
+		if !at.Exists() || at.Year == 0 || c.Type == events.Date && at.Hour == 23 {
 			return "", false
 		}
 		t := time.UnixMicro(at.UnixMicro()).UTC().Add(shift)

@@ -38,7 +38,7 @@ func (d *draft) setIndexes() error {
 		if err != nil {
 			return err
 		}
-		if candidates = admit(candidates, candidate{index, key.foreignKey != nil}); len(candidates) > maxIndexes {
+		if candidates = d.admit(candidates, candidate{index, key.foreignKey != nil}); len(candidates) > maxIndexes {
 			return fmt.Errorf("the table has more than %d indexes", maxIndexes)
 		}
 	}
@@ -91,6 +91,10 @@ func (d *draft) keepIndex(index events.Index) (events.Index, bool) {
 		if part.Column == "" {
 			parts = append(parts, part)
 		} else if c := d.successor(part.Column); c != nil {
+			// A column that is dropped and added again is indexed over the length of the dropped one.
+			if columnByID(d.old, c.ID) == nil && part.Prefix == 0 && !index.Special {
+				part.Prefix = keyLength(&d.old.Columns[d.old.ColumnIndex(part.Column)])
+			}
 			parts = append(parts, partOn(c, part))
 		}
 	}
@@ -179,12 +183,12 @@ func (d *draft) newIndex(index events.Index) (events.Index, error) {
 }
 
 // admit adds next to the candidates, and removes whichever implied index that makes redundant.
-func admit(candidates []candidate, next candidate) []candidate {
+func (s *session) admit(candidates []candidate, next candidate) []candidate {
 	for i, earlier := range candidates {
 		switch {
-		case earlier.implied && serves(next.Index, earlier.Index):
+		case earlier.implied && s.serves(next.Index, earlier.Index):
 			return append(slices.Delete(candidates, i, i+1), next)
-		case next.implied && serves(earlier.Index, next.Index):
+		case next.implied && s.serves(earlier.Index, next.Index):
 			return candidates
 		}
 	}
@@ -192,10 +196,12 @@ func admit(candidates []candidate, next candidate) []candidate {
 }
 
 // serves reports whether index starts with the parts of wanted.
-func serves(index, wanted events.Index) bool {
+func (s *session) serves(index, wanted events.Index) bool {
 	n := len(wanted.Parts)
-	return !index.Special && len(index.Parts) >= n && slices.EqualFunc(index.Parts[:n], wanted.Parts,
-		func(a, b events.IndexPart) bool { return a.Column == b.Column && a.Prefix == b.Prefix })
+	return !index.Special && len(index.Parts) >= n && slices.EqualFunc(index.Parts[:n], wanted.Parts, func(a, b events.IndexPart) bool {
+		a.Descending = a.Descending && !s.MariaDB
+		return a == b
+	})
 }
 
 // looksImplied guesses whether the server made an index for a foreign key. Not even SHOW CREATE
@@ -232,34 +238,19 @@ func (d *draft) addIndex(index events.Index) {
 	if end := rowEndColumn(&d.Table); end != "" && index.Unique && !slices.Contains(partColumns(index.Parts), end) {
 		index.Parts = append(index.Parts, events.IndexPart{Column: end})
 	}
+	hashed := isHashed(&d.Table, index)
 	for n, part := range index.Parts {
 		switch i := d.ColumnIndex(part.Column); {
 		case i < 0:
 		case index.Name == primaryName:
 			d.Columns[i].Nullable = false
+		case hashed:
+			index.Parts[n].Descending = false
 		case !index.Unique && !index.Special:
 			index.Parts[n].Prefix = d.fittingPrefix(&d.Columns[i], part.Prefix)
 		}
 	}
 	d.Indexes = append(d.Indexes, index)
-}
-
-// fittingPrefix shortens a part that is too long for a plain index, as the server does where it
-// does not refuse it. InnoDB's limit is that of its default row format.
-func (d *draft) fittingPrefix(c *events.Column, prefix int) int {
-	limit := 1000
-	if d.Engine == "innodb" {
-		limit = 3072
-	}
-	blob := c.Type == events.Text || c.Type == events.Blob
-	if blob {
-		limit = min(limit, c.Length)
-	}
-	limit /= bytesPerChar(c.Charset)
-	if (c.Type.IsText() || isByteString(c.Type)) && (cmp.Or(prefix, c.Length) > limit || blob && prefix == 0) {
-		return limit
-	}
-	return prefix
 }
 
 // The order in which the server keeps indexes, which decides the one that is the key.
@@ -269,6 +260,7 @@ const (
 	rankPartNotNull
 	rankWholeNullable
 	rankPartNullable
+	rankHashed
 	rankNotUnique
 )
 
@@ -278,6 +270,9 @@ func rank(t *events.Table, index events.Index) int {
 	}
 	if !index.Unique {
 		return rankNotUnique
+	}
+	if isHashed(t, index) {
+		return rankHashed
 	}
 	var nullable, partial bool
 	for _, part := range index.Parts {

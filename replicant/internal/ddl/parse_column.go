@@ -39,7 +39,7 @@ func (p *parser) column(t *tableSpec, c columnSpec) {
 	if keys.primary {
 		t.keys = append(t.keys, keySpec{ifNotExists: c.optional, Index: events.Index{Name: primaryName, Unique: true, Parts: index.Parts}})
 	}
-	if keys.unique && (!keys.primary || p.mysqlFrom(80000)) {
+	if keys.unique && (!keys.primary || !p.MariaDB) {
 		t.keys = append(t.keys, keySpec{ifNotExists: c.optional, Index: index})
 	}
 	// Older MySQL parses REFERENCES on a column and ignores it.

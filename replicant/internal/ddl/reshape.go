@@ -104,7 +104,7 @@ func (d *draft) setColumns() error {
 			return err
 		}
 	}
-	if err := d.tweakAddedColumns(); err != nil {
+	if err := d.tweakDefinedColumns(); err != nil {
 		return err
 	}
 	d.setVersioning(hidden)
@@ -137,10 +137,11 @@ func (d *draft) applyTweak(w tweak, column *events.Column) {
 	}
 }
 
-// tweakAddedColumns applies the tweaks that name no old column, which MariaDB allows.
-func (d *draft) tweakAddedColumns() error {
+// tweakDefinedColumns applies the tweaks to columns that the statement also defines, which MariaDB allows.
+func (d *draft) tweakDefinedColumns() error {
 	for _, w := range d.tweaks {
-		if d.old.ColumnIndex(w.column) >= 0 || w.ifExists {
+		redefined := slices.ContainsFunc(d.columns, func(c columnSpec) bool { return strings.EqualFold(c.replaces, w.column) })
+		if !redefined && (d.old.ColumnIndex(w.column) >= 0 || w.ifExists) {
 			continue
 		}
 		i := d.ColumnIndex(w.column)

@@ -119,10 +119,10 @@ func holdsNumbers(from, to *events.Column) bool {
 
 // keepsCharacters excludes conversions to the sets that map several characters to one.
 func keepsCharacters(from, to *events.Column, strict bool) bool {
-	switch {
-	case from.Charset == to.Charset:
+	switch from.Charset {
+	case to.Charset:
 		return true
-	case from.Charset == binaryCharset:
+	case binaryCharset:
 		return false
 	}
 	return strings.HasPrefix(to.Charset, "utf") && holdsAllUnicode(to.Charset) ||
