@@ -37,7 +37,10 @@ func (s *truth) compare(t *events.Table) (faults []string) {
 	if differ("columns", ourNames, theirNames); !slices.Equal(ourNames, theirNames) {
 		return faults
 	}
-	differ("key", ourKey, theirKey)
+	// MariaDB does not promote a unique index whose columns became NOT NULL until its indexes change.
+	if s.flavor != rig.MariaDB || theirKey != nil || !isUniqueAndNotNull(t, t.Key) {
+		differ("key", ourKey, theirKey)
+	}
 	differ("indexes and foreign keys", s.keyPartsOf(t), fmt.Sprintf("%q", slices.Sorted(slices.Values(s.keyParts))))
 	for i, theirs := range s.columns {
 		c := &t.Columns[i]
@@ -57,6 +60,14 @@ func (s *truth) compare(t *events.Table) (faults []string) {
 		}
 	}
 	return faults
+}
+
+func isUniqueAndNotNull(t *events.Table, key []int) bool {
+	return slices.ContainsFunc(t.Indexes, func(index events.Index) bool {
+		return index.Unique && slices.EqualFunc(index.Parts, key, func(part events.IndexPart, i int) bool {
+			return part.Column == t.Columns[i].Name && part.Prefix == 0 && !t.Columns[i].Nullable
+		})
+	})
 }
 
 // isHidden reports whether a column is one of system versioning that information_schema leaves out.
