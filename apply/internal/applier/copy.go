@@ -165,7 +165,14 @@ func (s *Session) truncate(ctx context.Context, c *events.Change) error {
 	if s.IgnoreDeletes && !restart {
 		return nil
 	}
-	b, err := s.bind(ctx, c.Table)
+	source := c.Table
+	if known := s.tables[source.TableName]; len(source.Columns) == 0 { // the source may know only the name
+		if known == nil {
+			return nil
+		}
+		source = known.Source
+	}
+	b, err := s.bind(ctx, source)
 	if err != nil {
 		return err
 	}
