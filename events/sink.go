@@ -49,4 +49,7 @@ type Traits struct {
 	MaxChanges int
 	MaxSize    int
 	MaxAge     time.Duration
+	// Spread, if above 1, lets a commit hold that many times MaxChanges and MaxSize,
+	// for a sink that divides it among transactions. Each batch stays within them.
+	Spread int
 }

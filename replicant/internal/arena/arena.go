@@ -26,19 +26,27 @@ func (s *Slab[T]) Take(n, block int) []T {
 const (
 	bytesPerBlock  = 64 << 10
 	valuesPerBlock = 4 << 10
+	// A block of values keeps alive all the bytes that any of them points to.
+	maxBytesPerValueBlock = 1 << 20
 )
 
 // Arena holds the bytes and values of rows. It is for one goroutine, and its zero value is ready to use.
 type Arena struct {
 	bytes  Slab[byte]
 	values Slab[events.Value]
+	pinned int
 }
 
 // Row returns n NULL values.
 func (a *Arena) Row(n int) []events.Value { return a.values.Take(n, valuesPerBlock) }
 
 // Bytes returns n zero bytes.
-func (a *Arena) Bytes(n int) []byte { return a.bytes.Take(n, bytesPerBlock) }
+func (a *Arena) Bytes(n int) []byte {
+	if a.pinned += n; a.pinned > maxBytesPerValueBlock {
+		a.values, a.pinned = Slab[events.Value]{}, 0
+	}
+	return a.bytes.Take(n, bytesPerBlock)
+}
 
 // Copy returns a lasting copy of b.
 func (a *Arena) Copy(b []byte) []byte {

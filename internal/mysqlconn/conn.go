@@ -1,0 +1,175 @@
+package mysqlconn
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"net"
+	"strings"
+	"time"
+
+	"github.com/go-mysql-org/go-mysql/client"
+	"github.com/go-mysql-org/go-mysql/mysql"
+
+	"github.com/replicant-cdc/replicant/internal/fault"
+)
+
+const (
+	connectTimeout = 10 * time.Second
+	// queryTimeout ends a wait on a server that hangs. It is long because a copy's
+	// row filter may pass over much of a table before it finds a row.
+	queryTimeout = 10 * time.Minute
+)
+
+// Conn is one connection, for one goroutine. Ending the context that it was
+// dialled with closes it. Its errors are marked transient where reconnecting may help.
+type Conn struct {
+	Host    string
+	client  *client.Conn
+	socket  net.Conn
+	release func() bool
+	packets packets
+}
+
+func isSocket(host string) bool { return strings.Contains(host, "/") }
+
+// Dial connects to one of a's hosts.
+func (a Address) Dial(ctx context.Context, host string) (*Conn, error) {
+	secure, err := a.tls.config(host)
+	if err != nil {
+		return nil, fault.Usage(err)
+	}
+	c, err := a.dial(ctx, host, secure)
+	// go-mysql has no error value for a server that offers no TLS.
+	if err != nil && a.tls.mode == tlsPreferred && strings.Contains(err.Error(), "does not support TLS") {
+		c, err = a.dial(ctx, host, nil)
+	}
+	if err != nil {
+		return nil, a.explain(host, err)
+	}
+	return c, nil
+}
+
+func (a Address) dial(ctx context.Context, host string, secure *tls.Config) (*Conn, error) {
+	c := &Conn{Host: host}
+	dialer := func(ctx context.Context, network, address string) (net.Conn, error) {
+		socket, err := (&net.Dialer{Timeout: connectTimeout}).DialContext(ctx, network, address)
+		if err != nil {
+			return nil, err
+		}
+		c.socket = socket
+		c.release = context.AfterFunc(ctx, func() { _ = socket.Close() })
+		return socket, socket.SetDeadline(time.Now().Add(connectTimeout))
+	}
+	var err error
+	c.client, err = client.ConnectWithDialer(ctx, "", host, a.User, a.Password, "", dialer, func(conn *client.Conn) error {
+		conn.SetTLSConfig(secure)
+		conn.SetAttributes(map[string]string{"program_name": "replicant"})
+		// With these two off, every server frames commands and results alike.
+		conn.UnsetCapability(mysql.CLIENT_QUERY_ATTRIBUTES)
+		conn.UnsetCapability(mysql.CLIENT_DEPRECATE_EOF)
+		return conn.SetCollation("utf8mb4_general_ci")
+	})
+	if err != nil {
+		c.Close()
+		return nil, err
+	}
+	c.packets = packets{conn: c.client.Conn.Conn, timeout: queryTimeout}
+	return c, nil
+}
+
+func (a Address) explain(host string, err error) error {
+	var refusal *mysql.MyError
+	var dialErr *net.OpError
+	switch {
+	case Code(err) == mysql.ER_ACCESS_DENIED_ERROR:
+		return fmt.Errorf("MySQL at %s refused the login of user %q: check the user and password in the source URL, "+
+			"and that the account may connect from this host", host, a.User)
+	case errors.As(err, &refusal):
+		return classify(fmt.Errorf("MySQL at %s refused the connection: %w", host, refusal))
+	case errors.As(err, new(*tls.CertificateVerificationError)), errors.As(err, new(x509.UnknownAuthorityError)):
+		return fmt.Errorf("the certificate of MySQL at %s is not trusted (%w): check ssl-ca and ssl-mode in the source URL", host, err)
+	case errors.As(err, &dialErr) && dialErr.Op == "dial":
+		return fault.Transient(fmt.Errorf("cannot reach MySQL at %s (%w): check the host and port in the source URL, "+
+			"and that the server is running", host, dialErr.Err))
+	default:
+		return fault.Transient(fmt.Errorf("cannot connect to %s (%w): check that it is a MySQL server, and ssl-mode in the source URL", host, err))
+	}
+}
+
+// Close drops the connection, which also ends a running statement. Any goroutine may call it.
+func (c *Conn) Close() {
+	if c != nil && c.socket != nil {
+		c.release()
+		_ = c.socket.Close()
+	}
+}
+
+// Quit says goodbye first, which keeps the server from logging an aborted connection.
+func (c *Conn) Quit() {
+	if c != nil {
+		_ = c.socket.SetDeadline(time.Now().Add(time.Second))
+		_ = c.client.Quit()
+		c.Close()
+	}
+}
+
+// SetTimeout sets how long the server may stay silent.
+func (c *Conn) SetTimeout(d time.Duration) { c.packets.timeout = d }
+
+func (c *Conn) extendDeadline() { _ = c.socket.SetDeadline(time.Now().Add(c.packets.timeout)) }
+
+// Query runs a statement and returns its rows as text, with NULL as "".
+func (c *Conn) Query(sql string) ([][]string, error) {
+	c.extendDeadline()
+	result, err := c.client.Execute(sql)
+	if err != nil {
+		return nil, classify(err)
+	}
+	defer result.Close()
+	if !result.HasResultset() {
+		return nil, nil
+	}
+	rows := make([][]string, result.RowNumber())
+	for i := range rows {
+		rows[i] = make([]string, result.ColumnNumber())
+		for j := range rows[i] {
+			text, err := result.GetString(i, j)
+			if err != nil {
+				return nil, err
+			}
+			rows[i][j] = strings.Clone(text) // the result's buffer is pooled
+		}
+	}
+	return rows, nil
+}
+
+// QueryRow runs a statement that returns a row.
+func (c *Conn) QueryRow(sql string) ([]string, error) {
+	rows, err := c.Query(sql)
+	if err != nil {
+		return nil, err
+	}
+	if len(rows) == 0 {
+		return nil, fmt.Errorf("%s returned no row", sql)
+	}
+	return rows[0], nil
+}
+
+// Exec runs statements in order.
+func (c *Conn) Exec(statements ...string) error {
+	for _, sql := range statements {
+		if _, err := c.Query(sql); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Quote returns name as a quoted identifier.
+func Quote(name string) string { return "`" + strings.ReplaceAll(name, "`", "``") + "`" }
+
+// Literal returns text as a string literal that no sql_mode reads differently.
+func Literal(text string) string { return fmt.Sprintf("_utf8mb4 X'%x'", text) }

@@ -1,0 +1,159 @@
+package mysqlconn
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/replicant-cdc/replicant/offsets"
+)
+
+// Server is one host of an Address, as it was when it was asked.
+type Server struct {
+	Address Address
+	Host    string
+	// ID is what binlog positions are relative to: server_uuid, or server_id on MariaDB.
+	ID      string
+	MariaDB bool
+	// Version is written as in version comments: 80402 for 8.4.2.
+	Version int
+	// Variables holds the global variables that replication depends on.
+	Variables map[string]string
+}
+
+// Describe asks the server what it is.
+func (a Address) Describe(c *Conn) (*Server, error) {
+	rows, err := c.Query(`SHOW GLOBAL VARIABLES WHERE Variable_name IN ('version', 'server_id', 'server_uuid',
+		'log_bin', 'binlog_format', 'binlog_row_image', 'gtid_mode', 'lower_case_table_names',
+		'log_slave_updates', 'log_replica_updates', 'explicit_defaults_for_timestamp')`)
+	if err != nil {
+		return nil, err
+	}
+	s := &Server{Address: a, Host: c.Host, Variables: map[string]string{}}
+	for _, row := range rows {
+		s.Variables[strings.ToLower(row[0])] = row[1]
+	}
+	s.Version, s.MariaDB = ParseVersion(s.Variables["version"])
+	s.ID = s.Variables["server_uuid"]
+	if s.MariaDB {
+		s.ID = "server_id " + s.Variables["server_id"]
+	}
+	return s, nil
+}
+
+var versionPattern = regexp.MustCompile(`^(\d{1,3})\.(\d{1,2})\.(\d{1,3})`)
+
+// ParseVersion reads a version string such as 10.11.6-MariaDB-log.
+func ParseVersion(text string) (version int, mariaDB bool) {
+	if m := versionPattern.FindStringSubmatch(text); m != nil {
+		for _, part := range m[1:] {
+			n, _ := strconv.Atoi(part) // the pattern admits only digits
+			version = version*100 + min(n, 99)
+		}
+	}
+	return version, strings.Contains(text, "MariaDB")
+}
+
+// HasGTIDs reports whether every new transaction gets a GTID.
+func (s *Server) HasGTIDs() bool { return s.MariaDB || s.Variables["gtid_mode"] == "ON" }
+
+// Dial opens another connection, and fails if the host name now leads to another server.
+func (s *Server) Dial(ctx context.Context) (*Conn, error) {
+	c, err := s.Address.Dial(ctx, s.Host)
+	if err != nil {
+		return nil, err
+	}
+	identity := "SELECT @@server_uuid"
+	if s.MariaDB {
+		identity = "SELECT CONCAT('server_id ', @@server_id)"
+	}
+	row, err := c.QueryRow(identity)
+	if err == nil && row[0] != s.ID {
+		err = classify(fmt.Errorf("%s now leads to another server", s.Host))
+	}
+	if err != nil {
+		c.Close()
+		return nil, err
+	}
+	return c, nil
+}
+
+// Point is a moment of a server's history, told both ways.
+type Point struct {
+	offsets.Position
+	GTIDs offsets.GTIDSet
+}
+
+// End returns the end of the binlog. On MySQL the GTIDs are those committed,
+// which can be a few short of those that the position has passed.
+func (s *Server) End(c *Conn) (Point, error) {
+	statement := "SHOW MASTER STATUS"
+	if !s.MariaDB && s.Version >= 80200 {
+		statement = "SHOW BINARY LOG STATUS"
+	}
+	row, err := c.QueryRow(statement)
+	if IsDenied(err) {
+		return Point{}, s.Lacks(c, "REPLICATION CLIENT", "*.*")
+	}
+	if err != nil {
+		return Point{}, err
+	}
+	if s.MariaDB {
+		return s.MariaDBPoint(c, row[0], row[1])
+	}
+	return parsePoint(row[0], row[1], row[4])
+}
+
+// MariaDBPoint completes a position of a MariaDB server with its GTIDs.
+func (s *Server) MariaDBPoint(c *Conn, file, offset string) (Point, error) {
+	p, err := parsePoint(file, offset, "")
+	if err != nil {
+		return p, err
+	}
+	row, err := c.QueryRow(fmt.Sprintf("SELECT BINLOG_GTID_POS(%s, %d)", Literal(file), p.Offset))
+	if err != nil {
+		return p, err
+	}
+	return parsePoint(file, offset, row[0])
+}
+
+func parsePoint(file, offset, gtids string) (p Point, err error) {
+	p.File = file
+	if p.Offset, err = strconv.ParseUint(offset, 10, 64); err != nil {
+		return p, fmt.Errorf("the server's binlog position: %w", err)
+	}
+	p.GTIDs, err = offsets.ParseGTIDSet(gtids)
+	return p, err
+}
+
+// Logs returns the end of each binlog file, oldest first.
+func (s *Server) Logs(c *Conn) ([]offsets.Position, error) {
+	rows, err := c.Query("SHOW BINARY LOGS")
+	if err != nil {
+		return nil, err
+	}
+	ends := make([]offsets.Position, len(rows))
+	for i, row := range rows {
+		end, err := parsePoint(row[0], row[1], "")
+		if err != nil {
+			return nil, err
+		}
+		ends[i] = end.Position
+	}
+	return ends, nil
+}
+
+// Lacks returns the error for a missing privilege, with the statement that
+// grants it. c tells the account's name, if it is still of use.
+func (s *Server) Lacks(c *Conn, privilege, object string) error {
+	user, host := s.Address.User, "%"
+	if row, err := c.QueryRow("SELECT CURRENT_USER()"); err == nil {
+		if at := strings.LastIndexByte(row[0], '@'); at >= 0 {
+			user, host = row[0][:at], row[0][at+1:]
+		}
+	}
+	return fmt.Errorf("MySQL user %q lacks the %s privilege; run: GRANT %s ON %s TO %s@%s",
+		user, privilege, privilege, object, Quote(user), Quote(host))
+}

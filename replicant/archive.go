@@ -1,0 +1,65 @@
+package replicant
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/replicant-cdc/replicant/internal/mysqlconn"
+	"github.com/replicant-cdc/replicant/internal/state"
+	"github.com/replicant-cdc/replicant/offsets"
+	"github.com/replicant-cdc/replicant/replicant/internal/binlog"
+)
+
+// archiveID stands for the server in the checkpoint of a stream that reads files.
+const archiveID = "files"
+
+// readFiles streams archived binlogs to their end. With no server to ask, a
+// table is known from its CREATE statement in them, or from FULL row metadata.
+func (r *run) readFiles(glob string) (err error) {
+	if r.log, err = binlog.NewFileLog(glob); err != nil {
+		return err
+	}
+	files, err := r.log.Files(r.ctx)
+	if err != nil {
+		return err
+	}
+	from := mysqlconn.Point{Position: offsets.Position{File: files[0], Offset: binlog.FirstOffset}}
+	if err := r.learnDialect(from); err != nil {
+		return err
+	}
+	if err := r.restore(); err != nil {
+		return err
+	}
+	switch {
+	case r.state.IsNew():
+		if from.GTIDs = r.start.gtids; r.options.Start != "" && from.GTIDs.IsEmpty() {
+			if from, err = r.locateStart(); err != nil {
+				return err
+			}
+		}
+		r.state.SetHead(state.Head{Server: archiveID, MariaDB: r.dialect.MariaDB, Position: from.Position})
+		r.state.SetGTIDs(from.GTIDs)
+	case r.state.Head.Server != archiveID:
+		return fmt.Errorf("this stream belongs to server %s, not to files: start another stream with another --name", r.state.Head.Server)
+	}
+	r.begun = true
+	r.applyFilter()
+	if err = r.follow(func() bool { return false }); !errors.Is(err, binlog.ErrEnd) {
+		return err
+	}
+	if r.tx.open {
+		return fmt.Errorf("the last file ends inside the transaction at %s: fetch it again, whole", r.tx.at)
+	}
+	return nil
+}
+
+func (r *run) learnDialect(from mysqlconn.Point) error {
+	reader, err := r.log.Open(r.ctx, binlog.Request{From: from})
+	if err != nil {
+		return err
+	}
+	defer reader.Close()
+	_, err = reader.Next()
+	r.dialect = reader.Server()
+	return err
+}

@@ -1,0 +1,106 @@
+package replicant
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/replicant-cdc/replicant/events"
+	"github.com/replicant-cdc/replicant/internal/state"
+)
+
+const (
+	// Batches this small stay in the processor's cache on their way to the sink.
+	batchSize    = 256 << 10
+	batchChanges = 4096
+	// idleEvery spaces the batches that only advance the position.
+	idleEvery = time.Second
+)
+
+// batcher cuts the stream of changes into batches, each with the checkpoint entries that go with it.
+type batcher struct {
+	state               *state.State
+	deliver             func(*events.Batch) error
+	maxChanges, maxSize int
+	// failure is the first error from deliver.
+	failure error
+
+	// The first whole changes of pending, of wholeSize bytes, belong to finished transactions.
+	pending          []events.Change
+	size             int
+	whole, wholeSize int
+	lastSent         time.Time
+}
+
+func newBatcher(s *state.State, traits events.Traits, deliver func(*events.Batch) error) *batcher {
+	return &batcher{
+		state: s, deliver: deliver,
+		maxChanges: min(batchChanges, cmp.Or(traits.MaxChanges, batchChanges)),
+		maxSize:    min(batchSize, cmp.Or(traits.MaxSize, batchSize)),
+	}
+}
+
+func (b *batcher) add(c events.Change, size int) {
+	b.pending, b.size = append(b.pending, c), b.size+size
+}
+
+// isFull reports whether a row of that size, with a Begin and an End, would overfill the batch.
+func (b *batcher) isFull(size int) bool {
+	const rowAndBoundaries = 3
+	return len(b.pending) > 0 && (len(b.pending)+rowAndBoundaries > b.maxChanges || b.size+size > b.maxSize)
+}
+
+// open returns how many changes of the unfinished transaction are pending, and their size.
+func (b *batcher) open() (changes, size int) { return len(b.pending) - b.whole, b.size - b.wholeSize }
+
+// rewind drops the unfinished transaction's changes beyond the first few.
+func (b *batcher) rewind(changes, size int) {
+	clear(b.pending[b.whole+changes:])
+	b.pending, b.size = b.pending[:b.whole+changes], b.wholeSize+size
+}
+
+// endTransaction counts everything pending as whole.
+func (b *batcher) endTransaction() { b.whole, b.wholeSize = len(b.pending), b.size }
+
+// flush delivers the finished transactions, and any change to the state.
+func (b *batcher) flush() error {
+	if b.whole == 0 && !b.state.HasChanges() {
+		return nil
+	}
+	return b.cut(b.whole, b.wholeSize, false)
+}
+
+// flushBeforeWaiting runs when the reader has run dry, so that an idle stream has no linger.
+func (b *batcher) flushBeforeWaiting() error {
+	if b.whole == 0 && time.Since(b.lastSent) < idleEvery {
+		return nil
+	}
+	return b.flush()
+}
+
+// flushPart delivers the pending part of the unfinished transaction. The finished ones must have been flushed.
+func (b *batcher) flushPart() error { return b.cut(len(b.pending), b.size, true) }
+
+func (b *batcher) cut(changes, size int, partial bool) error {
+	// The batch gets a slice of its own, so that it keeps no other batch's rows alive.
+	batch := &events.Batch{Changes: slices.Clone(b.pending[:changes]), Size: size, Partial: partial}
+	b.pending, b.size = slices.Delete(b.pending, 0, changes), b.size-size
+	b.whole, b.wholeSize = 0, 0
+	return b.send(batch)
+}
+
+// sendAlone delivers changes from outside any transaction as one batch. Nothing may be pending.
+func (b *batcher) sendAlone(changes []events.Change, size int) error {
+	if len(changes) == 0 && !b.state.HasChanges() {
+		return nil
+	}
+	return b.send(&events.Batch{Changes: changes, Size: size})
+}
+
+func (b *batcher) send(batch *events.Batch) error {
+	batch.Checkpoint, b.lastSent = b.state.TakeChanges(), time.Now()
+	if b.failure == nil {
+		b.failure = b.deliver(batch)
+	}
+	return b.failure
+}

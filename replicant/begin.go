@@ -1,0 +1,182 @@
+package replicant
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/replicant-cdc/replicant/internal/mysqlconn"
+	"github.com/replicant-cdc/replicant/internal/state"
+	"github.com/replicant-cdc/replicant/offsets"
+	"github.com/replicant-cdc/replicant/replicant/internal/binlog"
+)
+
+// startPoint is Options.Start. At most one field is set.
+type startPoint struct {
+	gtids    offsets.GTIDSet
+	position offsets.Position
+	time     time.Time
+}
+
+func parseStart(text string) (p startPoint, err error) {
+	if text == "" {
+		return p, nil
+	}
+	if p.time, err = time.Parse(time.RFC3339, text); err == nil {
+		return p, nil
+	}
+	if p.gtids, err = offsets.ParseGTIDSet(text); err == nil && !p.gtids.IsEmpty() {
+		return p, nil
+	}
+	file, offset, _ := strings.Cut(text, ":")
+	if p.position.Offset, err = strconv.ParseUint(offset, 10, 64); err == nil && strings.Contains(file, ".") {
+		p.position.File = file
+		return p, nil
+	}
+	return p, fmt.Errorf("source.start is %q, and must be a GTID set, a position such as binlog.000042:157, or a time such as 2026-01-31T09:00:00Z", text)
+}
+
+// begin gives a new stream its position and its tables.
+func (r *run) begin(conn *mysqlconn.Conn, end mysqlconn.Point) error {
+	if r.options.Start == "" {
+		return r.beginNow(end)
+	}
+	from, byGTID := mysqlconn.Point{GTIDs: r.start.gtids}, !r.start.gtids.IsEmpty()
+	if byGTID && !r.server.HasGTIDs() {
+		return errors.New("source.start is a GTID set, and the server has GTIDs off: give a position or a time")
+	}
+	if !byGTID {
+		var err error
+		if from, err = r.locateStart(); err != nil {
+			return err
+		}
+		if r.server.HasGTIDs() {
+			r.gtidsFrom = &end.Position
+		}
+	}
+	r.moveTo(from, byGTID)
+	if err := r.checkHistory(conn, end); err != nil {
+		return fmt.Errorf("cannot start at source.start: %w", err)
+	}
+	listing, err := r.list(from)
+	if err != nil {
+		return err
+	}
+	// A definition that DDL has changed since the start is not the one that the stream will meet.
+	listing.forgetChanged()
+	r.begun = true
+	return r.adopt(listing)
+}
+
+func (r *run) beginNow(end mysqlconn.Point) error {
+	r.moveTo(end, r.server.HasGTIDs())
+	listing, err := r.list(end)
+	if err != nil {
+		return err
+	}
+	r.moveTo(listing.at, r.server.HasGTIDs())
+	r.begun = true
+	return r.adopt(listing)
+}
+
+func (r *run) moveTo(p mysqlconn.Point, byGTID bool) {
+	r.state.SetHead(state.Head{Server: r.server.ID, MariaDB: r.server.MariaDB, Position: p.Position, ByGTID: byGTID})
+	r.state.SetGTIDs(p.GTIDs)
+}
+
+// beginAgain gives up a position that is lost, and has every table copied anew.
+// The position moves last, so that a crash on the way leads here again.
+func (r *run) beginAgain(conn *mysqlconn.Conn) error {
+	r.state.SetScope(state.Scope{Filter: "lost", RowsCopied: true})
+	for name, c := range r.state.Copies {
+		if c.Phase != state.Excluded && r.filter.Captures(name) {
+			r.loseDefinition(name)
+		}
+		if err := r.out.flush(); err != nil {
+			return err
+		}
+	}
+	for name := range r.state.Tables {
+		r.setDefinition(name, nil)
+	}
+	for xid := range r.state.Prepared {
+		r.state.SetPrepared(xid, nil)
+	}
+	for id := range r.state.Splits {
+		r.state.SetSplit(id, nil)
+	}
+	end, err := r.server.End(conn)
+	if err != nil {
+		return err
+	}
+	r.applyFilter()
+	return r.beginNow(end)
+}
+
+// locateStart turns a position or a time into a point, by reading its file from the top.
+func (r *run) locateStart() (mysqlconn.Point, error) {
+	files, err := r.log.Files(r.ctx)
+	if err != nil {
+		return mysqlconn.Point{}, err
+	}
+	file := r.start.position.File
+	if file == "" {
+		file, err = r.fileAt(files, r.start.time)
+	} else if !slices.Contains(files, file) {
+		err = fmt.Errorf("source.start names %s, and the binlog has %s to %s", file, files[0], files[len(files)-1])
+	}
+	if err != nil {
+		return mysqlconn.Point{}, err
+	}
+	wanted := r.start.position
+	from := mysqlconn.Point{Position: offsets.Position{File: file, Offset: binlog.FirstOffset}}
+	at, err := r.scan(from, false, func(e *binlog.Event) bool {
+		if wanted.File != "" {
+			return e.At.Compare(wanted) < 0 || !e.Inside
+		}
+		return !e.First || commitTime(e).Before(r.start.time)
+	})
+	// Only the file's header may lie between the position given and the point found.
+	if err == nil && wanted.File != "" && at.Position != wanted && !r.isBoundary(wanted) {
+		err = fmt.Errorf("source.start is %s, which is not between two transactions: take a position from mysqlbinlog or SHOW BINLOG EVENTS", wanted)
+	}
+	return at, err
+}
+
+func (r *run) isBoundary(p offsets.Position) bool {
+	found := p.Offset <= binlog.FirstOffset
+	_, err := r.scan(mysqlconn.Point{Position: offsets.Position{File: p.File, Offset: binlog.FirstOffset}}, false, func(e *binlog.Event) bool {
+		found = found || e.After() == p && (e.Last || !e.Inside)
+		return !found && e.At.Compare(p) < 0
+	})
+	return found && err == nil
+}
+
+// fileAt returns the last file that was begun before a time.
+func (r *run) fileAt(files []string, t time.Time) (string, error) {
+	var begun time.Time
+	var hasPast bool
+	for _, file := range slices.Backward(files) {
+		at, err := r.scan(mysqlconn.Point{Position: offsets.Position{File: file, Offset: binlog.FirstOffset}}, false, func(e *binlog.Event) bool {
+			if e.Kind == binlog.NewFile && e.At.File == file {
+				begun = e.Time()
+			}
+			return !e.Inside && e.At.File == file
+		})
+		if err != nil {
+			return "", err
+		}
+		// The header's time is cut to seconds, so the file before may reach into that second.
+		if !begun.Add(time.Second).After(t) {
+			return file, nil
+		}
+		hasPast = !at.GTIDs.IsEmpty() || !strings.HasSuffix(file, ".000001")
+	}
+	if hasPast && t.Before(begun) {
+		return "", fmt.Errorf("source.start is %s, and the oldest binlog begins at %s", t.Format(time.RFC3339), begun.Format(time.RFC3339))
+	}
+	return files[0], nil
+}

@@ -1,0 +1,147 @@
+package replicant
+
+import (
+	"bytes"
+	"fmt"
+
+	"github.com/replicant-cdc/replicant/events"
+	"github.com/replicant-cdc/replicant/internal/mysqlconn"
+	"github.com/replicant-cdc/replicant/internal/state"
+	"github.com/replicant-cdc/replicant/replicant/internal/binlog"
+	"github.com/replicant-cdc/replicant/replicant/internal/rowimage"
+	"github.com/replicant-cdc/replicant/replicant/internal/snapshot"
+)
+
+// maxBindings bounds the cache: a server gives a table a new id each time it reopens it.
+const maxBindings = 20000
+
+// binding ties the table id of rows events to a table. Every transaction repeats
+// its table maps, so the work done for one is kept while its bytes stay the same.
+type binding struct {
+	tableMap []byte
+	name     events.TableName
+	captured bool
+	// decoder is compiled from table when first needed, and again if the definition has moved on.
+	table   *events.Table
+	decoder *rowimage.Decoder
+}
+
+func (r *run) bind(e *binlog.Event) error {
+	id := e.TableID()
+	if b := r.bindings[id]; b != nil && bytes.Equal(b.tableMap, e.Body) {
+		return nil
+	}
+	name, err := e.TableName()
+	if err != nil {
+		return fmt.Errorf("a table map cannot be read: %w", err)
+	}
+	name = r.fold(name)
+	r.bindings[id] = &binding{tableMap: bytes.Clone(e.Body), name: name, captured: r.filter.Captures(name)}
+	return nil
+}
+
+func (r *run) fold(name events.TableName) events.TableName {
+	return events.TableName{Database: snapshot.Fold(name.Database, r.dialect), Name: snapshot.Fold(name.Name, r.dialect)}
+}
+
+// compile readies the binding's decoder, checking the table map against the catalog.
+func (r *run) compile(b *binding) error {
+	table := r.state.Tables[b.name]
+	if table == nil {
+		return fmt.Errorf("the definition of %q is not known", b.name)
+	}
+	if table == b.table {
+		return nil
+	}
+	tableMap, err := rowimage.ParseTableMap(b.tableMap, r.dialect.MariaDB)
+	if err != nil {
+		return err
+	}
+	tableMap.ServerVersion = r.reader.Server().Version
+	decoder, err := rowimage.NewDecoder(tableMap, table, func(column *events.Column) { r.notices.lossy(b.name, column) })
+	if err == nil {
+		b.table, b.decoder = table, decoder
+	}
+	return err
+}
+
+// ready reports whether the rows of a binding are to be delivered, and if so compiles it.
+func (r *run) ready(b *binding, e *binlog.Event) (bool, error) {
+	if !b.captured {
+		return false, nil
+	}
+	c := r.state.Copies[b.name]
+	if c == nil && r.copiesNewTables() {
+		r.await(b.name)
+		return false, nil
+	}
+	if c == nil {
+		if err := r.introduce(b, e); err != nil {
+			return false, err
+		}
+	} else if c.Muted {
+		return false, nil
+	}
+	err := r.compile(b)
+	switch {
+	case err == nil:
+		return true, nil
+	case c != nil && c.Phase == state.Waiting: // the reload brings the definition too
+		r.loseDefinition(b.name)
+		return false, nil
+	case r.server == nil:
+		return false, fmt.Errorf("the rows of %q do not fit its definition (%w): leave the table out with --exclude", b.name, err)
+	}
+	return false, fmt.Errorf("the rows of %q do not fit its definition (%w), as after DDL run with sql_log_bin=0; "+
+		"to take definition and rows from the server anew, run: replicant reload %[1]s", b.name, err)
+}
+
+// introduce starts streaming a table that the sink has not been told of, with no copy.
+func (r *run) introduce(b *binding, e *binlog.Event) (err error) {
+	definition := snapshot.Definition{Table: r.state.Tables[b.name]}
+	if definition.Table == nil {
+		if definition, err = r.definitionAt(b); err != nil {
+			return err
+		}
+	}
+	if err := r.clearBatch(); err != nil {
+		return err
+	}
+	r.setDefinition(b.name, definition.Table)
+	r.state.SetCopy(b.name, &state.Copy{Phase: state.Complete})
+	origin := r.origin(e)
+	origin.Transaction = ""
+	r.out.add(announcement(definition, origin), 0)
+	return r.split(r.tx.progress)
+}
+
+// definitionAt finds the definition that a table has in the current transaction:
+// today's, if no DDL has touched it since, or else what FULL metadata tells.
+func (r *run) definitionAt(b *binding) (snapshot.Definition, error) {
+	if r.server != nil {
+		conn, err := r.server.Connect(r.ctx)
+		if err != nil {
+			return snapshot.Definition{}, err
+		}
+		today, err := r.server.Definition(conn, b.name)
+		conn.Quit()
+		if err != nil {
+			return today, err
+		}
+		changed := newChangedSet()
+		if _, err = r.scan(mysqlconn.Point{Position: r.tx.at}, false, func(e *binlog.Event) bool {
+			changed.note(e, r.filter)
+			return !changed.has(b.name)
+		}); err != nil || today.Table != nil && !changed.has(b.name) {
+			return today, err
+		}
+	}
+	if tableMap, err := rowimage.ParseTableMap(b.tableMap, r.dialect.MariaDB); err == nil {
+		if table, ok := tableMap.Definition(); ok {
+			table.TableName = b.name
+			return snapshot.Definition{Table: table}, nil
+		}
+	}
+	return snapshot.Definition{}, fmt.Errorf("the definition that %q had at this point is not known, and the binlog was not written with "+
+		"binlog_row_metadata=FULL: start before its CREATE TABLE or after its last ALTER, or leave it out with --exclude", b.name)
+}

@@ -1,0 +1,199 @@
+package replicant
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/replicant-cdc/replicant/events"
+	"github.com/replicant-cdc/replicant/internal/state"
+	"github.com/replicant-cdc/replicant/replicant/internal/binlog"
+	"github.com/replicant-cdc/replicant/replicant/internal/rowimage"
+)
+
+// Before MySQL 9.6, and on MariaDB, the binlog does not show what foreign keys
+// do to child rows. A mirror redoes it from Origin.Unlogged. This file finds the
+// tables for which that cannot be exact, or is not done at all.
+
+// link is a foreign key that has an action.
+type link struct {
+	child *events.Table
+	*events.ForeignKey
+}
+
+// links is derived from the catalog and the copy states, and dropped when either changes.
+type links struct {
+	byParent   map[events.TableName][]link
+	references map[events.TableName][]*events.Reference
+}
+
+func (r *run) childrenOf(parent events.TableName) []link {
+	if r.links.byParent == nil {
+		r.links.byParent = map[events.TableName][]link{}
+		for _, table := range r.state.Tables {
+			for i, key := range table.ForeignKeys {
+				if key.OnDelete != events.NoAction || key.OnUpdate != events.NoAction {
+					r.links.byParent[key.Parent] = append(r.links.byParent[key.Parent], link{table, &table.ForeignKeys[i]})
+				}
+			}
+		}
+	}
+	return r.links.byParent[parent]
+}
+
+// positions returns the places of the named columns, or nil if one is missing.
+func positions(t *events.Table, names []string) []int {
+	found := make([]int, len(names))
+	for i, name := range names {
+		if found[i] = t.ColumnIndex(name); found[i] < 0 {
+			return nil
+		}
+	}
+	return found
+}
+
+// active returns the copy state of a table whose changes are being delivered, or nil.
+func (r *run) active(name events.TableName) *state.Copy {
+	if c := r.state.Copies[name]; c != nil && !c.Muted && c.Phase != state.Excluded {
+		return c
+	}
+	return nil
+}
+
+// references returns the links to a table that a mirror can follow.
+func (r *run) references(parent *events.Table) []*events.Reference {
+	if known, ok := r.links.references[parent.TableName]; ok {
+		return known
+	}
+	var found []*events.Reference
+	for _, l := range r.childrenOf(parent.TableName) {
+		columns, parentColumns := positions(l.child, l.Columns), positions(parent, l.ParentColumns)
+		if r.active(l.child.TableName) != nil && columns != nil && parentColumns != nil {
+			found = append(found, &events.Reference{
+				Child: l.child, Columns: columns, ParentColumns: parentColumns, OnDelete: l.OnDelete, OnUpdate: l.OnUpdate,
+			})
+		}
+	}
+	if r.links.references == nil {
+		r.links.references = map[events.TableName][]*events.Reference{}
+	}
+	r.links.references[parent.TableName] = found // before descending, because keys can form a circle
+	for _, reference := range found {
+		reference.Next = r.references(reference.Child)
+	}
+	return found
+}
+
+// action is one step of a cascade.
+type action struct {
+	link
+	// onDelete tells a deleted parent row from a changed one.
+	onDelete bool
+	// reproduced means that the sink can do the same to exactly the same rows.
+	reproduced bool
+	// values are the child columns' new ones, where known.
+	values []events.Value
+}
+
+// cascade follows the actions that one parent row sets off.
+func (r *run) cascade(b *binding, c *events.Change, reproduced bool) error {
+	for _, l := range r.childrenOf(b.name) {
+		a := action{link: l, onDelete: c.Op == events.Delete, reproduced: reproduced}
+		fires, columns := a.onDelete, positions(b.table, l.ParentColumns)
+		for _, i := range columns {
+			a.reproduced = a.reproduced && !c.Before[i].IsAbsent()
+			if !a.onDelete {
+				fires, a.values = fires || !c.Before[i].Equal(c.After[i]), append(a.values, c.After[i])
+			}
+		}
+		if fires {
+			if err := r.act(a, nil); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// cascadeUnseen follows the actions of parent rows that the sink does not get.
+func (r *run) cascadeUnseen(b *binding, set binlog.RowSet) error {
+	if set.Op == events.Update && r.compile(b) == nil {
+		// Most updates leave the referenced columns alone, which only their rows can tell.
+		for images := set.Images; len(images) > 0; {
+			c := events.Change{Op: set.Op}
+			rest, err := r.decode(b, set, images, &c)
+			if err != nil && !errors.Is(err, rowimage.ErrDiffWithoutDocument) || len(rest) == len(images) {
+				break
+			}
+			if err := r.cascade(b, &c, false); err != nil || len(rest) == 0 {
+				return err
+			}
+			images = rest
+		}
+	}
+	for _, l := range r.childrenOf(b.name) {
+		if err := r.act(action{link: l, onDelete: set.Op == events.Delete}, nil); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// visit is an action that has been followed, told apart by all that decides its outcome.
+type visit struct {
+	key                  *events.ForeignKey
+	onDelete, reproduced bool
+}
+
+func (r *run) act(a action, seen map[visit]bool) error {
+	kind, step := a.OnUpdate, visit{a.ForeignKey, a.onDelete, a.reproduced}
+	if a.onDelete {
+		kind = a.OnDelete
+	}
+	if kind == events.NoAction || seen[step] {
+		return nil
+	}
+	name := a.child.TableName
+	c := r.active(name)
+	// The next step starts from this table's rows in the sink, so they must all be there.
+	nextReproduced := a.reproduced && c != nil && c.SinkHasAll()
+	if c != nil {
+		if err := r.actOn(a, kind, c); err != nil {
+			return err
+		}
+	}
+	deletes := a.onDelete && kind == events.Cascade
+	for _, next := range r.childrenOf(name) {
+		if seen == nil {
+			seen = map[visit]bool{}
+		}
+		if seen[step] = true; deletes || overlap(next.ParentColumns, a.Columns) {
+			if err := r.act(action{link: next, onDelete: deletes, reproduced: nextReproduced}, seen); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (r *run) actOn(a action, kind events.Action, c *state.Copy) error {
+	name, columns := a.child.TableName, positions(a.child, a.Columns)
+	movesKeys := !a.onDelete && kind == events.Cascade && slices.ContainsFunc(columns, func(i int) bool { return slices.Contains(a.child.Key, i) })
+	switch {
+	case c.Ahead, c.Phase == state.Copying && movesKeys && len(a.values) != len(columns):
+		r.restart(name)
+	case c.Phase == state.Copying && movesKeys: // rows may land behind the copy's cursor
+		r.readAgain(a.child, columns, a.values)
+	}
+	if a.reproduced {
+		return nil
+	}
+	return r.unlogged(name, fmt.Sprintf("foreign key %q to %q", a.Name, a.Parent))
+}
+
+func overlap(a, b []string) bool {
+	return slices.ContainsFunc(a, func(x string) bool {
+		return slices.ContainsFunc(b, func(y string) bool { return strings.EqualFold(x, y) })
+	})
+}

@@ -1,0 +1,238 @@
+package replicant
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/replicant-cdc/replicant/internal/fault"
+	"github.com/replicant-cdc/replicant/internal/mysqlconn"
+	"github.com/replicant-cdc/replicant/offsets"
+	"github.com/replicant-cdc/replicant/replicant/internal/binlog"
+	"github.com/replicant-cdc/replicant/replicant/internal/ddl"
+	"github.com/replicant-cdc/replicant/replicant/internal/snapshot"
+)
+
+// errPurged marks a server that no longer has binlogs that the stream needs.
+var errPurged = errors.New("has purged binlogs that the stream still needs")
+
+// connect picks a server that can continue the stream, readies the state for
+// it, and returns the end of its binlog.
+func (r *run) connect() (end mysqlconn.Point, err error) {
+	conn, end, err := r.chooseServer()
+	purged := errors.Is(err, errPurged) && conn != nil
+	if err != nil && !purged {
+		return end, err
+	}
+	defer conn.Quit()
+	if err := r.restore(); err != nil {
+		return end, err
+	}
+	switch head := r.state.Head; {
+	case purged:
+		r.options.Logger.Warn("copying every table again, as source.on_purge says", "cause", err)
+		return end, r.beginAgain(conn)
+	case r.state.IsNew():
+		return end, r.begin(conn, end)
+	case head.Server != r.server.ID:
+		r.options.Logger.Info("continuing on another server", "host", r.server.Host)
+		head.Server, head.Position = r.server.ID, offsets.Position{}
+		r.state.SetHead(head)
+	case head.ByGTID && !r.server.HasGTIDs():
+		r.options.Logger.Warn("GTIDs were switched off; continuing by file and position")
+		head.ByGTID = false
+		r.state.SetHead(head)
+	case !head.ByGTID && r.server.HasGTIDs():
+		r.gtidsFrom = &end.Position
+	}
+	r.begun = true
+	r.resume()
+	return end, nil
+}
+
+// chooseServer returns a connection to the first host that can continue the
+// stream. Failing that, if the settings allow a new copy, it returns one to a
+// host whose only fault is errPurged, with that error.
+func (r *run) chooseServer() (*mysqlconn.Conn, mysqlconn.Point, error) {
+	var refusals []error
+	for _, host := range r.address.Hosts {
+		conn, end, err := r.tryServer(host)
+		if err == nil {
+			return conn, end, nil
+		}
+		conn.Quit()
+		refusals = append(refusals, err)
+	}
+	// The result is transient if any refusal is: a host that is down may be the one that can go on.
+	all := errors.Join(refusals...)
+	if i := slices.IndexFunc(refusals, func(err error) bool { return errors.Is(err, errPurged) }); i >= 0 &&
+		r.options.OnPurge == actionCopy && !fault.IsTransient(all) {
+		return r.tryServer(r.address.Hosts[i])
+	}
+	return nil, mysqlconn.Point{}, all
+}
+
+// tryServer returns its connection also with errPurged, and with no other error.
+func (r *run) tryServer(host string) (*mysqlconn.Conn, mysqlconn.Point, error) {
+	conn, err := r.address.Dial(r.ctx, host)
+	if err != nil {
+		return nil, mysqlconn.Point{}, err
+	}
+	conn.SetTimeout(r.options.Timeout)
+	end, err := r.examine(conn)
+	if err != nil && !errors.Is(err, errPurged) {
+		conn.Quit()
+		return nil, end, err
+	}
+	return conn, end, err
+}
+
+func (r *run) examine(conn *mysqlconn.Conn) (end mysqlconn.Point, err error) {
+	server, err := r.address.Describe(conn)
+	if err != nil {
+		return end, err
+	}
+	r.dialect = ddl.Server{
+		MariaDB: server.MariaDB, Version: server.Version,
+		LowerCaseNames:            server.Variables["lower_case_table_names"] != "0",
+		ExplicitTimestampDefaults: server.Variables["explicit_defaults_for_timestamp"] == "ON",
+	}
+	log := &binlog.ServerLog{Server: server, Dialect: r.dialect, ReplicaID: r.options.ServerID, Timeout: r.options.Timeout}
+	r.server, r.log = &snapshot.Source{Server: server, Dialect: r.dialect}, log
+	if err := checkSettings(server, conn); err != nil {
+		return end, err
+	}
+	if end, err = server.End(conn); err != nil {
+		return end, err
+	}
+	if err := log.Register(conn); err != nil || r.state.IsNew() {
+		return end, err
+	}
+	return end, r.checkHistory(conn, end)
+}
+
+func checkSettings(s *mysqlconn.Server, conn *mysqlconn.Conn) error {
+	if s.Variables["log_bin"] != "ON" {
+		return fmt.Errorf("MySQL at %s keeps no binlog: set log_bin and server_id in its configuration, remove skip-log-bin, and restart it", s.Host)
+	}
+	if format := s.Variables["binlog_format"]; format != "ROW" {
+		return fmt.Errorf("MySQL at %s has binlog_format=%s, which logs no rows; run: SET GLOBAL binlog_format = 'ROW', "+
+			"put the same in its configuration, and reconnect its clients", s.Host, format)
+	}
+	if s.Variables["log_replica_updates"] == "ON" || s.Variables["log_slave_updates"] == "ON" {
+		return nil
+	}
+	statement := "SHOW SLAVE STATUS"
+	if !s.MariaDB && s.Version >= 80022 {
+		statement = "SHOW REPLICA STATUS"
+	}
+	channels, err := conn.Query(statement)
+	if len(channels) > 0 {
+		return fmt.Errorf("MySQL at %s is a replica that does not log what it applies: set log_replica_updates (or log_slave_updates) and restart it", s.Host)
+	}
+	if mysqlconn.IsDenied(err) { // MariaDB wants a privilege of its own for this
+		return nil
+	}
+	return err
+}
+
+// checkHistory confirms that the server has all that the stream delivered, and still logs all that it did not.
+func (r *run) checkHistory(conn *mysqlconn.Conn, end mysqlconn.Point) error {
+	head, server := r.state.Head, r.server
+	sameServer := head.Server == server.ID
+	byGTID := head.ByGTID && server.HasGTIDs() && head.MariaDB == server.MariaDB
+	if !sameServer && (!byGTID || r.state.GTIDs.IsEmpty()) {
+		return fmt.Errorf("this stream belongs to server %s, and %s is server %s, which shares no GTIDs with it: "+
+			"point --source at the first server, or start another stream with another --name", head.Server, server.Host, server.ID)
+	}
+	logs, err := server.Logs(conn)
+	if err != nil {
+		return err
+	}
+	if byGTID {
+		return r.checkGTIDs(conn, end, logs)
+	}
+	i := slices.IndexFunc(logs, func(log offsets.Position) bool { return log.File == head.File })
+	switch {
+	case i >= 0 && head.Offset <= logs[i].Offset:
+		return nil
+	case len(logs) > 0 && head.Compare(logs[0]) < 0:
+		return r.purged("from " + head.Position.String())
+	}
+	return r.lacking("up to " + head.Position.String())
+}
+
+func (r *run) checkGTIDs(conn *mysqlconn.Conn, end mysqlconn.Point, logs []offsets.Position) (err error) {
+	ours := r.state.GTIDs
+	// The binlog hands out a transaction a moment before the server counts it as executed.
+	const patience, pause = 20, 50 * time.Millisecond
+	for attempt := 0; !end.GTIDs.Contains(ours); attempt++ {
+		if attempt == patience {
+			return r.lacking(ours.Minus(end.GTIDs).String())
+		}
+		time.Sleep(pause)
+		if end, err = r.server.End(conn); err != nil {
+			return err
+		}
+	}
+	query := "SELECT @@GLOBAL.gtid_purged"
+	if r.server.MariaDB {
+		if err := r.checkMariaDBPosition(conn, logs); err != nil {
+			return err
+		}
+		query = fmt.Sprintf("SELECT BINLOG_GTID_POS(%s, %d)", mysqlconn.Literal(logs[0].File), binlog.FirstOffset)
+	}
+	row, err := conn.QueryRow(query)
+	if err != nil {
+		return err
+	}
+	gone, err := offsets.ParseGTIDSet(row[0])
+	if err == nil && !ours.Contains(gone) {
+		return r.purged(gone.Minus(ours).String())
+	}
+	return err
+}
+
+// checkMariaDBPosition tells apart servers that share an id and a domain, as all do by default.
+func (r *run) checkMariaDBPosition(conn *mysqlconn.Conn, logs []offsets.Position) error {
+	head := r.state.Head
+	if head.Server != r.server.ID || !slices.ContainsFunc(logs, func(log offsets.Position) bool { return log.File == head.File }) {
+		return nil
+	}
+	row, err := conn.QueryRow(fmt.Sprintf("SELECT IFNULL(BINLOG_GTID_POS(%s, %d), '?')", mysqlconn.Literal(head.File), head.Offset))
+	if err != nil {
+		return err
+	}
+	if there, err := offsets.ParseGTIDSet(row[0]); err != nil || !r.state.GTIDs.Contains(there) {
+		return r.lacking("up to " + head.Position.String())
+	}
+	return nil
+}
+
+func (r *run) purged(what string) error {
+	return fmt.Errorf("MySQL at %s %w (%s): set source.on_purge = \"copy\" to copy the tables again, "+
+		"and keep binlogs longer (binlog_expire_logs_seconds)", r.server.Host, errPurged, what)
+}
+
+func (r *run) lacking(what string) error {
+	return fmt.Errorf("MySQL at %s lacks transactions that this stream has delivered (%s), so it is another source, "+
+		"a replica that is behind, or was reset: point --source at a server that has them, or start another stream with another --name",
+		r.server.Host, what)
+}
+
+// explainRefusal finds out why the server would not send its binlog.
+func (r *run) explainRefusal(refusal error) error {
+	hadGTIDs := r.server.HasGTIDs()
+	conn, _, err := r.tryServer(r.server.Host)
+	conn.Quit()
+	switch {
+	case errors.Is(err, errPurged) && r.options.OnPurge == actionCopy:
+		return fault.Transient(err)
+	case err != nil:
+		return err
+	case hadGTIDs != r.server.HasGTIDs():
+		return fault.Transient(refusal)
+	}
+	return fmt.Errorf("MySQL at %s refuses to send its binlog after %s: %w", r.server.Host, r.state.Head.Position, refusal)
+}

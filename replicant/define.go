@@ -1,0 +1,226 @@
+package replicant
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/replicant-cdc/replicant/events"
+	"github.com/replicant-cdc/replicant/internal/state"
+	"github.com/replicant-cdc/replicant/replicant/internal/binlog"
+	"github.com/replicant-cdc/replicant/replicant/internal/ddl"
+	"github.com/replicant-cdc/replicant/replicant/internal/snapshot"
+)
+
+const rewritingDDL = "a DDL statement"
+
+// applyDDL advances the catalog, and delivers the statement in a batch of its own if it concerns the sink.
+func (r *run) applyDDL(e *binlog.Event) error {
+	if !slices.ContainsFunc(e.Statement.Tables, func(name events.TableName) bool { return r.filter.Covers(name.Database) }) &&
+		!r.filter.Covers(e.Statement.Database) {
+		_, _, err := r.pass([]byte{0})
+		return err
+	}
+	if err := r.clearBatch(); err != nil {
+		return err
+	}
+	// A statement counts as one byte, so that a split after it is told from one before it.
+	if _, delivered, err := r.pass([]byte{0}); err != nil || delivered > 0 {
+		return err
+	}
+	change, err := r.changeFor(&e.Statement)
+	if err != nil {
+		return err
+	}
+	if change.Op != 0 {
+		change.Origin = r.origin(e)
+		change.Origin.Transaction = ""
+		r.out.add(change, 0)
+	}
+	if r.tx.alone = e.Last; e.Last {
+		return nil
+	}
+	return r.split(r.tx.progress) // CREATE TABLE ... SELECT goes on with its rows
+}
+
+func (r *run) changeFor(s *ddl.Statement) (events.Change, error) {
+	if s.Kind == ddl.Truncate {
+		return r.truncate(s.Tables)
+	}
+	steps, err := r.define(s)
+	if err != nil || len(steps) == 0 && len(s.Tables) > 0 {
+		return events.Change{}, err
+	}
+	return events.Change{Op: events.Define, Schema: &events.SchemaChange{Database: s.Database, Statement: s.Text, Tables: steps}}, nil
+}
+
+func (r *run) truncate(names []events.TableName) (events.Change, error) {
+	if len(names) != 1 {
+		return events.Change{}, r.stop("a TRUNCATE names a table that cannot be told", "then reload that table if it is captured")
+	}
+	name := names[0]
+	isUnlisted := r.state.Copies[name] == nil && !r.copiesNewTables() && r.filter.Captures(name)
+	if r.active(name) == nil && !isUnlisted {
+		return events.Change{}, nil
+	}
+	table := r.state.Tables[name]
+	if table == nil {
+		table = &events.Table{TableName: name}
+	}
+	return events.Change{Op: events.Truncate, Table: table}, nil
+}
+
+// define applies a statement to the catalog and the copy states, and returns what the sink is to do.
+func (r *run) define(s *ddl.Statement) ([]events.TableChange, error) {
+	effects := r.catalog.Apply(*s)
+	for name, c := range r.state.Copies {
+		if s.WholeDatabase && name.Database == s.Database && c.Unannounced && r.state.Tables[name] == nil {
+			effects = append(effects, ddl.Effect{From: name})
+		}
+	}
+	moves, owners := netMoves(effects)
+	mergeSwaps(moves, r.filter.Captures)
+	// The state is touched only once nothing can fail, because it is saved after a failure too.
+	for _, m := range moves {
+		if err := r.checkMove(m); err != nil {
+			return nil, err
+		}
+	}
+	r.saveCatalog(s, effects, moves)
+	copies := make([]*state.Copy, len(moves))
+	for i, m := range moves {
+		if r.filter.Captures(m.from) {
+			copies[i] = r.state.Copies[m.from]
+			r.setCopy(m.from, nil)
+		}
+	}
+	told := map[*move]telling{}
+	for i, m := range moves {
+		told[m] = r.applyMove(m, copies[i])
+	}
+	var steps []events.TableChange
+	for i, e := range effects {
+		// A child whose foreign key only follows its parent's new name is no news to the sink.
+		if m := owners[i]; s.WholeDatabase || slices.Contains(s.Tables, m.from) || slices.Contains(s.Tables, m.to) {
+			steps = append(steps, told[m].steps(m, i, e)...)
+		}
+	}
+	return steps, nil
+}
+
+func (r *run) checkMove(m *move) error {
+	c := r.active(m.from)
+	switch {
+	case c == nil || !r.filter.Captures(m.to):
+		return nil
+	case m.After == nil && r.server == nil:
+		return r.stop(fmt.Sprintf("a statement about %q is not understood (%v)", m.from, m.lost), "or leave the table out with --exclude")
+	case m.After == nil && !r.mirror && c.Phase != state.Waiting:
+		return fmt.Errorf("a statement about %q is not understood (%v); to take definition and rows from the server anew, run: replicant reload %[1]s", m.from, m.lost) //nolint:errorlint // lost may be nil
+	case m.Rewritten:
+		return r.refuseUnlogged(m.from, rewritingDDL)
+	}
+	return nil
+}
+
+func (r *run) saveCatalog(s *ddl.Statement, effects []ddl.Effect, moves []*move) {
+	for _, m := range moves {
+		if m.swapped && m.After != nil {
+			r.catalog.Put(m.After)
+		}
+	}
+	for _, e := range effects {
+		for _, name := range []events.TableName{e.From, e.To} {
+			if !r.filter.Covers(name.Database) {
+				r.catalog.Forget(name)
+			}
+			r.state.SetTable(name, r.catalog.Table(name))
+		}
+	}
+	if r.filter.Covers(s.Database) {
+		r.state.SetDatabase(s.Database, r.catalog.Database(s.Database))
+	}
+	r.links = links{}
+}
+
+// telling says how a move appears to the sink.
+type telling struct{ stepByStep, net, drop, create bool }
+
+func (t telling) steps(m *move, i int, e ddl.Effect) (steps []events.TableChange) {
+	switch {
+	case t.stepByStep:
+		return []events.TableChange{e.TableChange}
+	case t.net && i == m.first:
+		return []events.TableChange{m.TableChange}
+	case t.drop && i == m.first:
+		before := m.Before
+		if before == nil {
+			before = &events.Table{TableName: m.from}
+		}
+		steps = append(steps, events.TableChange{Before: before})
+	}
+	if t.create && i == m.last {
+		steps = append(steps, events.TableChange{After: m.After})
+	}
+	return steps
+}
+
+// applyMove gives a table the copy state that follows from its move. c is the one it had, if it was captured.
+func (r *run) applyMove(m *move, c *state.Copy) telling {
+	sinkHasIt := c != nil && (!c.Unannounced || c.Reload)
+	switch {
+	case m.absorbed:
+		return telling{}
+	case !r.filter.Captures(m.to):
+		return telling{drop: sinkHasIt}
+	case c == nil && r.filter.Captures(m.from): // not listed yet
+		return telling{}
+	case c == nil:
+		return telling{create: r.enter(m)}
+	case m.After != nil && m.Before != nil && !c.Unannounced:
+		r.alter(m, c)
+		return telling{net: m.swapped, stepByStep: !m.swapped}
+	case m.from != m.to:
+		r.await(m.to)
+		return telling{drop: sinkHasIt}
+	}
+	if !c.Unannounced {
+		r.options.Logger.Warn("a statement is not understood, so its table is copied again", "table", m.to, "cause", m.lost)
+	}
+	r.setCopy(m.to, c)
+	r.loseDefinition(m.to)
+	return telling{}
+}
+
+// enter starts a table that was created, or renamed into the captured set. It reports whether the sink is told now.
+func (r *run) enter(m *move) bool {
+	// Before the tables are listed, CREATE TABLE IF NOT EXISTS may be about one that has rows.
+	mayHaveRows := m.from != noTable || m.Rewritten || m.After == nil || r.server != nil && r.mustList()
+	copies := r.server != nil && (r.copiesNewTables() || m.from != noTable && (r.mirror || r.options.OnUnlogged == actionReload))
+	switch {
+	case mayHaveRows && copies && m.After == nil:
+		r.await(m.to)
+	case mayHaveRows && copies:
+		r.setCopy(m.to, r.newCopy())
+	case m.After != nil:
+		r.setCopy(m.to, &state.Copy{Phase: state.Complete})
+	}
+	if !copies && (m.from != noTable || m.Rewritten) {
+		r.notices.warn("a table came into the stream with rows that are not delivered; replicant reload copies them", m.to.String())
+	}
+	return m.After != nil
+}
+
+func (r *run) alter(m *move, c *state.Copy) {
+	r.setCopy(m.to, c)
+	cursorIsLost := c.Phase == state.Copying && len(c.Ranges) > 0 && !snapshot.SameOrder(m.Before, m.After)
+	if cursorIsLost || c.Ahead || len(c.Again) > 0 {
+		r.restart(m.to)
+	}
+	if !m.Rewritten || c.Muted {
+		return
+	}
+	r.reloadOrWarn(m.to, rewritingDDL, r.options.OnUnlogged == actionReload || m.foreign && r.copiesNewTables())
+	if r.mirror {
+		c.Mute()
+	}
+}

@@ -1,0 +1,202 @@
+package replicant
+
+import (
+	"fmt"
+
+	"github.com/replicant-cdc/replicant/internal/mysqlconn"
+	"github.com/replicant-cdc/replicant/offsets"
+	"github.com/replicant-cdc/replicant/replicant/internal/binlog"
+	"github.com/replicant-cdc/replicant/replicant/internal/ddl"
+)
+
+// follow streams until stop returns true, which is asked between transactions.
+func (r *run) follow(stop func() bool) error {
+	for {
+		if !r.tx.open {
+			if err := r.takeRequests(); err != nil {
+				return err
+			}
+			if stop() {
+				return r.out.flush()
+			}
+		}
+		e, err := r.next()
+		if binlog.IsRefusal(err) {
+			return r.explainRefusal(err)
+		}
+		if err != nil {
+			return err
+		}
+		if !e.Inside {
+			err = r.between(e)
+		} else if err = r.within(e); err != nil {
+			err = fmt.Errorf("at %s: %w", e.At, err)
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+func (r *run) next() (_ *binlog.Event, err error) {
+	if r.reader == nil {
+		request := binlog.Request{From: r.point(), ByGTID: r.state.Head.ByGTID, Follow: true, BeforeRead: r.out.flushBeforeWaiting}
+		if r.reader, err = r.log.Open(r.ctx, request); err != nil {
+			return nil, err
+		}
+		r.options.Logger.Info("streaming", "from", r.describePosition())
+	}
+	return r.reader.Next()
+}
+
+func (r *run) describePosition() string {
+	const longest = 200
+	if set := r.state.GTIDs.String(); r.state.Head.ByGTID && set != "" && len(set) <= longest {
+		return set
+	}
+	return r.state.Head.Position.String()
+}
+
+func (r *run) closeReader() {
+	if r.reader != nil {
+		r.reader.Close()
+		r.reader = nil
+	}
+}
+
+// goal returns a test of whether the stream has reached a point of this server.
+func (r *run) goal(p mysqlconn.Point) func() bool {
+	if !r.state.Head.ByGTID {
+		return func() bool { return r.state.Head.Compare(p.Position) >= 0 }
+	}
+	missing := p.GTIDs.Minus(r.state.GTIDs) // few sources, however many the set has
+	return func() bool { return r.state.GTIDs.Contains(missing) }
+}
+
+// catchUp streams all that is committed by now.
+func (r *run) catchUp(conn *mysqlconn.Conn) error {
+	end, err := r.server.End(conn)
+	if err != nil {
+		return err
+	}
+	return r.follow(r.goal(end))
+}
+
+// between handles an event outside any transaction.
+func (r *run) between(e *binlog.Event) error {
+	head := r.state.Head
+	switch {
+	case head.ByGTID:
+	case e.Kind == binlog.Previous:
+		// The set is kept whole while it is not in use, for the day that it is.
+		earlier, err := e.PreviousGTIDs()
+		if err != nil {
+			return fmt.Errorf("the GTID list at %s cannot be read: %w", e.At, err)
+		}
+		earlier.AddSet(r.state.GTIDs)
+		r.state.SetGTIDs(earlier)
+	case e.Kind == binlog.NewFile && r.server != nil && r.gtidsFrom == nil:
+		if err := r.lookForGTIDs(); err != nil { // a change of gtid_mode starts a new file
+			return err
+		}
+	}
+	r.advance(e.After())
+	return nil
+}
+
+func (r *run) lookForGTIDs() error {
+	conn, err := r.server.Dial(r.ctx)
+	if err != nil {
+		return err
+	}
+	defer conn.Quit()
+	now, err := r.address.Describe(conn)
+	if err != nil || !now.HasGTIDs() {
+		return err
+	}
+	end, err := now.End(conn)
+	r.server.Server, r.gtidsFrom = now, &end.Position
+	return err
+}
+
+// advance moves the position forwards only: a stream that resumes by GTID first sees events that it has passed.
+func (r *run) advance(to offsets.Position) {
+	head := r.state.Head
+	if to.Compare(head.Position) > 0 {
+		head.Position = to
+	}
+	if r.gtidsFrom != nil && to.Compare(*r.gtidsFrom) >= 0 {
+		head.ByGTID, r.gtidsFrom = true, nil
+		r.options.Logger.Info("every transaction from here on has a GTID, so the stream now resumes by GTID")
+	}
+	r.state.SetHead(head)
+}
+
+// within handles an event of a transaction.
+func (r *run) within(e *binlog.Event) (err error) {
+	if e.First {
+		r.openTransaction(e)
+	}
+	if r.tx.id == "" && e.Kind != binlog.Start {
+		r.nameTransaction(fmt.Sprintf("file=%s,pos=%d", e.At.File, e.At.Offset))
+	}
+	switch {
+	case e.Kind == binlog.Statement && isXAOutcome(e.Statement.Kind):
+		err = r.resolveXA(e)
+	case r.tx.skipped:
+	case e.Kind == binlog.Prepare:
+		err = r.prepareXA(e)
+	case r.tx.held != nil:
+		r.prepared.hold(r.tx.held, e)
+	default:
+		err = r.apply(e)
+	}
+	if err != nil || !e.Last {
+		return err
+	}
+	return r.closeTransaction(e)
+}
+
+// apply turns an event into changes.
+func (r *run) apply(e *binlog.Event) error {
+	switch e.Kind {
+	case binlog.TableMap:
+		return r.bind(e)
+	case binlog.Rows:
+		return r.readRows(e)
+	case binlog.Statement:
+		return r.applyStatement(e)
+	case binlog.Incident:
+		return r.stop("the server logged an incident, which says that changes may be missing from its binlog", "then reload the tables")
+	case binlog.Unknown:
+		return r.stop(fmt.Sprintf("the binlog has an event of type %d, which this release does not know", e.Type), "or upgrade replicant")
+	default:
+		return nil
+	}
+}
+
+func (r *run) applyStatement(e *binlog.Event) error {
+	r.tx.thread = e.Thread
+	switch e.Statement.Kind {
+	case ddl.XAStart:
+		r.tx.held = new(heldEvents)
+	case ddl.Savepoint:
+		r.setSavepoint(e.Savepoint)
+	case ddl.RollbackTo:
+		return r.rollBackTo(e.Savepoint)
+	case ddl.Rollback:
+		return r.undo(savepoint{})
+	case ddl.DML:
+		return r.checkStatementFormat(e.Statement.Tables)
+	case ddl.Truncate, ddl.Definition:
+		return r.applyDDL(e)
+	case ddl.Unknown:
+		return r.stop("the binlog has a statement that this release does not know, and that may have changed a table", "if mysqlbinlog shows it to be harmless")
+	}
+	return nil
+}
+
+// stop returns the error for a transaction that cannot be delivered, with the way past it.
+func (r *run) stop(cause, then string) error {
+	return fmt.Errorf("%s; to pass over this transaction add %q to source.skip, %s", cause, r.tx.id, then)
+}

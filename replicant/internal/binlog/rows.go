@@ -1,0 +1,70 @@
+package binlog
+
+import "github.com/replicant-cdc/replicant/events"
+
+const tableIDSize = 6
+
+// TableID returns the number that ties a Rows event to its TableMap.
+func (e *Event) TableID() uint64 { return (&cursor{rest: e.Body}).fixed(tableIDSize) }
+
+// TableName returns the table of a TableMap, without reading its columns.
+func (e *Event) TableName() (events.TableName, error) {
+	c := cursor{rest: e.Body}
+	c.bytes(tableIDSize + 2)
+	database := c.bytes(c.fixed(1))
+	c.fixed(1)
+	name := c.bytes(c.fixed(1))
+	return events.TableName{Database: string(database), Name: string(name)}, c.err()
+}
+
+// RowSet is the content of a Rows event.
+type RowSet struct {
+	// Op is Insert, Update or Delete.
+	Op events.Op
+	// PartialJSON means that after images may hold JSON differences.
+	PartialJSON bool
+	// HiddenActions means that foreign keys acted on these rows without logging the result.
+	HiddenActions bool
+	Columns       int
+	// Present marks the columns in the first image, and PresentAfter those in an update's second.
+	Present, PresentAfter []byte
+	Images                []byte
+}
+
+// Rows returns the content of a Rows event. Its slices are valid as long as the event is.
+func (e *Event) Rows() (set RowSet, err error) {
+	const noForeignKeyChecks, actionsLogged = 0x02, 0x10
+	ops := [...]events.Op{events.Insert, events.Update, events.Delete}
+	hasExtra, zipped := true, e.Type >= typeZippedWriteV1
+	switch {
+	case e.Type >= typeZippedWriteV2:
+		set.Op = ops[e.Type-typeZippedWriteV2]
+	case zipped:
+		set.Op, hasExtra = ops[e.Type-typeZippedWriteV1], false
+	case e.Type == typePartialUpdate:
+		set.Op, set.PartialJSON = events.Update, true
+	case e.Type >= typeWriteV2:
+		set.Op = ops[e.Type-typeWriteV2]
+	default:
+		set.Op, hasExtra = ops[e.Type-typeWriteV1], false
+	}
+	c := cursor{rest: e.Body}
+	c.bytes(tableIDSize)
+	flags := c.fixed(2)
+	// Only MySQL writes the extra data, and only there does 0x10 have this meaning.
+	set.HiddenActions = set.Op != events.Insert && flags&noForeignKeyChecks == 0 && (!hasExtra || flags&actionsLogged == 0)
+	if hasExtra {
+		c.bytes(c.fixed(2) - 2) // the size counts itself
+	}
+	columns := c.packed()
+	bitmapSize := columns/8 + min(columns%8, 1)
+	set.Columns, set.Present = int(columns), c.bytes(bitmapSize)
+	if set.Op == events.Update {
+		set.PresentAfter = c.bytes(bitmapSize)
+	}
+	set.Images = c.rest
+	if err = c.err(); err == nil && zipped {
+		set.Images, err = inflate(c.rest)
+	}
+	return set, err
+}

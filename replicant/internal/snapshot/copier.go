@@ -1,0 +1,316 @@
+package snapshot
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/replicant-cdc/replicant/events"
+	"github.com/replicant-cdc/replicant/internal/state"
+)
+
+// restartsBeforeOnePiece bounds how often changes can undo a copy: after that
+// the table is read within one view, where nothing can.
+const restartsBeforeOnePiece = 2
+
+// Options says how rows are read and where they go.
+type Options struct {
+	// ChunkRows and ChunkSize bound a batch, and RangeSize is the bytes that one query aims to read.
+	ChunkRows, ChunkSize int
+	RangeSize            int64
+	// RowsPerSecond is 0 for no limit.
+	RowsPerSecond int
+	// Where holds the row filters.
+	Where map[events.TableName]string
+	// Mirror is events.Traits.Mirror.
+	Mirror bool
+	// Deliver sends the changes as one batch, with what has changed in the state.
+	Deliver func(changes []events.Change, size int) error
+	// Progress is told of each delivery.
+	Progress func(table events.TableName, rows, estimate int64, done bool)
+	// Lossy may be called from several goroutines.
+	Lossy func(events.TableName, *events.Column)
+}
+
+// copier hands out a cycle's jobs and delivers what comes back. It alone touches the state.
+type copier struct {
+	Options
+	view   *View
+	state  *state.State
+	origin *events.Origin
+	tables []*tableCopy
+	// parked is a table that is read to its end, and whose last row may prove the last of the first copy.
+	parked *tableCopy
+	// due is when the rate limit allows the next chunk.
+	due time.Time
+}
+
+// Copy reads the tables, in that order, until they are done or the cycle ends.
+// The stream must stand at the view.
+func (v *View) Copy(s *state.State, names []events.TableName, estimates map[events.TableName]Estimate, o Options) error {
+	c := &copier{Options: o, view: v, state: s, due: time.Now()}
+	c.origin = &events.Origin{Time: v.Time, File: v.At.File, Offset: v.At.Offset, Copy: true}
+	for _, name := range names {
+		t := &tableCopy{plan: plan{table: s.Tables[name]}, state: s.Copies[name], estimate: estimates[name]}
+		if v.Ahead && len(t.table.Key) == 0 {
+			continue
+		}
+		if t.state.Restarts < restartsBeforeOnePiece {
+			t.key = orderOf(t.table)
+		}
+		if t.state.Filtered {
+			t.filter = o.Where[name]
+		}
+		for _, keys := range t.state.Ranges {
+			t.spans = append(t.spans, &span{Range: keys})
+		}
+		c.tables = append(c.tables, t)
+	}
+	if len(c.tables) == 0 {
+		return ErrNoView
+	}
+	if err := v.hold.interruption(c.run()); err != nil && err != ErrInterrupted { //nolint:errorlint // never wrapped here
+		return err
+	}
+	return c.wrapUp()
+}
+
+func (c *copier) run() error {
+	hold := c.view.hold
+	ctx, stop := context.WithCancel(hold.ctx)
+	jobs, reports := make(chan *job, len(c.view.readers)), make(chan report)
+	var readers sync.WaitGroup
+	for _, conn := range c.view.readers {
+		r := &reader{source: hold.source, conn: conn, options: &c.Options, origin: c.origin, reports: reports}
+		readers.Go(func() { r.run(ctx, jobs) })
+	}
+	busy := 0
+	defer func() {
+		close(jobs)
+		stop()
+		if busy > 0 {
+			hold.cancel() // only a closed connection interrupts a query
+		}
+		readers.Wait()
+	}()
+	for {
+		for busy < cap(jobs) && !hold.closing.Load() {
+			j, err := c.nextJob()
+			if err != nil {
+				return err
+			}
+			if j == nil {
+				break
+			}
+			jobs <- j
+			busy++
+		}
+		if busy == 0 {
+			return nil
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case news := <-reports:
+			if news.done {
+				busy--
+			}
+			if err := c.receive(news); err != nil {
+				return err
+			}
+			c.throttle(ctx, len(news.rows))
+		}
+	}
+}
+
+func (c *copier) nextJob() (*job, error) {
+	for _, t := range c.tables {
+		if t.state.Phase == state.Waiting {
+			if err := c.start(t); err != nil {
+				return nil, err
+			}
+		}
+		j := t.nextRange(c.RangeSize)
+		if j == nil && len(t.state.Again) > 0 && !t.matching {
+			j, t.matching = &job{copy: t, match: &t.state.Again[0]}, true
+		}
+		if j == nil {
+			continue
+		}
+		if t.key == nil && j.match == nil {
+			c.view.hold.unbreakable.Add(1)
+		}
+		if !c.view.isExact(t.table) {
+			t.state.Ahead = true // saved with the first rows
+		}
+		return j, nil
+	}
+	return nil, nil
+}
+
+func (c *copier) start(t *tableCopy) error {
+	s, op := t.state, events.CopyStart
+	if s.Reload {
+		op = events.ReloadStart
+	}
+	if s.Reload && !c.Mirror && (s.Stale || len(t.table.Key) == 0) {
+		// Rows read again replace their keys, which leaves those that are gone.
+		s.Stale = false
+		if err := c.Deliver([]events.Change{{Op: events.Truncate, Table: t.table, Origin: c.origin}}, 0); err != nil {
+			return err
+		}
+	}
+	t.spans = []*span{{}}
+	s.Phase, s.Muted, s.Ranges = state.Copying, false, t.ranges()
+	c.state.SetCopy(t.table.TableName, s)
+	return c.Deliver([]events.Change{{Op: op, Table: t.table, Origin: c.origin}}, 0)
+}
+
+func (c *copier) receive(news report) error {
+	t := news.job.copy
+	switch {
+	case news.err != nil:
+		return news.err
+	case news.cut != nil:
+		t.learn(news.job.span, news.cut)
+		return nil
+	}
+	c.view.hold.progressed.Store(true)
+	if len(news.rows) > 0 {
+		if err := c.unpark(events.LastInTable); err != nil {
+			return err
+		}
+		if err := c.release(t); err != nil {
+			return err
+		}
+		t.held, t.heldSize = news.rows, news.size
+	}
+	if news.job.match == nil {
+		t.advance(news)
+		if news.done && t.key == nil {
+			c.view.hold.unbreakable.Add(-1)
+		}
+	} else if news.done {
+		t.state.Again, t.matching = t.state.Again[1:], false
+	}
+	if len(t.spans) > 0 || len(t.state.Again) > 0 {
+		return nil
+	}
+	c.tables = slices.DeleteFunc(c.tables, func(other *tableCopy) bool { return other == t })
+	othersFollow := slices.ContainsFunc(c.tables, func(other *tableCopy) bool { return other.held != nil })
+	if t.held != nil && t.state.Initial && !othersFollow {
+		c.parked = t
+		return nil
+	}
+	return c.finish(t, events.LastInTable)
+}
+
+// release delivers a table's held rows, with the progress that they complete.
+func (c *copier) release(t *tableCopy) error {
+	if t.held == nil {
+		return nil
+	}
+	c.mark(t)
+	return c.deliver(t)
+}
+
+func (c *copier) mark(t *tableCopy) {
+	marker := events.Incremental
+	if t.state.Initial {
+		marker = events.Copied
+	}
+	for i := range t.held {
+		t.held[i].Marker = marker
+	}
+	if t.state.Initial && t.state.Rows == 0 {
+		t.held[0].Marker = events.FirstInTable
+	}
+	if scope := c.state.Scope; t.state.Initial && !scope.RowsCopied {
+		t.held[0].Marker, scope.RowsCopied = events.First, true
+		c.state.SetScope(scope)
+	}
+}
+
+func (c *copier) deliver(t *tableCopy) error {
+	name, rows := t.table.TableName, t.held
+	t.state.Ranges, t.held = t.ranges(), nil
+	if t.state.Phase == state.Copying {
+		t.state.Rows += int64(len(rows))
+		c.Progress(name, t.state.Rows, t.estimate.Rows, len(t.spans) == 0)
+	}
+	c.state.SetCopy(name, t.state)
+	size := t.heldSize
+	t.heldSize = 0
+	return c.Deliver(rows, size)
+}
+
+// finish delivers a table's last rows. Its end is delivered too, unless the
+// stream has yet to reach what was read.
+func (c *copier) finish(t *tableCopy, marker events.Marker) error {
+	if t.held != nil {
+		c.mark(t)
+		if last := &t.held[len(t.held)-1]; t.state.Initial && (marker == events.Last || last.Marker != events.First) {
+			last.Marker = marker
+		}
+	}
+	if err := c.deliver(t); err != nil || t.state.Ahead {
+		return err
+	}
+	return c.Deliver(Finish(c.state, t.table, c.origin), 0)
+}
+
+// Finish completes a table that has nothing left to read, and returns its CopyEnd if one is due.
+func Finish(s *state.State, table *events.Table, origin *events.Origin) []events.Change {
+	wasCopying := s.Copies[table.TableName].Phase == state.Copying
+	s.SetCopy(table.TableName, &state.Copy{Phase: state.Complete})
+	if !wasCopying {
+		return nil
+	}
+	return []events.Change{{Op: events.CopyEnd, Table: table, Origin: origin}}
+}
+
+func (c *copier) unpark(marker events.Marker) error {
+	t := c.parked
+	if c.parked = nil; t == nil {
+		return nil
+	}
+	return c.finish(t, marker)
+}
+
+// wrapUp delivers what is held back at the end of a cycle.
+func (c *copier) wrapUp() error {
+	marker := events.Last
+	for name, other := range c.state.Copies {
+		unread := other.Phase == state.Waiting || len(other.Ranges) > 0
+		if other.Initial && unread && (c.parked == nil || name != c.parked.table.TableName) {
+			marker = events.LastInTable
+		}
+	}
+	if err := c.unpark(marker); err != nil {
+		return err
+	}
+	for _, t := range c.tables {
+		if t.held != nil {
+			c.mark(t)
+		}
+		// Even without rows, the ranges that proved empty are progress.
+		if t.state.Phase != state.Waiting {
+			if err := c.deliver(t); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (c *copier) throttle(ctx context.Context, rows int) {
+	if c.RowsPerSecond > 0 && rows > 0 {
+		c.due = c.due.Add(time.Duration(rows) * time.Second / time.Duration(c.RowsPerSecond))
+		if wait := time.Until(c.due); wait > 0 {
+			pause(ctx, wait)
+		} else {
+			c.due = time.Now()
+		}
+	}
+}

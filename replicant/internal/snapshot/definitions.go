@@ -1,0 +1,144 @@
+// Package snapshot reads what a server holds now: table definitions, and rows
+// in a view whose place in the binlog is known.
+package snapshot
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/go-mysql-org/go-mysql/mysql"
+
+	"github.com/replicant-cdc/replicant/events"
+	"github.com/replicant-cdc/replicant/internal/mysqlconn"
+	"github.com/replicant-cdc/replicant/replicant/internal/ddl"
+)
+
+// Source is the server to read.
+type Source struct {
+	*mysqlconn.Server
+	Dialect ddl.Server
+}
+
+// Connect opens a session that returns values unconverted and never waits long for a lock.
+func (s Source) Connect(ctx context.Context) (*mysqlconn.Conn, error) {
+	conn, err := s.Dial(ctx)
+	if err != nil {
+		return nil, err
+	}
+	// Dates that only ALLOW_INVALID_DATES admits must work as bounds. A slow sink
+	// stalls a result, and a limit on statement time would cut a long one short.
+	session := `SET NAMES utf8mb4, character_set_results = binary, time_zone = '+00:00', sql_mode = 'ALLOW_INVALID_DATES',
+		sql_quote_show_create = 1, sql_select_limit = DEFAULT, autocommit = 1, lock_wait_timeout = 1, net_write_timeout = 3600, wait_timeout = 86400`
+	switch {
+	case s.MariaDB:
+		session += ", max_statement_time = 0"
+	case s.Version >= 80030:
+		session += ", max_execution_time = 0, information_schema_stats_expiry = 0, show_gipk_in_create_table_and_information_schema = ON"
+	case s.Version >= 80000:
+		session += ", max_execution_time = 0, information_schema_stats_expiry = 0"
+	default:
+		session += ", max_execution_time = 0"
+	}
+	if err := conn.Exec(session, "SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ"); err != nil {
+		conn.Close()
+		return nil, err
+	}
+	return conn, nil
+}
+
+func quote(name events.TableName) string {
+	return mysqlconn.Quote(name.Database) + "." + mysqlconn.Quote(name.Name)
+}
+
+// Fold returns a database's or table's name as the catalog spells it.
+func Fold(name string, dialect ddl.Server) string {
+	if dialect.LowerCaseNames {
+		return strings.ToLower(name)
+	}
+	return name
+}
+
+// Databases returns the default collation of each database that the user can see.
+func (s Source) Databases(conn *mysqlconn.Conn) (map[string]string, error) {
+	rows, err := conn.Query("SELECT SCHEMA_NAME, DEFAULT_COLLATION_NAME FROM information_schema.SCHEMATA")
+	collations := map[string]string{}
+	for _, row := range rows {
+		collations[Fold(row[0], s.Dialect)] = strings.Replace(row[1], "utf8_", "utf8mb3_", 1)
+	}
+	return collations, err
+}
+
+// Tables lists a database's tables, without views and sequences.
+func (s Source) Tables(conn *mysqlconn.Conn, database string) ([]events.TableName, error) {
+	rows, err := conn.Query("SHOW FULL TABLES FROM " + mysqlconn.Quote(database))
+	if mysqlconn.IsMissing(err) {
+		return nil, nil
+	}
+	var names []events.TableName
+	for _, row := range rows {
+		if row[1] == "BASE TABLE" || row[1] == "SYSTEM VERSIONED" {
+			names = append(names, events.TableName{Database: database, Name: Fold(row[0], s.Dialect)})
+		}
+	}
+	return names, err
+}
+
+// Definition is a table as the server shows it.
+type Definition struct {
+	Table *events.Table
+	// Statement is the CREATE TABLE, without credentials.
+	Statement string
+}
+
+// Definition returns a table's definition, whose Table is nil if there is no such table.
+func (s Source) Definition(conn *mysqlconn.Conn, name events.TableName) (Definition, error) {
+	row, err := conn.QueryRow("SHOW CREATE TABLE " + quote(name))
+	if mysqlconn.IsMissing(err) || mysqlconn.Code(err) == mysql.ER_VIEW_INVALID {
+		return Definition{}, nil
+	}
+	if err != nil {
+		return Definition{}, s.explain(conn, name, err)
+	}
+	if !strings.HasPrefix(row[1], "CREATE TABLE") { // a view has taken the name
+		return Definition{}, nil
+	}
+	table, err := ddl.ParseCreateTable(name.Database, row[1], s.Dialect)
+	if err != nil {
+		return Definition{}, fmt.Errorf("the definition of %q is not understood (%w): leave the table out with --exclude", name, err)
+	}
+	statement := ddl.Parse(ddl.QueryEvent{Database: name.Database, SQL: []byte(row[1])}, s.Dialect)
+	return Definition{table, statement.Text}, nil
+}
+
+func (s Source) explain(conn *mysqlconn.Conn, name events.TableName, err error) error {
+	if mysqlconn.IsDenied(err) {
+		return s.Lacks(conn, "SELECT", quote(name))
+	}
+	return fmt.Errorf("read %q: %w", name, err)
+}
+
+// Estimate is the server's guess at a table's size.
+type Estimate struct{ Rows, RowSize int64 }
+
+// Estimates returns what the server knows of the tables' sizes.
+func (s Source) Estimates(conn *mysqlconn.Conn, names []events.TableName) (map[events.TableName]Estimate, error) {
+	byDatabase := map[string][]string{}
+	for _, name := range names {
+		byDatabase[name.Database] = append(byDatabase[name.Database], mysqlconn.Literal(name.Name))
+	}
+	estimates := map[events.TableName]Estimate{}
+	for database, tables := range byDatabase {
+		rows, err := conn.Query(fmt.Sprintf(`SELECT TABLE_NAME, CONCAT_WS(' ', TABLE_ROWS, AVG_ROW_LENGTH) FROM information_schema.TABLES
+			WHERE TABLE_SCHEMA = %s AND TABLE_NAME IN (%s)`, mysqlconn.Literal(database), strings.Join(tables, ",")))
+		if err != nil {
+			return nil, err
+		}
+		for _, row := range rows {
+			var e Estimate
+			_, _ = fmt.Sscan(row[1], &e.Rows, &e.RowSize) // an engine that cannot tell leaves them 0
+			estimates[events.TableName{Database: database, Name: Fold(row[0], s.Dialect)}] = e
+		}
+	}
+	return estimates, nil
+}

@@ -1,0 +1,146 @@
+package snapshot
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/replicant-cdc/replicant/events"
+	"github.com/replicant-cdc/replicant/internal/mysqlconn"
+)
+
+// ErrInterrupted means that a cycle gave way to DDL or a lock. The next one goes on.
+var ErrInterrupted = errors.New("the copy gave way to a statement that needs its tables")
+
+const (
+	watchEvery = 250 * time.Millisecond
+	// tablesPerProbe keeps the statement that looks for waiting DDL small.
+	tablesPerProbe = 100
+)
+
+// Hold keeps DDL off a cycle's tables, as any open transaction that has read
+// them does, so that their definitions stay true while their rows are read. It
+// lets go by itself when the cycle's time is up or DDL is seen waiting.
+type Hold struct {
+	// Definitions has the tables that exist.
+	Definitions map[events.TableName]Definition
+
+	source Source
+	// Ending ctx closes every connection of the cycle.
+	ctx      context.Context
+	cancel   context.CancelFunc
+	guard    *mysqlconn.Conn
+	readers  []*mysqlconn.Conn
+	locker   *mysqlconn.Conn
+	watching sync.WaitGroup
+
+	// closing stops new reads. The connections stay while a read that cannot be
+	// resumed is under way, and until the cycle has achieved something.
+	closing, progressed atomic.Bool
+	unbreakable         atomic.Int32
+}
+
+// Hold starts a cycle that lasts about as long as limit.
+func (s Source) Hold(ctx context.Context, names []events.TableName, limit time.Duration) (_ *Hold, err error) {
+	h := &Hold{source: s, Definitions: map[events.TableName]Definition{}}
+	h.ctx, h.cancel = context.WithCancel(ctx)
+	defer func() {
+		if err != nil {
+			h.cancel()
+		}
+	}()
+	if h.guard, err = s.Connect(h.ctx); err != nil {
+		return nil, err
+	}
+	if err = h.guard.Exec("START TRANSACTION READ ONLY"); err != nil {
+		return nil, err
+	}
+	for _, name := range names {
+		if err = h.touch(name); err != nil {
+			return nil, h.interruption(err)
+		}
+	}
+	probe, err := s.Connect(h.ctx)
+	if err != nil {
+		return nil, err
+	}
+	held := slices.Collect(maps.Keys(h.Definitions))
+	h.watching.Go(func() { h.watch(probe, held, time.Now().Add(limit)) })
+	return h, nil
+}
+
+func touching(name events.TableName) string { return "SELECT 1 FROM " + quote(name) + " WHERE FALSE" }
+
+func (h *Hold) touch(name events.TableName) error {
+	if err := h.guard.Exec(touching(name)); mysqlconn.IsMissing(err) {
+		return nil
+	} else if err != nil {
+		return h.source.explain(h.guard, name, err)
+	}
+	definition, err := h.source.Definition(h.guard, name)
+	if definition.Table != nil {
+		h.Definitions[name] = definition
+	}
+	return err
+}
+
+func (h *Hold) watch(probe *mysqlconn.Conn, held []events.TableName, deadline time.Time) {
+	ticker := time.NewTicker(watchEvery)
+	defer ticker.Stop()
+	timeUp := time.After(time.Until(deadline))
+	for inTheWay, late := false, false; ; {
+		select {
+		case <-h.ctx.Done():
+			return
+		case <-timeUp:
+			late = true
+		case <-ticker.C:
+			inTheWay = inTheWay || isAwaited(probe, held)
+		}
+		if inTheWay || late && h.progressed.Load() {
+			h.closing.Store(true)
+			if h.unbreakable.Load() == 0 {
+				h.cancel()
+			}
+		}
+	}
+}
+
+// isAwaited needs no privilege: a new reader queues behind waiting DDL, and times out.
+func isAwaited(probe *mysqlconn.Conn, held []events.TableName) bool {
+	for group := range slices.Chunk(held, tablesPerProbe) {
+		selects := make([]string, len(group))
+		for i, name := range group {
+			selects[i] = touching(name)
+		}
+		if probe.Exec(strings.Join(selects, " UNION ALL ")) != nil {
+			return true
+		}
+	}
+	return false
+}
+
+// interruption turns what giving way looks like into ErrInterrupted.
+func (h *Hold) interruption(err error) error {
+	if err != nil && (mysqlconn.IsBlocked(err) || h.closing.Load() && h.ctx.Err() != nil) {
+		return ErrInterrupted
+	}
+	return err
+}
+
+// Close ends the cycle and releases everything that it holds on the server.
+func (h *Hold) Close() {
+	for _, conn := range append(h.readers, h.guard, h.locker) {
+		conn.Quit()
+	}
+	h.cancel()
+	h.watching.Wait()
+}
+
+// Holds reports whether the hold has not let go yet.
+func (h *Hold) Holds() bool { return h.ctx.Err() == nil }

@@ -1,0 +1,218 @@
+package snapshot
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/replicant-cdc/replicant/events"
+	"github.com/replicant-cdc/replicant/internal/mysqlconn"
+	"github.com/replicant-cdc/replicant/internal/state"
+	"github.com/replicant-cdc/replicant/replicant/internal/arena"
+	"github.com/replicant-cdc/replicant/replicant/internal/rowimage"
+)
+
+// plan is how one table is read. It does not change, so readers share it.
+type plan struct {
+	table *events.Table
+	// key is nil if the table must be read in one piece.
+	key    *key
+	filter string
+}
+
+// job is one query's worth of a table: a range of its key, or a match.
+type job struct {
+	copy *tableCopy
+	span *span
+	// keys is the span's range when the job was given out.
+	keys state.Range
+	// cutAfter, if not 0, has the reader first shorten the range to that many rows.
+	cutAfter int64
+	match    *state.Match
+}
+
+// report is a reader's news of a job.
+type report struct {
+	job *job
+	// cut is the new end of the job's range.
+	cut []string
+	// rows were read up to and including the key reached.
+	rows    []events.Change
+	size    int
+	reached []string
+	done    bool
+	err     error
+}
+
+// reader runs jobs on one connection of a view.
+type reader struct {
+	source  Source
+	conn    *mysqlconn.Conn
+	options *Options
+	origin  *events.Origin
+	reports chan<- report
+	arena   arena.Arena
+}
+
+func (r *reader) run(ctx context.Context, jobs <-chan *job) {
+	for j := range jobs {
+		if err := r.read(ctx, j); err != nil {
+			_ = r.send(ctx, report{job: j, err: fmt.Errorf("copy %q: %w", j.copy.table.TableName, err)})
+			return
+		}
+	}
+}
+
+func (r *reader) send(ctx context.Context, news report) error {
+	select {
+	case r.reports <- news:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func where(conditions []string) string {
+	if len(conditions) == 0 {
+		return ""
+	}
+	// The line break ends a comment that a row filter may close with.
+	return " WHERE (" + strings.Join(conditions, "\n) AND (") + "\n)"
+}
+
+// ordered returns the query for a range from FROM onwards.
+func (p *plan) ordered(keys state.Range, more ...string) (string, error) {
+	if p.key == nil {
+		return " FROM " + quote(p.table.TableName) + where(more), nil
+	}
+	conditions, err := p.key.within(keys)
+	return " FROM " + quote(p.table.TableName) + " FORCE INDEX (" + mysqlconn.Quote(p.key.index) + ")" +
+		where(append(conditions, more...)) + p.key.orderBy(), err
+}
+
+func (r *reader) read(ctx context.Context, j *job) (err error) {
+	p := &j.copy.plan
+	if j.match != nil {
+		conditions, err := matching(p.table, *j.match)
+		if err != nil {
+			return err
+		}
+		return r.stream(ctx, j, nil, " FROM "+quote(p.table.TableName)+where(conditions))
+	}
+	keys := j.keys
+	if j.cutAfter > 0 {
+		if keys.Through, err = r.keyAt(p, keys, j.cutAfter); err != nil {
+			return err
+		}
+		if keys.Through != nil {
+			if err := r.send(ctx, report{job: j, cut: keys.Through}); err != nil {
+				return err
+			}
+		}
+	}
+	var filter []string
+	if p.filter != "" {
+		filter = []string{p.filter}
+	}
+	from, err := p.ordered(keys, filter...)
+	if err != nil {
+		return err
+	}
+	return r.stream(ctx, j, p.key, from)
+}
+
+// keyAt returns the key of a range's nth row, or nil if it has fewer.
+func (r *reader) keyAt(p *plan, keys state.Range, n int64) ([]string, error) {
+	from, err := p.ordered(keys)
+	if err != nil {
+		return nil, err
+	}
+	bounds := make([]string, len(p.key.parts))
+	for i, part := range p.key.parts {
+		bounds[i] = part.bound()
+	}
+	rows, err := r.conn.Query(fmt.Sprintf("SELECT %s%s LIMIT 1 OFFSET %d", strings.Join(bounds, ", "), from, n-1))
+	if len(rows) == 0 {
+		return nil, err
+	}
+	return rows[0], nil
+}
+
+// stream reports a query's rows in chunks, each with the key that it reached.
+func (r *reader) stream(ctx context.Context, j *job, k *key, from string) error {
+	table := j.copy.table
+	decoder, list, err := r.decoder(table, k)
+	if err != nil {
+		return err
+	}
+	var rows []events.Change
+	var last []events.Value
+	size, expected := 0, 0
+	flush := func(done bool) error {
+		news := report{job: j, rows: rows, size: size, done: done}
+		if k != nil && len(rows) > 0 {
+			news.reached = k.boundOf(last, len(table.Columns))
+		}
+		rows, size, expected = nil, 0, len(rows)+len(rows)/8
+		return r.send(ctx, news)
+	}
+	err = r.conn.Select("SELECT "+list+from, func(packet []byte) (err error) {
+		if len(rows) > 0 && (len(rows) >= r.options.ChunkRows || size+len(packet) > r.options.ChunkSize) {
+			if err := flush(false); err != nil {
+				return err
+			}
+			rows = make([]events.Change, 0, expected)
+		}
+		if last, err = decoder.Row(r.arena.Copy(packet), &r.arena); err != nil {
+			return err
+		}
+		width := len(table.Columns)
+		rows, size = append(rows, events.Change{Op: events.Read, Table: table, After: last[:width:width], Origin: r.origin}), size+len(packet)
+		return nil
+	})
+	if mysqlconn.IsDenied(err) {
+		return r.source.explain(r.conn, table.TableName, err)
+	}
+	if err != nil {
+		return err
+	}
+	return flush(true)
+}
+
+// decoder reads the table's columns, followed by the bounds of the key parts that need them.
+func (r *reader) decoder(table *events.Table, k *key) (*rowimage.ResultDecoder, string, error) {
+	lossy := func(column *events.Column) { r.options.Lossy(table.TableName, column) }
+	decoder, err := rowimage.NewResultDecoder(table, r.source.MariaDB, lossy)
+	if err != nil {
+		return nil, "", err
+	}
+	list := decoder.SelectList()
+	if k == nil || !slices.ContainsFunc(k.parts, keyPart.needsRaw) {
+		return decoder, list, nil
+	}
+	wide := *table
+	wide.Columns = slices.Clone(table.Columns)
+	for _, part := range k.parts {
+		if part.needsRaw() {
+			list += ", " + part.bound()
+			wide.Columns = append(wide.Columns, events.Column{Name: part.column.Name, Type: events.Blob})
+		}
+	}
+	decoder, err = rowimage.NewResultDecoder(&wide, r.source.MariaDB, lossy)
+	return decoder, list, err
+}
+
+// boundOf returns the key of a row whose raw bounds start at position raw.
+func (k *key) boundOf(row []events.Value, raw int) []string {
+	bound := make([]string, len(k.parts))
+	for i, part := range k.parts {
+		if part.needsRaw() {
+			bound[i] = string(row[raw].Bytes())
+			raw++
+		} else {
+			bound[i] = string(part.column.AppendText(nil, row[part.position]))
+		}
+	}
+	return bound
+}

@@ -1,0 +1,253 @@
+package snapshot
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/replicant-cdc/replicant/events"
+	"github.com/replicant-cdc/replicant/internal/mysqlconn"
+)
+
+const (
+	// lockFreeFor is how long a moment without commits is sought before other ways are tried.
+	lockFreeFor = 2 * time.Second
+	// attemptsPerWidth is how often that may fail before fewer connections are used, which shortens the moment needed.
+	attemptsPerWidth = 150
+	attemptPause     = time.Millisecond
+	openView         = "START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY"
+)
+
+// ErrNoView means that the server was never still for long enough.
+var ErrNoView = errors.New("writes never paused long enough to place a view in the binlog")
+
+// ViewRequest says what a view must satisfy.
+type ViewRequest struct {
+	// Floor is where the stream stands. The binlog can deliver a commit before a
+	// new view sees it, and a view older than the stream would undo that commit.
+	Floor  mysqlconn.Point
+	ByGTID bool
+	// Connections is the most that may read at once.
+	Connections int
+	// MayLock allows LOCK TABLES where nothing else works and it is granted.
+	MayLock bool
+}
+
+// View is the same consistent state on several connections.
+type View struct {
+	// At is where the view lies in the binlog, or if Ahead a point before it.
+	At   mysqlconn.Point
+	Time time.Time
+	// Ahead means that the exact place could not be learnt.
+	Ahead bool
+
+	hold    *Hold
+	readers []*mysqlconn.Conn
+	// locked holds the tables without snapshots that cannot change during the cycle.
+	locked map[events.TableName]bool
+}
+
+// OpenView tries, in order: a moment in which nothing commits, a brief lock on
+// the cycle's tables, and a view that is only known to be no older than the stream.
+func (h *Hold) OpenView(r ViewRequest) (*View, error) {
+	v := &View{hold: h}
+	return v, h.interruption(v.open(r))
+}
+
+func (v *View) open(r ViewRequest) error {
+	h := v.hold
+	for range r.Connections {
+		conn, err := h.source.Connect(h.ctx)
+		if err != nil {
+			return err
+		}
+		h.readers = append(h.readers, conn)
+	}
+	if r.MayLock {
+		if err := v.lockUnversioned(); err != nil {
+			return err
+		}
+	}
+	v.readers = h.readers
+	floorSeen := false
+	for attempt, deadline := 1, time.Now().Add(lockFreeFor); time.Now().Before(deadline); attempt++ {
+		exact, pastFloor, err := v.tryQuietMoment(r)
+		if exact || err != nil {
+			return err
+		}
+		floorSeen = floorSeen || pastFloor
+		if attempt%attemptsPerWidth == 0 {
+			v.readers = v.readers[:(len(v.readers)+1)/2]
+		}
+		time.Sleep(attemptPause)
+	}
+	v.readers = h.readers
+	if r.MayLock {
+		if exact, err := v.tryUnderLock(r); exact || err != nil {
+			return err
+		}
+	}
+	if !floorSeen {
+		return ErrNoView
+	}
+	v.At, v.Ahead = r.Floor, true
+	return v.begin()
+}
+
+func (v *View) begin() error {
+	v.Time = time.Now().UTC()
+	for _, conn := range v.readers {
+		if err := conn.Exec(openView); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r ViewRequest) admits(p mysqlconn.Point) bool {
+	if r.ByGTID {
+		return p.GTIDs.Contains(r.Floor.GTIDs)
+	}
+	return p.Compare(r.Floor.Position) >= 0
+}
+
+// tryQuietMoment opens the view between two equal readings of the position. A
+// commit is visible before it counts as executed, and counts in the file
+// position before it is visible, so no commit may be under way either.
+func (v *View) tryQuietMoment(r ViewRequest) (exact, pastFloor bool, err error) {
+	source, guard := v.hold.source, v.hold.guard
+	if source.MariaDB {
+		return v.tryMariaDB(r)
+	}
+	if v.At, err = source.End(guard); err != nil || !r.admits(v.At) {
+		return false, false, err
+	}
+	if !r.ByGTID {
+		if idle, err := v.isIdle(r); !idle {
+			return false, false, err
+		}
+	}
+	if err := v.begin(); err != nil {
+		return false, true, err
+	}
+	if r.ByGTID {
+		if idle, err := v.isIdle(r); !idle {
+			return false, true, err
+		}
+	}
+	after, err := source.End(guard)
+	return err == nil && after.Position == v.At.Position && v.At.GTIDs.Contains(after.GTIDs), true, err
+}
+
+// isIdle reports whether no transaction is between its binlog write and the end of its commit.
+func (v *View) isIdle(r ViewRequest) (bool, error) {
+	row, err := v.hold.guard.QueryRow("SELECT @@GLOBAL.gtid_owned")
+	if err != nil || row[0] != "" || r.ByGTID {
+		return err == nil && row[0] == "", err
+	}
+	row, err = v.hold.guard.QueryRow("SHOW GLOBAL STATUS LIKE 'Ongoing_anonymous_transaction_count'")
+	return err == nil && row[1] == "0", err
+}
+
+// tryMariaDB relies on the server, which tells each view its position.
+func (v *View) tryMariaDB(r ViewRequest) (exact, pastFloor bool, err error) {
+	if err := v.begin(); err != nil {
+		return false, false, err
+	}
+	var first [2]string
+	for i, conn := range v.readers {
+		rows, err := conn.Query("SHOW STATUS LIKE 'Binlog_snapshot_%'") // the file, then the position
+		if err != nil || len(rows) < 2 {
+			return false, false, err
+		}
+		if at := [2]string{rows[0][1], rows[1][1]}; i == 0 {
+			first = at
+		} else if at != first {
+			return false, false, nil
+		}
+	}
+	v.At, err = v.hold.source.MariaDBPoint(v.hold.guard, first[0], first[1])
+	exact = err == nil && r.admits(v.At)
+	return exact, exact, err
+}
+
+// tryUnderLock pauses writes to the cycle's tables while the view opens.
+func (v *View) tryUnderLock(r ViewRequest) (exact bool, err error) {
+	h := v.hold
+	conn, err := h.lock(func(*events.Table) bool { return true })
+	if conn == nil {
+		return false, err
+	}
+	defer conn.Quit()
+	// Commits to other tables may still be short of the floor, but not for long.
+	for range attemptsPerWidth {
+		if v.At, err = h.source.End(h.guard); err != nil {
+			return false, err
+		}
+		if r.admits(v.At) {
+			if err := v.begin(); err != nil {
+				return false, err
+			}
+			return true, conn.Exec("UNLOCK TABLES") // fails if the lock was lost meanwhile
+		}
+		time.Sleep(attemptPause)
+	}
+	return false, nil
+}
+
+// isVersioned reports whether a view keeps the table's rows as they were.
+func isVersioned(t *events.Table) bool { return t.Engine == "innodb" || t.Engine == "rocksdb" }
+
+// lockUnversioned locks the tables that have neither snapshots nor a key, since
+// replaying changes cannot put a copy of those right.
+func (v *View) lockUnversioned() (err error) {
+	needsLock := func(t *events.Table) bool { return !isVersioned(t) && len(t.Key) == 0 }
+	if v.hold.locker, err = v.hold.lock(needsLock); v.hold.locker != nil {
+		v.locked = map[events.TableName]bool{}
+		for name, d := range v.hold.Definitions {
+			v.locked[name] = needsLock(d.Table)
+		}
+	}
+	return err
+}
+
+// lock returns a connection that holds read locks on the chosen tables, or nil
+// if there are none, or the lock is not granted or not to be had within a second.
+func (h *Hold) lock(chosen func(*events.Table) bool) (*mysqlconn.Conn, error) {
+	var locks []string
+	for name, d := range h.Definitions {
+		if chosen(d.Table) {
+			locks = append(locks, quote(name)+" READ")
+		}
+	}
+	if len(locks) == 0 {
+		return nil, nil
+	}
+	conn, err := h.source.Connect(h.ctx)
+	if err != nil {
+		return nil, err
+	}
+	// Without autocommit InnoDB takes its own table lock too, which holds off cascades.
+	if err = conn.Exec("SET autocommit = 0, innodb_lock_wait_timeout = 1", "LOCK TABLES "+strings.Join(locks, ", ")); err == nil {
+		return conn, nil
+	}
+	conn.Quit()
+	if mysqlconn.IsDenied(err) || mysqlconn.IsBlocked(err) {
+		return nil, nil
+	}
+	return nil, err
+}
+
+// isExact reports whether reading the table yields its rows as of At.
+func (v *View) isExact(t *events.Table) bool {
+	return !v.Ahead && (isVersioned(t) || v.locked[t.TableName])
+}
+
+// pause waits, unless the context ends first.
+func pause(ctx context.Context, d time.Duration) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(d):
+	}
+}

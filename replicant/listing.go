@@ -1,0 +1,241 @@
+package replicant
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/replicant-cdc/replicant/events"
+	"github.com/replicant-cdc/replicant/internal/fault"
+	"github.com/replicant-cdc/replicant/internal/mysqlconn"
+	"github.com/replicant-cdc/replicant/internal/state"
+	"github.com/replicant-cdc/replicant/replicant/internal/binlog"
+	"github.com/replicant-cdc/replicant/replicant/internal/ddl"
+	"github.com/replicant-cdc/replicant/replicant/internal/filter"
+	"github.com/replicant-cdc/replicant/replicant/internal/snapshot"
+)
+
+// listing is the server's tables as of one point of its binlog.
+type listing struct {
+	at          mysqlconn.Point
+	databases   map[string]string
+	definitions map[events.TableName]snapshot.Definition
+	// changed is what DDL touched between the point that the listing started from and at.
+	changed changedSet
+}
+
+// changedSet is the tables and databases that DDL has touched.
+type changedSet struct {
+	tables    map[events.TableName]bool
+	databases map[string]bool // true if dropped
+}
+
+func newChangedSet() changedSet {
+	return changedSet{map[events.TableName]bool{}, map[string]bool{}}
+}
+
+// note reports whether the event is DDL within the filter's databases.
+func (c changedSet) note(e *binlog.Event, f *filter.Filter) (relevant bool) {
+	if e.Kind != binlog.Statement || e.Statement.Kind != ddl.Definition {
+		return false
+	}
+	s := &e.Statement
+	for _, name := range s.Tables {
+		if f.Covers(name.Database) {
+			c.tables[name], relevant = true, true
+		}
+	}
+	if len(s.Tables) == 0 && f.Covers(s.Database) {
+		c.databases[s.Database], relevant = c.databases[s.Database] || s.WholeDatabase, true
+	}
+	return relevant
+}
+
+func (c changedSet) has(name events.TableName) bool {
+	return c.tables[name] || c.databases[name.Database]
+}
+
+func (l *listing) forgetChanged() {
+	maps.DeleteFunc(l.definitions, func(name events.TableName, _ snapshot.Definition) bool { return l.changed.has(name) })
+}
+
+// list reads the definitions in the filter's databases. That takes time and no
+// lock, so the binlog since from is then searched for DDL, and what it touched
+// is read again, until a search finds none.
+func (r *run) list(from mysqlconn.Point) (*listing, error) {
+	conn, err := r.server.Connect(r.ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer conn.Quit()
+	if err := conn.Exec("SET lock_wait_timeout = 60"); err != nil { // nothing is held, so waiting harms nobody
+		return nil, err
+	}
+	l := &listing{at: from, definitions: map[events.TableName]snapshot.Definition{}, changed: newChangedSet()}
+	for {
+		if err := r.readDefinitions(conn, l); err != nil {
+			return nil, err
+		}
+		end, err := r.server.End(conn)
+		if err != nil {
+			return nil, err
+		}
+		byGTID := r.state.Head.ByGTID
+		if byGTID && l.at.GTIDs.Contains(end.GTIDs) || !byGTID && l.at.Position == end.Position {
+			return l, nil
+		}
+		round, again := newChangedSet(), false
+		l.at, err = r.scan(l.at, byGTID, func(e *binlog.Event) bool {
+			l.changed.note(e, r.filter)
+			again = round.note(e, r.filter) || again
+			return true
+		})
+		if err != nil || !again {
+			return l, err
+		}
+		maps.DeleteFunc(l.definitions, func(name events.TableName, _ snapshot.Definition) bool { return round.has(name) })
+	}
+}
+
+// readDefinitions adds the tables that the listing lacks.
+func (r *run) readDefinitions(conn *mysqlconn.Conn, l *listing) (err error) {
+	if l.databases, err = r.server.Databases(conn); err != nil {
+		return err
+	}
+	maps.DeleteFunc(l.databases, func(name, _ string) bool { return !r.filter.Covers(name) })
+	if only := r.filter.Database(); only != "" && l.databases[only] == "" && r.state.Scope.Filter == "" {
+		return fmt.Errorf("database %q does not exist, or %w", only, r.server.Lacks(conn, "SELECT", mysqlconn.Quote(only)+".*"))
+	}
+	for database := range l.databases {
+		names, err := r.server.Tables(conn, database)
+		if err != nil {
+			return err
+		}
+		for _, name := range names {
+			if l.definitions[name].Table != nil {
+				continue
+			}
+			definition, err := r.server.Definition(conn, name)
+			if err != nil && (r.filter.Captures(name) || fault.IsTransient(err)) {
+				return err
+			}
+			if definition.Table != nil {
+				l.definitions[name] = definition
+			}
+		}
+	}
+	return nil
+}
+
+func compareNames(a, b events.TableName) int {
+	return cmp.Or(cmp.Compare(a.Database, b.Database), cmp.Compare(a.Name, b.Name))
+}
+
+// adopt takes the tables that the stream does not know from a listing made at its position.
+func (r *run) adopt(l *listing) error {
+	// Each table is up to three checkpoint entries and some DDL in a mirror.
+	const tablesPerBatch = 100
+	if err := r.checkRowFilters(l); err != nil {
+		return err
+	}
+	if err := r.out.flush(); err != nil {
+		return err
+	}
+	for name, collation := range l.databases {
+		r.catalog.SetDatabase(name, collation)
+		r.state.SetDatabase(name, collation)
+	}
+	origin := r.copyOrigin()
+	names := slices.SortedFunc(maps.Keys(l.definitions), compareNames)
+	for group := range slices.Chunk(names, min(tablesPerBatch, r.out.maxChanges)) {
+		var changes []events.Change
+		for _, name := range group {
+			if definition, isNews := r.adoptTable(l.definitions[name]); isNews {
+				changes = append(changes, announcement(definition, origin))
+			}
+		}
+		if err := r.out.sendAlone(changes, 0); err != nil {
+			return err
+		}
+	}
+	if err := r.dropVanished(l, origin); err != nil {
+		return err
+	}
+	if !slices.ContainsFunc(names, r.filter.Captures) && r.options.Start == "" {
+		r.options.Logger.Warn("no table is captured yet: check --include and --exclude, and that the user has the SELECT privilege")
+	}
+	r.state.SetScope(state.Scope{Filter: r.filter.String(), RowsCopied: r.state.Scope.RowsCopied})
+	r.needsCycle = r.hasCycleWork()
+	return r.out.flush()
+}
+
+// adoptTable returns the table's definition, and whether the sink is to be told of it.
+func (r *run) adoptTable(live snapshot.Definition) (snapshot.Definition, bool) {
+	name := live.Table.TableName
+	c := r.state.Copies[name]
+	// A definition that was followed through DDL keeps its column IDs, which the sink relies on.
+	if known := r.state.Tables[name]; known != nil && (c != nil && !c.Unannounced || sameShape(known, live.Table)) {
+		live.Table = known
+	}
+	r.setDefinition(name, live.Table)
+	switch {
+	case !r.filter.Captures(name), c != nil && !c.Unannounced:
+		return live, false
+	case c != nil:
+		c.Unannounced = false
+	case r.copiesNewTables():
+		c = r.newCopy()
+	default:
+		c = &state.Copy{Phase: state.Complete}
+	}
+	r.setCopy(name, c)
+	return live, true
+}
+
+// dropVanished ends the tables that were dropped while the stream was not following them.
+func (r *run) dropVanished(l *listing, origin *events.Origin) error {
+	for name, c := range r.state.Copies {
+		if !c.Unannounced || !c.Reload || l.definitions[name].Table != nil {
+			continue
+		}
+		r.setCopy(name, nil)
+		drop := &events.SchemaChange{
+			Database: name.Database, Statement: "DROP TABLE IF EXISTS " + mysqlconn.Quote(name.Database) + "." + mysqlconn.Quote(name.Name),
+			Tables: []events.TableChange{{Before: &events.Table{TableName: name}}},
+		}
+		if err := r.out.sendAlone([]events.Change{{Op: events.Define, Origin: origin, Schema: drop}}, 0); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *run) checkRowFilters(l *listing) error {
+	for name := range r.rowFilters() {
+		if r.copiesNewTables() && (l.definitions[name].Table == nil || !r.filter.Captures(name)) {
+			return fault.Usage(fmt.Errorf("source.copy.where names %q, which is not a captured table", name))
+		}
+	}
+	return nil
+}
+
+func (r *run) copyOrigin() *events.Origin {
+	return &events.Origin{Time: time.Now().UTC(), File: r.state.Head.File, Offset: r.state.Head.Offset, Copy: true}
+}
+
+func announcement(d snapshot.Definition, origin *events.Origin) events.Change {
+	return events.Change{Op: events.Define, Origin: origin, Schema: &events.SchemaChange{
+		Database: d.Table.Database, Statement: d.Statement, Tables: []events.TableChange{{After: d.Table}},
+	}}
+}
+
+// sameShape reports whether rows read under one definition mean the same under the other.
+func sameShape(a, b *events.Table) bool {
+	return slices.Equal(a.Key, b.Key) && slices.EqualFunc(a.Columns, b.Columns, func(x, y events.Column) bool {
+		return x.Name == y.Name && x.Type == y.Type && x.Unsigned == y.Unsigned && x.Scale == y.Scale &&
+			x.Charset == y.Charset && x.Nullable == y.Nullable && len(x.Labels) == len(y.Labels) &&
+			(x.Length == y.Length || x.Type.IsInteger() || x.Type == events.Year)
+	})
+}

@@ -1,0 +1,47 @@
+package replicant
+
+import (
+	"log/slog"
+	"sync"
+
+	"github.com/replicant-cdc/replicant/events"
+)
+
+// notices logs a recurring warning once for each subject, and counts the rest.
+type notices struct {
+	logger *slog.Logger
+	mutex  sync.Mutex
+	counts map[notice]int
+}
+
+type notice struct{ message, subject string }
+
+func newNotices(logger *slog.Logger) *notices {
+	return &notices{logger: logger, counts: map[notice]int{}}
+}
+
+func (n *notices) warn(message, subject string) {
+	n.mutex.Lock()
+	defer n.mutex.Unlock()
+	key := notice{message, subject}
+	if n.counts[key]++; n.counts[key] == 1 {
+		n.logger.Warn(message, "about", subject)
+	}
+}
+
+func (n *notices) lossy(table events.TableName, column *events.Column) {
+	n.warn("text holds bytes that its character set does not map to Unicode; they become ?, as in MySQL's own conversion",
+		table.String()+"."+column.Name)
+}
+
+// summarise logs how often each warning recurred, and starts counting anew.
+func (n *notices) summarise() {
+	n.mutex.Lock()
+	defer n.mutex.Unlock()
+	for key, count := range n.counts {
+		if count > 1 {
+			n.logger.Warn(key.message, "about", key.subject, "times", count)
+		}
+	}
+	clear(n.counts)
+}

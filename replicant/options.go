@@ -1,0 +1,136 @@
+package replicant
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/replicant-cdc/replicant/events"
+	"github.com/replicant-cdc/replicant/internal/units"
+	"github.com/replicant-cdc/replicant/offsets"
+)
+
+// Options configures a Source. Only URL is required.
+type Options struct {
+	// URL is mysql://user:password@host:3306[,host2:3306][/database], or file:GLOB for archived binlogs.
+	URL string `toml:"url"`
+	// Include and Exclude list tables as database.table, with * for any text.
+	Include []string `toml:"include"`
+	Exclude []string `toml:"exclude"`
+	// Snapshot is "initial" (the default) to copy existing rows and then stream,
+	// "never" to only stream, or "only" to stop after the copy.
+	Snapshot string `toml:"snapshot"`
+	// Start is where a new stream begins, with no copy: after a GTID set, at
+	// "file:offset", or at an RFC 3339 time.
+	Start string `toml:"start"`
+	// UntilCaughtUp has Run return once all that was committed before it began is delivered.
+	UntilCaughtUp bool `toml:"until_caught_up"`
+	// OnPurge is "stop" (the default) or "copy": what to do when the server has
+	// purged binlogs that the stream still needs.
+	OnPurge string `toml:"on_purge"`
+	// OnUnlogged is "warn" (the default), "reload" or "stop": what to do when rows
+	// change without row events. A mirror is always kept right.
+	OnUnlogged string `toml:"on_unlogged"`
+	// Skip lists transactions to pass over, by the ids that error messages give.
+	Skip []string `toml:"skip"`
+	// ServerID is the replica's id. The default is random.
+	ServerID uint32 `toml:"server_id"`
+	// Timeout is how long the server may stay silent before the stream reconnects. The default is 30 seconds.
+	Timeout time.Duration `toml:"timeout"`
+	Copy    CopyOptions   `toml:"copy"`
+
+	// Logger defaults to slog.Default.
+	Logger *slog.Logger `toml:"-"`
+	// OnCopy, if set, is told as the rows of a copy are delivered.
+	OnCopy func(CopyProgress) `toml:"-"`
+	// Requests, if set, is polled for the requests that `replicant reload` leaves in the sink.
+	Requests func(context.Context) (offsets.Checkpoint, error) `toml:"-"`
+}
+
+// CopyOptions configures how tables are copied.
+type CopyOptions struct {
+	// Connections is how many read at once. The default is 4.
+	Connections int `toml:"connections"`
+	// RowsPerSecond limits the rate. The default is no limit.
+	RowsPerSecond int `toml:"rows_per_second"`
+	// Cycle is how long one view stays open. The default is a minute.
+	Cycle time.Duration `toml:"cycle"`
+	// RangeSize is how much one query aims to read. The default is 8 MiB.
+	RangeSize units.Size `toml:"range_size"`
+	// NoLocks forbids LOCK TABLES even where it is granted.
+	NoLocks bool `toml:"no_locks"`
+	// Where maps "database.table" to an SQL condition for the table's first copy.
+	Where map[string]string `toml:"where"`
+}
+
+// CopyProgress is how far the copy of one table has come.
+type CopyProgress struct {
+	Table events.TableName
+	// Rows have been delivered, of about Estimate.
+	Rows, Estimate int64
+	Done           bool
+}
+
+// The values of Snapshot, OnPurge and OnUnlogged.
+const (
+	snapshotInitial, snapshotNever, snapshotOnly = "initial", "never", "only"
+
+	actionStop, actionCopy, actionWarn, actionReload = "stop", "copy", "warn", "reload"
+)
+
+const minTimeout = 2 * time.Second
+
+// complete checks the options and fills in their defaults.
+func (o *Options) complete() error {
+	if o.URL == "" {
+		return errors.New("no source is given: pass --source mysql://user:password@host:3306/database")
+	}
+	if o.Start != "" || strings.HasPrefix(o.URL, filePrefix) {
+		if o.Snapshot = cmp.Or(o.Snapshot, snapshotNever); o.Snapshot != snapshotNever {
+			return errors.New("rows can be copied only as they are now, not with source.start or from binlog files: use --snapshot never")
+		}
+	}
+	const randomIDsFrom = 1 << 30 // far from the ids that people give their servers
+	o.ServerID = cmp.Or(o.ServerID, randomIDsFrom+rand.Uint32N(randomIDsFrom))
+	o.Timeout = cmp.Or(o.Timeout, 30*time.Second)
+	o.Copy.Connections = cmp.Or(o.Copy.Connections, 4)
+	o.Copy.Cycle = cmp.Or(o.Copy.Cycle, time.Minute)
+	o.Copy.RangeSize = cmp.Or(o.Copy.RangeSize, 8<<20)
+	o.Logger = cmp.Or(o.Logger, slog.Default())
+	if o.OnCopy == nil {
+		o.OnCopy = func(CopyProgress) {}
+	}
+	problems := []error{
+		choose("source.snapshot", &o.Snapshot, snapshotInitial, snapshotNever, snapshotOnly),
+		choose("source.on_purge", &o.OnPurge, actionStop, actionCopy),
+		choose("source.on_unlogged", &o.OnUnlogged, actionWarn, actionReload, actionStop),
+		require(o.Timeout >= minTimeout, `source.timeout must be at least 2 seconds, written like "30s"`),
+		require(o.Copy.Cycle >= time.Millisecond, `source.copy.cycle must be a time such as "60s"`),
+		require(o.Copy.Connections >= 1 && o.Copy.Connections <= 64, "source.copy.connections must be from 1 to 64"),
+		require(o.Copy.RowsPerSecond >= 0, "source.copy.rows_per_second must not be negative"),
+		require(o.Copy.RangeSize > 0, "source.copy.range_size must not be negative"),
+	}
+	for name := range o.Copy.Where {
+		problems = append(problems, require(strings.Contains(name, "."), fmt.Sprintf(`source.copy.where: write %q as "database.table"`, name)))
+	}
+	return errors.Join(problems...)
+}
+
+// choose defaults a setting to the first of its choices.
+func choose(setting string, value *string, choices ...string) error {
+	*value = cmp.Or(*value, choices[0])
+	return require(slices.Contains(choices, *value), fmt.Sprintf("%s is %q, and must be one of: %s", setting, *value, strings.Join(choices, ", ")))
+}
+
+func require(holds bool, otherwise string) error {
+	if holds {
+		return nil
+	}
+	return errors.New(otherwise)
+}

@@ -1,0 +1,76 @@
+package replicant
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/replicant-cdc/replicant/internal/mailbox"
+	"github.com/replicant-cdc/replicant/offsets"
+)
+
+const pollEvery = 500 * time.Millisecond
+
+// inbox passes requests from the goroutine that polls for them to the stream.
+type inbox struct {
+	latest atomic.Pointer[offsets.Checkpoint]
+	// taken holds the keys whose removal may not have been committed yet.
+	taken map[string]bool
+}
+
+// pollRequests starts with the requests in the checkpoint, and returns a function that ends the polling.
+func (r *run) pollRequests() (stop func()) {
+	r.inbox.taken = map[string]bool{}
+	if stored := r.state.Requests; len(stored) > 0 {
+		r.inbox.latest.Store(&stored)
+		r.needsCycle = true
+	}
+	ctx, cancel := context.WithCancel(r.ctx)
+	var polling sync.WaitGroup
+	if r.options.Requests != nil {
+		polling.Go(func() {
+			ticker := time.NewTicker(pollEvery)
+			defer ticker.Stop()
+			for {
+				select {
+				case <-ctx.Done():
+					return
+				case <-ticker.C:
+				}
+				// A store that fails also fails the next commit, which is where that is handled.
+				if requests, err := r.options.Requests(ctx); err == nil && len(requests) > 0 {
+					r.inbox.latest.Store(&requests)
+				}
+			}
+		})
+	}
+	return func() { cancel(); polling.Wait() }
+}
+
+// takeRequests turns requests into table states, between transactions.
+func (r *run) takeRequests() error {
+	if r.inbox.latest.Load() == nil {
+		return nil
+	}
+	for key, value := range *r.inbox.latest.Swap(nil) {
+		if r.inbox.taken[key] {
+			continue
+		}
+		request, err := mailbox.Parse(value)
+		if err != nil {
+			return err
+		}
+		for _, name := range request.Reload {
+			if name = r.fold(name); r.state.Copies[name] == nil || !r.filter.Captures(name) {
+				r.options.Logger.Warn("a reload was asked for a table that is not captured", "table", name)
+				continue
+			}
+			r.options.Logger.Info("reloading, as asked", "table", name)
+			r.restart(name)
+		}
+		r.inbox.taken[key] = true
+		r.state.TakeRequest(key)
+	}
+	return nil
+}

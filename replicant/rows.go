@@ -1,0 +1,175 @@
+package replicant
+
+import (
+	"errors"
+	"fmt"
+	"math/bits"
+	"slices"
+
+	"github.com/replicant-cdc/replicant/events"
+	"github.com/replicant-cdc/replicant/internal/state"
+	"github.com/replicant-cdc/replicant/replicant/internal/binlog"
+	"github.com/replicant-cdc/replicant/replicant/internal/rowimage"
+)
+
+// readRows is the hot path: it turns one rows event into changes.
+func (r *run) readRows(e *binlog.Event) error {
+	set, err := e.Rows()
+	if err != nil {
+		return fmt.Errorf("a rows event cannot be read: %w", err)
+	}
+	b := r.bindings[e.TableID()]
+	if b == nil {
+		return errors.New("a rows event names a table that no table map introduced")
+	}
+	delivers, err := r.ready(b, e)
+	if err != nil {
+		return err
+	}
+	if delivers && r.spoilsCopy(b, set) {
+		delivers = !r.state.Copies[b.name].Muted
+	}
+	before, delivered, err := r.pass(set.Images)
+	if err != nil {
+		return err
+	}
+	if set.HiddenActions = set.HiddenActions && len(r.childrenOf(b.name)) > 0; delivers {
+		return r.deliverRows(b, e, set, before, delivered)
+	}
+	if set.HiddenActions {
+		return r.cascadeUnseen(b, set)
+	}
+	return nil
+}
+
+func (r *run) deliverRows(b *binding, e *binlog.Event, set binlog.RowSet, before state.Split, delivered int) error {
+	tx, images := &r.tx, r.arena.Copy(set.Images)
+	change := events.Change{Op: set.Op, Table: b.table, Origin: r.origin(e)}
+	if set.HiddenActions && r.mirror {
+		change.Origin.Unlogged = r.references(b.table)
+	}
+	count, partial := tx.countOf(b.name), !isFull(set)
+	for at := 0; ; change.Row++ {
+		rest, err := r.decode(b, set, images[at:], &change)
+		lostJSON := err != nil && errors.Is(err, rowimage.ErrDiffWithoutDocument)
+		if err != nil && !lostJSON {
+			return r.stop(fmt.Sprintf("a row of %q cannot be read (%v)", b.name, err), "then run: replicant reload "+b.name.String())
+		}
+		size, isNew := len(images)-at-len(rest), at >= delivered && tx.progress.Bytes >= tx.delivered.Bytes
+		if isNew && r.out.isFull(size) {
+			if err := r.makeRoom(size, extend(before, images[:at])); err != nil {
+				return err
+			}
+		}
+		if isNew && (partial || lostJSON || set.HiddenActions) {
+			if err := r.noteGaps(b, &change, lostJSON, set.HiddenActions); err != nil {
+				return err
+			}
+		}
+		if isNew && !tx.begun {
+			r.out.add(events.Change{Op: events.Begin, Origin: change.Origin}, 0)
+		}
+		weight := int64(1)
+		if change.ChangesKey() {
+			weight = 2
+		}
+		change.Order, change.TableOrder = tx.order+1, *count+1
+		tx.begun, tx.order, *count = true, tx.order+weight, *count+weight
+		if isNew {
+			r.out.add(change, size)
+		}
+		if at += size; at == len(images) {
+			return nil
+		}
+		if size == 0 {
+			return r.stop(fmt.Sprintf("a rows event of %q has rows without columns", b.name), "then run: replicant reload "+b.name.String())
+		}
+	}
+}
+
+func (r *run) decode(b *binding, set binlog.RowSet, images []byte, c *events.Change) (rest []byte, err error) {
+	switch set.Op {
+	case events.Insert:
+		c.After, rest, err = b.decoder.Insert(images, set.Present, &r.arena)
+	case events.Delete:
+		c.Before, rest, err = b.decoder.Delete(images, set.Present, &r.arena)
+	default:
+		c.Before, c.After, rest, err = b.decoder.Update(images, set.Present, set.PresentAfter, set.PartialJSON, &r.arena)
+	}
+	return rest, err
+}
+
+// makeRoom delivers the finished transactions and, only if this one fills a batch by itself, its part so far.
+func (r *run) makeRoom(size int, at state.Split) error {
+	if r.out.whole > 0 {
+		if err := r.out.flush(); err != nil || !r.out.isFull(size) {
+			return err
+		}
+	}
+	return r.split(at)
+}
+
+// isFull reports whether the images have every column. An update's first image then supplies the second.
+func isFull(set binlog.RowSet) bool {
+	present := 0
+	for i, b := range set.Present {
+		if beyond := (i+1)*8 - set.Columns; beyond > 0 {
+			b <<= beyond
+		}
+		present += bits.OnesCount8(b)
+	}
+	return present == set.Columns
+}
+
+// spoilsCopy starts a table's copy over if it holds rows newer than the stream
+// and these changes are of a kind that replaying does not put right.
+func (r *run) spoilsCopy(b *binding, set binlog.RowSet) bool {
+	if !r.state.Copies[b.name].Ahead || len(b.table.Key) > 0 && isFull(set) {
+		return false
+	}
+	r.notices.warn("a table changed while it was read without an exact view, so its copy starts over; "+
+		"GRANT LOCK TABLES would let it finish under steady writes", b.name.String())
+	r.restart(b.name)
+	return true
+}
+
+// noteGaps arranges for what a change leaves untold to reach the sink another way.
+func (r *run) noteGaps(b *binding, c *events.Change, lostJSON, hiddenActions bool) error {
+	incomplete := slices.ContainsFunc(c.After, events.Value.IsAbsent)
+	// A row that moves behind the copy's cursor is not read, and half a row cannot be inserted.
+	escapes := incomplete && r.state.Copies[b.name].Phase == state.Copying && c.ChangesKey()
+	if lostJSON || escapes || incomplete && c.Op == events.Insert && r.mirror {
+		if r.server == nil {
+			return r.stop(fmt.Sprintf("a change to %q lacks values that only the server has", b.name), "or leave the table out with --exclude")
+		}
+		key := make([]events.Value, len(b.table.Key))
+		for i, position := range b.table.Key {
+			key[i] = c.After[position]
+		}
+		r.readAgain(b.table, b.table.Key, key)
+	}
+	if hiddenActions {
+		return r.cascade(b, c, r.mirror)
+	}
+	return nil
+}
+
+// checkStatementFormat stops at DML that may have changed a captured table without row events.
+func (r *run) checkStatementFormat(tables []events.TableName) error {
+	const cause = "a client with binlog_format STATEMENT or MIXED changed %s, so the binlog has no rows for it"
+	if len(tables) == 0 {
+		return r.stop(fmt.Sprintf(cause, "a table that cannot be told"), "then reload that table if it is captured")
+	}
+	for _, name := range tables {
+		c := r.state.Copies[name]
+		switch {
+		case !r.filter.Captures(name), c == nil && r.copiesNewTables():
+		case c != nil && c.Phase == state.Waiting:
+			c.Mute()
+			r.setCopy(name, c)
+		default:
+			return r.stop(fmt.Sprintf(cause, fmt.Sprintf("%q", name)), "or get past it with: replicant reload "+name.String())
+		}
+	}
+	return nil
+}

@@ -1,0 +1,101 @@
+package replicant
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"github.com/replicant-cdc/replicant/events"
+	"github.com/replicant-cdc/replicant/internal/mysqlconn"
+	"github.com/replicant-cdc/replicant/internal/state"
+	"github.com/replicant-cdc/replicant/offsets"
+	"github.com/replicant-cdc/replicant/replicant/internal/arena"
+	"github.com/replicant-cdc/replicant/replicant/internal/binlog"
+	"github.com/replicant-cdc/replicant/replicant/internal/ddl"
+	"github.com/replicant-cdc/replicant/replicant/internal/filter"
+	"github.com/replicant-cdc/replicant/replicant/internal/snapshot"
+)
+
+// run is one call of Source.Run. One goroutine does all of it.
+type run struct {
+	*Source
+	ctx    context.Context
+	state  *state.State
+	out    *batcher
+	mirror bool
+	// begun means that the state has a position on this source, and may be delivered.
+	begun bool
+
+	// server is nil when the source is files.
+	server  *snapshot.Source
+	dialect ddl.Server
+	log     binlog.Log
+	reader  *binlog.Reader
+	// gtidsFrom, if set, is a position after which every transaction has a GTID.
+	gtidsFrom *offsets.Position
+
+	filter   *filter.Filter
+	catalog  *ddl.Catalog
+	bindings map[uint64]*binding
+	links    links
+
+	tx       transaction
+	prepared preparedCache
+	arena    arena.Arena
+	origins  arena.Slab[events.Origin]
+	counts   arena.Slab[events.TableCount]
+
+	inbox inbox
+	// needsCycle means that tables are to be listed or copied, from nextCycle on.
+	needsCycle bool
+	nextCycle  time.Time
+	// misses counts the cycles in a row that found a table missing.
+	misses map[events.TableName]int
+}
+
+func (r *run) execute() error {
+	r.bindings, r.misses = map[uint64]*binding{}, map[events.TableName]int{}
+	if glob, ok := strings.CutPrefix(r.options.URL, filePrefix); ok {
+		return r.readFiles(strings.TrimPrefix(glob, "//"))
+	}
+	end, err := r.connect()
+	if err != nil {
+		return err
+	}
+	stopPolling := r.pollRequests()
+	defer stopPolling()
+	caughtUp := r.goal(end)
+	isDone := func() bool {
+		return !r.needsCycle && (r.options.Snapshot == snapshotOnly || r.options.UntilCaughtUp && caughtUp())
+	}
+	isCycleDue := func() bool { return r.needsCycle && !time.Now().Before(r.nextCycle) }
+	for err == nil && !isDone() {
+		if isCycleDue() {
+			err = r.cycle()
+		} else {
+			err = r.follow(func() bool { return isCycleDue() || isDone() })
+		}
+	}
+	return err
+}
+
+// restore builds the catalog and the filter once the dialect is known.
+func (r *run) restore() (err error) {
+	r.catalog = ddl.NewCatalog(r.dialect)
+	for _, table := range r.state.Tables {
+		r.catalog.Put(table)
+	}
+	for name, collation := range r.state.Databases {
+		r.catalog.SetDatabase(name, collation)
+	}
+	r.filter, err = filter.New(r.address.Database, r.options.Include, r.options.Exclude, r.dialect.LowerCaseNames)
+	return err
+}
+
+// point returns where the stream stands. Its set is the state's own.
+func (r *run) point() mysqlconn.Point {
+	return mysqlconn.Point{Position: r.state.Head.Position, GTIDs: r.state.GTIDs}
+}
+
+// copiesNewTables reports whether a table seen for the first time has its rows copied.
+func (r *run) copiesNewTables() bool { return r.options.Snapshot != snapshotNever }

@@ -1,0 +1,56 @@
+package replicant
+
+import (
+	"errors"
+	"time"
+
+	"github.com/replicant-cdc/replicant/internal/mysqlconn"
+	"github.com/replicant-cdc/replicant/offsets"
+	"github.com/replicant-cdc/replicant/replicant/internal/binlog"
+)
+
+// scan reads the binlog beside the stream, until it ends or visit returns false.
+// It returns the point after the last whole transaction that visit accepted.
+func (r *run) scan(from mysqlconn.Point, byGTID bool, visit func(*binlog.Event) bool) (mysqlconn.Point, error) {
+	at := mysqlconn.Point{Position: from.Position, GTIDs: from.GTIDs.Clone()}
+	reader, err := r.log.Open(r.ctx, binlog.Request{From: at, ByGTID: byGTID})
+	if err != nil {
+		return at, err
+	}
+	defer reader.Close()
+	var gtid offsets.GTID
+	for {
+		e, err := reader.Next()
+		if errors.Is(err, binlog.ErrEnd) {
+			return at, nil
+		}
+		if err != nil || !visit(e) {
+			return at, err
+		}
+		switch e.Kind {
+		case binlog.Start:
+			gtid = e.Transaction.GTID
+		case binlog.Previous:
+			earlier, err := e.PreviousGTIDs()
+			if err != nil {
+				return at, err
+			}
+			at.GTIDs.AddSet(earlier)
+		}
+		if e.Last && gtid.Source != "" {
+			at.GTIDs.Add(gtid)
+			gtid = offsets.GTID{}
+		}
+		if (e.Last || !e.Inside) && e.After().Compare(at.Position) > 0 {
+			at.Position = e.After()
+		}
+	}
+}
+
+// commitTime returns the best time that a transaction's first event has for it.
+func commitTime(first *binlog.Event) time.Time {
+	if first.Kind == binlog.Start && !first.Transaction.Committed.IsZero() {
+		return first.Transaction.Committed
+	}
+	return first.Time()
+}

@@ -1,0 +1,99 @@
+// Package replicant joins MySQL or MariaDB as a replica and yields its changes
+// in order, after copying the rows that were already there.
+package replicant
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/replicant-cdc/replicant/events"
+	"github.com/replicant-cdc/replicant/internal/fault"
+	"github.com/replicant-cdc/replicant/internal/mysqlconn"
+	"github.com/replicant-cdc/replicant/internal/state"
+	"github.com/replicant-cdc/replicant/offsets"
+	"github.com/replicant-cdc/replicant/replicant/internal/binlog"
+	"github.com/replicant-cdc/replicant/replicant/internal/filter"
+)
+
+const filePrefix = "file:"
+
+// Source reads one server's changes. It only ever reads.
+type Source struct {
+	options Options
+	address mysqlconn.Address
+	start   startPoint
+	notices *notices
+	// damaged is the last event that failed its checksum, and damages how often in a row.
+	damaged offsets.Position
+	damages int
+}
+
+// New checks the options. It does not connect.
+func New(o Options) (*Source, error) {
+	s := new(Source)
+	err := o.complete()
+	if err == nil && !strings.HasPrefix(o.URL, filePrefix) {
+		s.address, err = mysqlconn.ParseURL(o.URL)
+	}
+	if err == nil {
+		s.start, err = parseStart(o.Start)
+	}
+	if err == nil {
+		_, err = filter.New(s.address.Database, o.Include, o.Exclude, false)
+	}
+	if err != nil {
+		return nil, fault.Usage(err)
+	}
+	s.options, s.notices = o, newNotices(o.Logger)
+	return s, nil
+}
+
+// Run passes batches to deliver, in order and from the calling goroutine,
+// beginning after the checkpoint; an empty one starts a new stream. The traits
+// are those of whatever receives the batches.
+//
+// It returns nil when the options say that it is done, and otherwise the first
+// error, the context's included. It does not reconnect: call it again with the
+// checkpoint that the delivered batches add up to.
+func (s *Source) Run(ctx context.Context, from offsets.Checkpoint, traits events.Traits, deliver func(*events.Batch) error) error {
+	loaded, err := state.Load(from)
+	if err != nil {
+		return err
+	}
+	inner, cancel := context.WithCancel(ctx)
+	defer cancel()
+	r := &run{Source: s, ctx: inner, state: loaded, mirror: traits.Mirror, out: newBatcher(loaded, traits, deliver)}
+	err = r.execute()
+	r.closeReader()
+	s.notices.summarise()
+	switch {
+	case r.out.failure != nil:
+		return r.out.failure
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case r.begun:
+		// What came before a failure is good, and delivering it puts the checkpoint right at the cause.
+		if err := r.out.flush(); err != nil {
+			return err
+		}
+	}
+	return s.judgeDamage(err, r.server != nil)
+}
+
+// judgeDamage tells damage in transit, which a new connection cures, from damage on disk.
+func (s *Source) judgeDamage(err error, overNetwork bool) error {
+	const attempts = 3
+	var damage *binlog.DamageError
+	if !errors.As(err, &damage) {
+		return err
+	}
+	if damage.At != s.damaged {
+		s.damaged, s.damages = damage.At, 0
+	}
+	if s.damages++; overNetwork && s.damages < attempts {
+		return fault.Transient(err)
+	}
+	return fmt.Errorf("%w; check the file with mysqlbinlog --verify-binlog-checksum, then read from another server or copy again under another --name", err)
+}

@@ -1,0 +1,152 @@
+package replicant
+
+import (
+	"hash/crc32"
+	"slices"
+	"time"
+
+	"github.com/replicant-cdc/replicant/events"
+	"github.com/replicant-cdc/replicant/internal/state"
+	"github.com/replicant-cdc/replicant/offsets"
+	"github.com/replicant-cdc/replicant/replicant/internal/binlog"
+)
+
+// transaction is the source transaction being read.
+type transaction struct {
+	open bool
+	// id is the GTID or, without one, the position of the first statement.
+	id       string
+	gtid     offsets.GTID
+	at       offsets.Position
+	time     time.Time
+	thread   uint32
+	skipped  bool
+	held     *heldEvents // set while the rows of an XA transaction await their outcome
+	progress state.Split
+	// delivered is how far an earlier run came. Up to there the transaction is
+	// read again only to count its changes.
+	delivered state.Split
+
+	begun bool // its Begin has been added
+	// parts counts the batches that ended inside it, in this run.
+	parts int
+	// alone means that its last change must have a batch to itself.
+	alone      bool
+	order      int64
+	counts     []events.TableCount
+	savepoints map[string]savepoint
+}
+
+func (r *run) openTransaction(e *binlog.Event) {
+	r.tx = transaction{open: true, at: e.At, time: commitTime(e), counts: r.tx.counts[:0]}
+	if len(r.bindings) > maxBindings {
+		clear(r.bindings)
+	}
+	if e.Kind != binlog.Start {
+		return
+	}
+	tx, start := &r.tx, e.Transaction
+	if tx.gtid = start.GTID; tx.gtid.Source != "" {
+		r.nameTransaction(tx.gtid.String())
+		// By position, nothing keeps the source from sending a transaction that the set has.
+		seen := !r.state.Head.ByGTID && (!r.dialect.MariaDB || r.server == nil) && r.state.GTIDs.Has(tx.gtid)
+		tx.skipped = tx.skipped || start.Void || seen
+	}
+	if start.XA {
+		tx.held = new(heldEvents)
+	}
+}
+
+func (r *run) nameTransaction(id string) {
+	r.tx.id, r.tx.delivered = id, r.state.Splits[id]
+	if r.tx.skipped = slices.Contains(r.options.Skip, id); r.tx.skipped {
+		r.options.Logger.Warn("passing over a transaction, as source.skip says", "transaction", id)
+	}
+}
+
+// pass accounts for the next row images of the transaction, captured or not. It
+// returns the progress before them, and how many of their bytes were delivered by an earlier run.
+func (r *run) pass(images []byte) (before state.Split, delivered int, err error) {
+	tx := &r.tx
+	before = tx.progress
+	if tx.delivered.Bytes > before.Bytes {
+		delivered = int(min(tx.delivered.Bytes-before.Bytes, uint64(len(images))))
+		if reached := extend(before, images[:delivered]); reached.Bytes == tx.delivered.Bytes && reached != tx.delivered {
+			return before, 0, r.diverged()
+		}
+	}
+	tx.progress = extend(before, images)
+	return before, delivered, nil
+}
+
+func (r *run) diverged() error {
+	return r.stop("a transaction that was partly delivered has other rows here than it had then: read from the first server again", "then reload its tables")
+}
+
+func extend(s state.Split, images []byte) state.Split {
+	return state.Split{Bytes: s.Bytes + uint64(len(images)), Hash: crc32.Update(s.Hash, crc32.IEEETable, images)}
+}
+
+// split delivers everything pending, ending inside the transaction.
+func (r *run) split(at state.Split) error {
+	r.tx.parts++
+	if at.Bytes >= r.tx.delivered.Bytes {
+		r.state.SetSplit(r.tx.id, &at)
+	}
+	return r.out.flushPart()
+}
+
+// clearBatch delivers everything pending, so that what comes next starts a batch.
+func (r *run) clearBatch() error {
+	if err := r.out.flush(); err != nil {
+		return err
+	}
+	if changes, _ := r.out.open(); changes > 0 {
+		return r.split(r.tx.progress)
+	}
+	return nil
+}
+
+func (r *run) origin(e *binlog.Event) *events.Origin {
+	const perBlock = 128
+	o := &r.origins.Take(1, perBlock)[0]
+	*o = events.Origin{Time: r.tx.time, Transaction: r.tx.id, File: e.At.File, Offset: e.At.Offset, ServerID: e.ServerID, Thread: r.tx.thread}
+	if r.tx.gtid.Source != "" {
+		o.GTID = r.tx.id
+	}
+	return o
+}
+
+// countOf returns the transaction's counter for a table, valid until the next call.
+func (tx *transaction) countOf(name events.TableName) *int64 {
+	i := slices.IndexFunc(tx.counts, func(c events.TableCount) bool { return c.Table == name })
+	if i < 0 {
+		i, tx.counts = len(tx.counts), append(tx.counts, events.TableCount{Table: name})
+	}
+	return &tx.counts[i].Count
+}
+
+func (r *run) closeTransaction(e *binlog.Event) error {
+	tx := &r.tx
+	if tx.progress.Bytes < tx.delivered.Bytes && !tx.skipped {
+		return r.diverged()
+	}
+	if tx.begun {
+		const perBlock = 256
+		counts := r.counts.Take(len(tx.counts), perBlock)
+		copy(counts, tx.counts)
+		r.out.add(events.Change{Op: events.End, Origin: r.origin(e), Counts: counts}, 0)
+	}
+	if tx.gtid.Source != "" && (r.server != nil || !r.state.GTIDs.Has(tx.gtid)) {
+		r.state.AddGTID(tx.gtid)
+	}
+	r.state.SetSplit(tx.id, nil)
+	r.state.Head.Time = tx.time // saved because the position moves too
+	r.advance(e.After())
+	r.out.endTransaction()
+	tx.open = false
+	if tx.parts > 0 || tx.alone {
+		return r.out.flush()
+	}
+	return nil
+}
