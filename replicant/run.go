@@ -62,6 +62,10 @@ func (r *run) execute() error {
 	if err != nil {
 		return err
 	}
+	// A first batch, though empty, tells the receiver that the source is in order.
+	if err := r.out.send(new(events.Batch)); err != nil {
+		return err
+	}
 	stopPolling := r.pollRequests()
 	defer stopPolling()
 	caughtUp := r.goal(end)

@@ -148,6 +148,7 @@ func (s *Session) Traits() events.Traits {
 	traits := events.Traits{Mirror: true, MaxChanges: s.db.Dialect.MaxChanges, MaxSize: s.db.Dialect.MaxSize}
 	if s.Writers > 1 {
 		traits.MaxChanges, traits.MaxSize = s.writerLimits()
+		traits.Spread = s.Writers
 	}
 	return traits
 }

@@ -1,0 +1,95 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/replicant-cdc/replicant/apply"
+	"github.com/replicant-cdc/replicant/internal/target"
+	"github.com/replicant-cdc/replicant/internal/target/store"
+)
+
+func deadLettersCommand() *cobra.Command {
+	var asJSON bool
+	list := &cobra.Command{
+		Use: "list", Short: "List the dead letters, oldest first", Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			c, err := loadTargetConfig(cmd)
+			if err != nil {
+				return err
+			}
+			return listDeadLetters(cmd.Context(), cmd.OutOrStdout(), c.To, c.Target, asJSON)
+		},
+	}
+	list.Flags().BoolVar(&asJSON, "json", false, "print one JSON object for each, with the row's values")
+	retry := &cobra.Command{
+		Use: "retry", Short: "Apply the dead letters that the target now accepts", Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			c, err := loadTargetConfig(cmd)
+			if err != nil {
+				return err
+			}
+			return retryDeadLetters(cmd.Context(), cmd.OutOrStdout(), c.To, c.Target)
+		},
+	}
+	command := &cobra.Command{Use: "dead-letters", Short: "List and retry the rows that a SQL target refused"}
+	command.AddCommand(list, retry)
+	return addStreamFlags(command)
+}
+
+func listDeadLetters(ctx context.Context, out io.Writer, url string, options apply.Options, asJSON bool) error {
+	connector, err := target.NewConnector(url, options.Connection)
+	if err != nil {
+		return err
+	}
+	db, err := connector.Connect(ctx, "replicant", 1)
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+	stream := store.Store{DB: db, Stream: cmp.Or(options.Name, "replicant")}
+	status, err := stream.Status(ctx)
+	if err != nil {
+		return target.Explain(err)
+	}
+	if !status.Exists {
+		return fmt.Errorf("the target has no stream %q: check --to and --name", stream.Stream)
+	}
+	return target.Explain(stream.EachLetter(ctx, func(l *store.Letter) error {
+		if !asJSON {
+			_, err := fmt.Fprintf(out, "%d  %s  %s  %s  %s\n", l.ID, l.Table, l.Operation, l.Position, l.Error)
+			return err
+		}
+		return json.NewEncoder(out).Encode(struct {
+			ID int64 `json:"id"`
+			*store.Letter
+		}{l.ID, l})
+	}))
+}
+
+func retryDeadLetters(ctx context.Context, out io.Writer, url string, options apply.Options) error {
+	sink, err := apply.New(url, options)
+	if err != nil {
+		return err
+	}
+	var applied, refused int
+	err = sink.RetryDeadLetters(ctx, func(id int64, cause error) {
+		if cause == nil {
+			applied++
+			return
+		}
+		refused++
+		fmt.Fprintf(out, "%d  %v\n", id, cause)
+	})
+	fmt.Fprintf(out, "%d applied, %d still refused\n", applied, refused)
+	if err == nil && refused > 0 {
+		err = errors.New("dead letters remain: remove their causes and retry, or reload their tables")
+	}
+	return err
+}

@@ -1,0 +1,61 @@
+// Command replicant streams MySQL's changes to stdout, a file, Kafka or a SQL database.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/replicant-cdc/replicant/internal/fault"
+)
+
+const (
+	exitFailed = 1
+	exitUsage  = 2
+)
+
+// exitError ends the process with a code of its own, after the command has said what it found.
+type exitError struct{ code int }
+
+func (e exitError) Error() string { return fmt.Sprintf("exit code %d", e.code) }
+
+func main() {
+	signal.Ignore(syscall.SIGPIPE) // a closed stdout is reported like any failed write
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // a second signal ends the process at once
+	os.Exit(execute(ctx))
+}
+
+func execute(ctx context.Context) int {
+	began := false
+	root := &cobra.Command{
+		Use:   "replicant",
+		Short: "Stream MySQL's changes to stdout, a file, Kafka or a SQL database, exactly once",
+		// Whatever fails before this is cobra refusing the command line.
+		PersistentPreRun: func(*cobra.Command, []string) { began = true },
+		SilenceErrors:    true,
+		SilenceUsage:     true,
+	}
+	root.AddCommand(runCommand(), reloadCommand(), deadLettersCommand(), versionCommand())
+	command, err := root.ExecuteContextC(ctx)
+	var exit exitError
+	switch {
+	case err == nil:
+		return 0
+	case errors.As(err, &exit):
+		return exit.code
+	case !began:
+		fmt.Fprintf(os.Stderr, "replicant: %v\nSee '%s --help'.\n", err, command.CommandPath())
+		return exitUsage
+	}
+	fmt.Fprintf(os.Stderr, "replicant: %v\n", err)
+	if fault.IsUsage(err) {
+		return exitUsage
+	}
+	return exitFailed
+}

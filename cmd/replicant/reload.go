@@ -1,0 +1,72 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/replicant-cdc/replicant/events"
+	"github.com/replicant-cdc/replicant/internal/fault"
+	"github.com/replicant-cdc/replicant/internal/mailbox"
+	"github.com/replicant-cdc/replicant/internal/state"
+)
+
+func reloadCommand() *cobra.Command {
+	return addStreamFlags(&cobra.Command{
+		Use:     "reload database.table...",
+		Short:   "Copy tables again while streaming goes on",
+		Long:    "Leaves a request in the stream's sink. A running stream takes it within a second, a stopped one when it starts.",
+		Example: "  replicant reload shop.orders --to kafka://127.0.0.1:9092",
+		Args:    cobra.MinimumNArgs(1),
+		RunE:    reload,
+	})
+}
+
+func reload(cmd *cobra.Command, args []string) error {
+	c, err := loadConfig(cmd, os.Stderr)
+	if err != nil {
+		return err
+	}
+	sink, err := newSink(c)
+	if err != nil {
+		return err
+	}
+	checkpoint, err := sink.Peek(cmd.Context())
+	if err != nil {
+		return err
+	}
+	stream, err := state.Load(checkpoint)
+	if err != nil {
+		return err
+	}
+	if stream.IsNew() {
+		return fault.Usage(errors.New("no stream has run here: give reload the same --to, --name and --state as run"))
+	}
+	names := make([]events.TableName, len(args))
+	for i, arg := range args {
+		if names[i], err = capturedTable(stream, arg); err != nil {
+			return fault.Usage(err)
+		}
+	}
+	key, value := mailbox.Reload(names...)
+	if err := sink.Post(cmd.Context(), key, value); err != nil {
+		return err
+	}
+	c.Logger.Info("asked for a reload", "tables", strings.Join(args, ","))
+	return nil
+}
+
+// capturedTable looks the name up rather than splitting it, since both of its parts may hold dots.
+func capturedTable(stream *state.State, text string) (events.TableName, error) {
+	for _, spelling := range []string{text, strings.ToLower(text)} {
+		for name, c := range stream.Copies {
+			if name.String() == spelling && c.Phase != state.Excluded {
+				return name, nil
+			}
+		}
+	}
+	return events.TableName{}, fmt.Errorf("the stream has no table %q: write database.table, or add it to --include and run again", text)
+}

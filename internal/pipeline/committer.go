@@ -1,0 +1,100 @@
+package pipeline
+
+import (
+	"context"
+	"time"
+
+	"github.com/replicant-cdc/replicant/events"
+	"github.com/replicant-cdc/replicant/offsets"
+)
+
+// In a backlog a commit is closed at these, which bound what a crash makes us read again.
+const (
+	commitSize = 16 << 20
+	commitAge  = time.Second
+)
+
+// committer decides where commits end. Whatever arrives while one is in flight
+// makes the next, so commits grow with the load and an idle stream has no linger.
+type committer struct {
+	*pipeline
+	ctx    context.Context
+	traits events.Traits
+	// stopped means that batches were left unwritten because the process is stopping.
+	stopped bool
+
+	// These describe the commit in the making. changed is nil if there is none.
+	changed       offsets.Checkpoint
+	changes, size int
+	begun         time.Time
+	// partial means that the last batch written ended inside a source transaction.
+	partial bool
+}
+
+// drain writes batches until the queue closes or stopping ends.
+func (c *committer) drain(stopping context.Context, q *queue) error {
+	for b := range q.batches {
+		if c.stopped = stopping.Err() != nil; c.stopped {
+			break
+		}
+		c.worked = true
+		if err := c.write(b.Batch); err != nil {
+			return err
+		}
+		q.room.Release(b.weight)
+		if c.isDue(b.Batch, len(q.batches) == 0) {
+			if err := c.commit(); err != nil {
+				return err
+			}
+		}
+	}
+	if c.partial {
+		return nil
+	}
+	return c.commit()
+}
+
+func standsAlone(b *events.Batch) bool {
+	return len(b.Changes) > 0 && (b.Changes[0].Op == events.Define || b.Changes[0].Op == events.Truncate)
+}
+
+func (c *committer) write(b *events.Batch) error {
+	spread := max(1, c.traits.Spread)
+	exceeds := func(n, limit int) bool { return limit > 0 && n > limit*spread }
+	// A large transaction starts a commit of its own, so that it is split only if it is too large by itself.
+	if standsAlone(b) || b.Partial && !c.partial ||
+		exceeds(c.changes+len(b.Changes), c.traits.MaxChanges) || exceeds(c.size+b.Size, c.traits.MaxSize) {
+		if err := c.commit(); err != nil {
+			return err
+		}
+	}
+	if len(b.Changes) == 0 && len(b.Checkpoint) == 0 {
+		return nil
+	}
+	if c.changed == nil {
+		c.changed, c.begun = offsets.Checkpoint{}, time.Now()
+	}
+	c.changed.Merge(b.Checkpoint)
+	c.changes, c.size, c.partial = c.changes+len(b.Changes), c.size+b.Size, b.Partial
+	return c.sink.Write(c.ctx, b)
+}
+
+func (c *committer) isDue(last *events.Batch, idle bool) bool {
+	age := time.Since(c.begun)
+	if standsAlone(last) || c.traits.MaxAge > 0 && age >= c.traits.MaxAge {
+		return true
+	}
+	return !c.partial && (idle || c.size >= commitSize || age >= commitAge)
+}
+
+func (c *committer) commit() error {
+	if c.changed == nil {
+		return nil
+	}
+	if err := c.sink.Commit(c.ctx, c.changed); err != nil {
+		return err
+	}
+	c.checkpoint.Apply(c.changed)
+	c.changed, c.changes, c.size, c.advanced = nil, 0, 0, true
+	return nil
+}

@@ -1,0 +1,178 @@
+// Package pipeline moves a source's batches into a sink. Every failure that may
+// pass is handled here, in one way: read again from the last checkpoint.
+package pipeline
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"math/rand/v2"
+	"time"
+
+	"github.com/replicant-cdc/replicant/events"
+	"github.com/replicant-cdc/replicant/internal/fault"
+	"github.com/replicant-cdc/replicant/internal/lease"
+	"github.com/replicant-cdc/replicant/internal/mailbox"
+	"github.com/replicant-cdc/replicant/offsets"
+)
+
+const (
+	firstPause, longestPause = 50 * time.Millisecond, 5 * time.Second
+	standbyEvery             = time.Second
+	// A stream that has not worked yet is more likely misconfigured than unlucky,
+	// so its failures are retried only briefly; longer if it has a checkpoint.
+	newPatience, resumedPatience = time.Second, 20 * time.Second
+	// shutdownGrace is how long the commit in flight may take once the process is told to stop.
+	shutdownGrace = 30 * time.Second
+)
+
+// Source yields batches from a checkpoint on, as replicant.Source does.
+type Source interface {
+	Run(ctx context.Context, from offsets.Checkpoint, traits events.Traits, deliver func(*events.Batch) error) error
+}
+
+// Sink is a sink with a mailbox.
+type Sink interface {
+	events.Sink
+	mailbox.Store
+}
+
+// settler is a sink with work that goes on beside the stream.
+type settler interface {
+	Settle(ctx context.Context) error
+}
+
+type pipeline struct {
+	source Source
+	sink   Sink
+	logger *slog.Logger
+	// checkpoint is what the sink has committed, and nil while the sink is closed.
+	checkpoint offsets.Checkpoint
+	// worked means that a batch has come through, and advanced that one was committed since the last failure.
+	worked, advanced bool
+}
+
+// Run streams until the source is done, ctx ends, or something fails for good.
+// When ctx ends it finishes the commit in flight and returns nil.
+func Run(ctx context.Context, source Source, sink Sink, logger *slog.Logger) error {
+	p := &pipeline{source: source, sink: sink, logger: logger}
+	defer p.close()
+	sinkCtx, abandon := context.WithCancel(context.WithoutCancel(ctx))
+	defer abandon()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(shutdownGrace, abandon) })()
+
+	started, patience, pause := time.Now(), newPatience, firstPause
+	for {
+		err := p.open(ctx)
+		if len(p.checkpoint) > 0 {
+			patience = resumedPatience
+		}
+		if err == nil {
+			err = p.streamAll(ctx, sinkCtx)
+		}
+		switch {
+		case err == nil, ctx.Err() != nil && (errors.Is(err, context.Canceled) || fault.IsTransient(err)):
+			return nil
+		case !fault.IsTransient(err), !p.worked && time.Since(started) > patience:
+			return err
+		case p.advanced:
+			p.advanced, pause = false, firstPause
+		}
+		if p.worked || patience == resumedPatience {
+			logger.Warn("trying again from the checkpoint", "cause", err, "in", pause)
+		}
+		sleep(ctx, pause/2+rand.N(pause/2))
+		pause = min(2*pause, longestPause)
+	}
+}
+
+// open claims the stream, waiting as a standby while another process has it.
+func (p *pipeline) open(ctx context.Context) error {
+	for waiting := false; p.checkpoint == nil; waiting = true {
+		checkpoint, err := p.sink.Open(ctx)
+		var held *lease.HeldError
+		switch {
+		case err == nil:
+			p.checkpoint = offsets.Checkpoint{}
+			p.checkpoint.Apply(checkpoint)
+		case ctx.Err() != nil:
+			return ctx.Err()
+		case !errors.As(err, &held):
+			return err
+		default:
+			if p.worked = true; !waiting {
+				p.logger.Info("waiting as a standby", "owner", held.By.String())
+			}
+			sleep(ctx, standbyEvery)
+		}
+	}
+	return nil
+}
+
+func (p *pipeline) close() {
+	if p.checkpoint == nil {
+		return
+	}
+	p.checkpoint = nil
+	if err := p.sink.Close(); err != nil {
+		p.logger.Warn("the sink did not close cleanly", "cause", err)
+	}
+}
+
+// streamAll streams until the source is done and the sink wants nothing more of it.
+func (p *pipeline) streamAll(ctx, sinkCtx context.Context) error {
+	for {
+		if err := p.stream(ctx, sinkCtx); err != nil {
+			return err
+		}
+		// A sink may have asked for a reload in its last commit.
+		requests, err := p.sink.Requests(ctx)
+		if err == nil && len(requests) > 0 {
+			p.checkpoint.Apply(requests)
+			continue
+		}
+		if s, ok := p.sink.(settler); ok && err == nil {
+			err = s.Settle(ctx)
+		}
+		if err != nil {
+			p.close()
+		}
+		return err
+	}
+}
+
+// stream runs the source once. It leaves the sink open only if all that was written is committed.
+func (p *pipeline) stream(ctx, sinkCtx context.Context) error {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	traits, q := p.sink.Traits(), newQueue()
+	from := offsets.Checkpoint{}
+	from.Apply(p.checkpoint)
+	var sourceErr error
+	go func() {
+		defer close(q.batches)
+		sourceErr = p.source.Run(ctx, from, traits, func(b *events.Batch) error { return q.put(ctx, b) })
+	}()
+	c := &committer{pipeline: p, ctx: sinkCtx, traits: traits}
+	err := c.drain(ctx, q)
+	stop()
+	for range q.batches { //nolint:revive // the source has ended once the queue closes
+	}
+	if err != nil || c.partial {
+		p.close()
+	}
+	if err != nil {
+		return err
+	}
+	if sourceErr == nil && c.stopped {
+		return context.Canceled
+	}
+	return sourceErr
+}
+
+func sleep(ctx context.Context, d time.Duration) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(d):
+	}
+}
