@@ -24,6 +24,8 @@ type binding struct {
 	// decoder is compiled from table when first needed, and again if the definition has moved on.
 	table   *events.Table
 	decoder *rowimage.Decoder
+	// unsure lists the columns whose labels may be garbled.
+	unsure []int
 }
 
 func (r *run) bind(e *binlog.Event) error {
@@ -60,7 +62,7 @@ func (r *run) compile(b *binding) error {
 	tableMap.ServerVersion = r.reader.Server().Version
 	decoder, err := rowimage.NewDecoder(tableMap, table, func(column *events.Column) { r.notices.lossy(b.name, column) })
 	if err == nil {
-		b.table, b.decoder = table, decoder
+		b.table, b.decoder, b.unsure = table, decoder, snapshot.UnsureColumns(table)
 	}
 	return err
 }

@@ -99,10 +99,7 @@ func (r *run) define(s *ddl.Statement) ([]events.TableChange, error) {
 	}
 	var steps []events.TableChange
 	for i, e := range effects {
-		// A child whose foreign key only follows its parent's new name is no news to the sink.
-		if m := owners[i]; s.WholeDatabase || slices.Contains(s.Tables, m.from) || slices.Contains(s.Tables, m.to) {
-			steps = append(steps, told[m].steps(m, i, e)...)
-		}
+		steps = append(steps, told[owners[i]].steps(owners[i], i, e)...)
 	}
 	return steps, nil
 }

@@ -118,6 +118,9 @@ func (r *run) readDefinitions(conn *mysqlconn.Conn, l *listing) (err error) {
 				continue
 			}
 			definition, err := r.server.Definition(conn, name)
+			if definition.Table != nil && r.filter.Captures(name) && r.state.Tables[name] == nil {
+				definition.Table, _, err = r.server.MendLabels(conn, definition.Table)
+			}
 			if err != nil && (r.filter.Captures(name) || fault.IsTransient(err)) {
 				return err
 			}

@@ -6,8 +6,11 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/replicant-cdc/replicant/events"
 	"github.com/replicant-cdc/replicant/internal/mailbox"
+	"github.com/replicant-cdc/replicant/internal/state"
 	"github.com/replicant-cdc/replicant/offsets"
+	"github.com/replicant-cdc/replicant/replicant/internal/snapshot"
 )
 
 const pollEvery = 500 * time.Millisecond
@@ -66,11 +69,41 @@ func (r *run) takeRequests() error {
 				r.options.Logger.Warn("a reload was asked for a table that is not captured", "table", name)
 				continue
 			}
-			r.options.Logger.Info("reloading, as asked", "table", name)
-			r.restart(name)
+			if !r.reread(name, request.Keys) {
+				r.options.Logger.Info("reloading, as asked", "table", name)
+				r.restart(name)
+			}
 		}
 		r.inbox.taken[key] = true
 		r.state.TakeRequest(key)
 	}
 	return nil
+}
+
+// reread queues single rows. It reports false if only a reload of the whole table will do.
+func (r *run) reread(name events.TableName, keys [][]string) bool {
+	table, c := r.state.Tables[name], r.state.Copies[name]
+	if len(keys) == 0 || table == nil || c.Phase != state.Complete || len(c.Again)+len(keys) > maxMatches {
+		return false
+	}
+	for _, key := range keys {
+		if len(key) != len(table.Key) {
+			return false
+		}
+		values := make([]events.Value, len(key))
+		for i, text := range key {
+			var err error
+			if values[i], err = table.Columns[table.Key[i]].Parse(text); err != nil {
+				return false
+			}
+		}
+		match, ok := snapshot.NewMatch(table, table.Key, values)
+		if match.Replace = true; !ok {
+			return false
+		}
+		c.Again = append(c.Again, match)
+	}
+	r.options.Logger.Info("reading rows again, as asked", "table", name, "rows", len(keys))
+	r.setCopy(name, c)
+	return true
 }

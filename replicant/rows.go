@@ -29,6 +29,11 @@ func (r *run) readRows(e *binlog.Event) error {
 	if delivers && r.spoilsCopy(b, set) {
 		delivers = !r.state.Copies[b.name].Muted
 	}
+	if delivers && b.unsure != nil {
+		if err := r.checkLabels(b, set); err != nil {
+			return err
+		}
+	}
 	before, delivered, err := r.pass(set.Images)
 	if err != nil {
 		return err

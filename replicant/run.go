@@ -39,6 +39,8 @@ type run struct {
 	bindings map[uint64]*binding
 	links    links
 
+	labelChecks map[events.TableName]labelCheck
+
 	tx       transaction
 	prepared preparedCache
 	arena    arena.Arena
@@ -55,6 +57,7 @@ type run struct {
 
 func (r *run) execute() error {
 	r.bindings, r.misses = map[uint64]*binding{}, map[events.TableName]int{}
+	r.labelChecks = map[events.TableName]labelCheck{}
 	if glob, ok := strings.CutPrefix(r.options.URL, filePrefix); ok {
 		return r.readFiles(strings.TrimPrefix(glob, "//"))
 	}

@@ -35,11 +35,22 @@ type Store interface {
 type Request struct {
 	Version int                `json:"version"`
 	Reload  []events.TableName `json:"reload"`
+	// Keys, if set, narrows the one table in Reload to the rows with these keys.
+	Keys [][]string `json:"keys,omitempty"`
 }
 
 // Reload returns the entry that asks for the tables to be copied again.
-func Reload(tables ...events.TableName) (key, value string) {
-	text, _ := json.Marshal(Request{Version: version, Reload: tables}) // strings always marshal
+func Reload(tables ...events.TableName) (key, value string) { return entry(Request{Reload: tables}) }
+
+// Reread returns the entry that asks for rows to be removed from the sink and read
+// again. A key is the table's Key columns in the form of events.Column.AppendText.
+func Reread(table events.TableName, keys [][]string) (key, value string) {
+	return entry(Request{Reload: []events.TableName{table}, Keys: keys})
+}
+
+func entry(r Request) (key, value string) {
+	r.Version = version
+	text, _ := json.Marshal(r) // strings always marshal
 	return Prefix + rand.Text(), string(text)
 }
 

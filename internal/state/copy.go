@@ -73,4 +73,6 @@ type Range struct {
 type Match struct {
 	Columns []int    `json:"columns"`
 	Values  []string `json:"values"`
+	// Replace has the sink first remove what it holds under these values, which are a key.
+	Replace bool `json:"replace,omitempty"`
 }

@@ -146,7 +146,10 @@ func (r *reader) stream(ctx context.Context, j *job, k *key, from string) error 
 	if err != nil {
 		return err
 	}
-	var rows []events.Change
+	rows, err := r.removal(j)
+	if err != nil {
+		return err
+	}
 	var last []events.Value
 	size, expected := 0, 0
 	flush := func(done bool) error {
@@ -178,6 +181,23 @@ func (r *reader) stream(ctx context.Context, j *job, k *key, from string) error 
 		return err
 	}
 	return flush(true)
+}
+
+// removal returns the Delete that goes before the rows of a match that replaces its key.
+func (r *reader) removal(j *job) (_ []events.Change, err error) {
+	table := j.copy.table
+	if j.match == nil || !j.match.Replace {
+		return nil, nil
+	}
+	row := slices.Repeat([]events.Value{events.Absent()}, len(table.Columns))
+	for i := range table.Columns {
+		if at := slices.Index(j.match.Columns, table.Columns[i].ID); at >= 0 {
+			if row[i], err = table.Columns[i].Parse(j.match.Values[at]); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return []events.Change{{Op: events.Delete, Table: table, Before: row, Origin: r.origin}}, nil
 }
 
 // decoder reads the table's columns, followed by the bounds of the key parts that need them.
