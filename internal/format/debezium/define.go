@@ -1,6 +1,7 @@
 package debezium
 
 import (
+	"reflect"
 	"strings"
 	"time"
 
@@ -30,11 +31,24 @@ func (e *Encoder) define(c *events.Change, out format.Output) error {
 		return e.schemaChange(c, events.TableName{Database: c.Schema.Database}, nil, out)
 	}
 	for i, change := range changes {
+		if i > 0 && onlyFollowsParent(change) {
+			continue
+		}
 		if err := e.schemaChange(c, subject(change), changes[i:i+1], out); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// onlyFollowsParent reports whether a table changed only in the names that its foreign keys refer to, which no record shows.
+func onlyFollowsParent(c events.TableChange) bool {
+	if c.Before == nil || c.After == nil || c.Rewritten {
+		return false
+	}
+	before := *c.Before
+	before.ForeignKeys = c.After.ForeignKeys
+	return reflect.DeepEqual(&before, c.After)
 }
 
 // follow forgets the names that are gone, and finds a topic collision at the statement that makes it.
