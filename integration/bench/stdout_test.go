@@ -1,0 +1,69 @@
+//go:build bench
+
+package bench
+
+import (
+	"fmt"
+	"io"
+	"log/slog"
+	"path/filepath"
+	"runtime"
+	"strconv"
+	"testing"
+
+	"github.com/replicant-cdc/replicant/emit"
+	"github.com/replicant-cdc/replicant/integration/internal/rig"
+	"github.com/replicant-cdc/replicant/internal/pipeline"
+	"github.com/replicant-cdc/replicant/replicant"
+)
+
+func TestStdout(t *testing.T) {
+	db := workload(t, "orders")
+	// Each of these streams stands before the rows: one for each round, one to check and one to count allocations.
+	states := make([]string, rounds+2)
+	for i := range states {
+		states[i] = t.TempDir()
+		catchUp(t, nil, "--source", db.URL(), "--state", states[i])
+	}
+	fillOrders(t, db, orders)
+
+	t.Run("backlog", func(t *testing.T) {
+		binlogs, err := filepath.Glob(filepath.Join(db.Server.DataDir(), "binlog.0*"))
+		rig.Must(t, err)
+		decode := append([]string{"--no-defaults", "-v", "--base64-output=decode-rows"}, binlogs...)
+		race("orders backlog to stdout", "rows",
+			contender{"replicant", orders, func(round int) sample { return catchUp(t, nil, "--source", db.URL(), "--state", states[round]) }},
+			contender{"mysqlbinlog", orders, func(int) sample { return timed(t, nil, tool(t, db, "mysqlbinlog"), decode...) }})
+		inserts := &occurrences{text: `"op":"c"`}
+		catchUp(t, inserts, "--source", db.URL(), "--state", states[rounds])
+		inserts.require(t, orders)
+		fmt.Printf("RESULT orders backlog to stdout: %.3f allocations per row\n", allocations(t, db, states[rounds+1])/float64(orders))
+	})
+
+	t.Run("copy", func(t *testing.T) {
+		query := []string{
+			"--no-defaults", "-h", rig.Host, "-P", strconv.Itoa(db.Server.Port()), "-u", rig.User, "-p" + rig.Password,
+			"--quick", "-e", "SELECT * FROM orders", db.Name,
+		}
+		race("orders copy to stdout", "rows",
+			contender{"replicant", orders, func(int) sample { return catchUp(t, nil, "--source", db.URL()) }},
+			contender{"mysql --quick", orders, func(int) sample { return timed(t, nil, tool(t, db, "mysql"), query...) }})
+		reads := &occurrences{text: `"op":"r"`}
+		catchUp(t, reads, "--source", db.URL())
+		reads.require(t, orders)
+	})
+}
+
+// allocations runs what the command runs, in this process, where they can be counted.
+func allocations(t *testing.T, db *rig.MySQLDatabase, state string) float64 {
+	logger := slog.New(slog.DiscardHandler)
+	sink, err := emit.NewLines(io.Discard, emit.Options{StateDir: state, Logger: logger})
+	rig.Must(t, err)
+	source, err := replicant.New(replicant.Options{URL: db.URL(), UntilCaughtUp: true, Logger: logger, Requests: sink.Requests})
+	rig.Must(t, err)
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	rig.Must(t, pipeline.Run(t.Context(), source, sink, logger))
+	runtime.ReadMemStats(&after)
+	return float64(after.Mallocs - before.Mallocs)
+}
