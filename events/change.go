@@ -54,6 +54,8 @@ const (
 type Change struct {
 	Op     Op
 	Marker Marker
+	// ReadFollows marks an Insert with absent values whose row, if it lasts, comes again as a Read. Only a mirror is told.
+	ReadFollows bool
 	// Row counts the rows of one binlog event, from 0.
 	Row   int32
 	Table *Table

@@ -20,6 +20,8 @@ import (
 type link struct {
 	child *events.Table
 	*events.ForeignKey
+	// plain means that comparing values finds the rows that MySQL acts on.
+	plain bool
 }
 
 // links is derived from the catalog and the copy states, and dropped when either changes.
@@ -34,12 +36,35 @@ func (r *run) childrenOf(parent events.TableName) []link {
 		for _, table := range r.state.Tables {
 			for i, key := range table.ForeignKeys {
 				if key.OnDelete != events.NoAction || key.OnUpdate != events.NoAction {
-					r.links.byParent[key.Parent] = append(r.links.byParent[key.Parent], link{table, &table.ForeignKeys[i]})
+					r.links.byParent[key.Parent] = append(r.links.byParent[key.Parent], link{table, &table.ForeignKeys[i], isPlain(table, key, r.state.Tables[key.Parent])})
 				}
 			}
 		}
 	}
 	return r.links.byParent[parent]
+}
+
+func isPlain(child *events.Table, key events.ForeignKey, parent *events.Table) bool {
+	// Without a key, the parent row is found by values that its own action may have changed.
+	if parent == nil || parent == child && len(child.Key) == 0 {
+		return false
+	}
+	columns := positions(child, key.Columns)
+	return columns != nil && slices.EqualFunc(columns, positions(parent, key.ParentColumns), func(i, j int) bool {
+		return storedAlike(&child.Columns[i], &parent.Columns[j])
+	})
+}
+
+// storedAlike reports whether equal values of two columns are stored as equal bytes, which is what InnoDB compares.
+func storedAlike(a, b *events.Column) bool {
+	labels := min(len(a.Labels), len(b.Labels))
+	switch {
+	case a.Type.IsText() && b.Type.IsText():
+		return true
+	case a.Type == events.Binary || a.Type == events.Decimal:
+		return a.Type == b.Type && a.Scale == b.Scale && a.Length == b.Length
+	}
+	return a.Type == b.Type && a.Scale == b.Scale && slices.Equal(a.Labels[:labels], b.Labels[:labels])
 }
 
 // positions returns the places of the named columns, or nil if one is missing.
@@ -69,7 +94,7 @@ func (r *run) references(parent *events.Table) []*events.Reference {
 	var found []*events.Reference
 	for _, l := range r.childrenOf(parent.TableName) {
 		columns, parentColumns := positions(l.child, l.Columns), positions(parent, l.ParentColumns)
-		if r.active(l.child.TableName) != nil && columns != nil && parentColumns != nil {
+		if l.plain && r.active(l.child.TableName) != nil && columns != nil && parentColumns != nil {
 			found = append(found, &events.Reference{
 				Child: l.child, Columns: columns, ParentColumns: parentColumns, OnDelete: l.OnDelete, OnUpdate: l.OnUpdate,
 			})
@@ -156,8 +181,9 @@ func (r *run) act(a action, seen map[visit]bool) error {
 	}
 	name := a.child.TableName
 	c := r.active(name)
+	a.reproduced = a.reproduced && a.plain
 	// The next step starts from this table's rows in the sink, so they must all be there.
-	nextReproduced := a.reproduced && c != nil && c.SinkHasAll()
+	nextReproduced := a.reproduced && c != nil && c.SinkHasAll() && len(c.Again) == 0
 	if c != nil {
 		if err := r.actOn(a, kind, c); err != nil {
 			return err
@@ -180,13 +206,17 @@ func (r *run) act(a action, seen map[visit]bool) error {
 func (r *run) actOn(a action, kind events.Action, c *state.Copy) error {
 	name, columns := a.child.TableName, positions(a.child, a.Columns)
 	movesKeys := !a.onDelete && kind == events.Cascade && slices.ContainsFunc(columns, func(i int) bool { return slices.Contains(a.child.Key, i) })
+	// Rows may land behind the copy's cursor, or leave the key under which they are to be read again.
+	escapes := movesKeys && (c.Phase == state.Copying || len(c.Again) > 0)
 	switch {
-	case c.Ahead, c.Phase == state.Copying && movesKeys && len(a.values) != len(columns):
+	case c.Ahead, escapes && len(a.values) != len(columns):
 		r.restart(name)
-	case c.Phase == state.Copying && movesKeys: // rows may land behind the copy's cursor
+	case escapes:
 		r.readAgain(a.child, columns, a.values)
 	}
-	if a.reproduced {
+	// A generated column may depend on those that the action sets, and only the server can compute it.
+	deletes := a.onDelete && kind == events.Cascade
+	if a.reproduced && (deletes || !slices.ContainsFunc(a.child.Columns, func(c events.Column) bool { return c.Generated })) {
 		return nil
 	}
 	return r.unlogged(name, fmt.Sprintf("foreign key %q to %q", a.Name, a.Parent))

@@ -141,9 +141,10 @@ func (r *run) spoilsCopy(b *binding, set binlog.RowSet) bool {
 // noteGaps arranges for what a change leaves untold to reach the sink another way.
 func (r *run) noteGaps(b *binding, c *events.Change, lostJSON, hiddenActions bool) error {
 	incomplete := slices.ContainsFunc(c.After, events.Value.IsAbsent)
-	// A row that moves behind the copy's cursor is not read, and half a row cannot be inserted.
-	escapes := incomplete && r.state.Copies[b.name].Phase == state.Copying && c.ChangesKey()
-	if lostJSON || escapes || incomplete && c.Op == events.Insert && r.mirror {
+	// A row that moves behind the copy's cursor, or from a key that is queued, is not read, and half a row cannot be inserted.
+	progress := r.state.Copies[b.name]
+	escapes := incomplete && (progress.Phase == state.Copying || len(progress.Again) > 0) && c.ChangesKey()
+	if c.ReadFollows = incomplete && c.Op == events.Insert && r.mirror; c.ReadFollows || lostJSON || escapes {
 		if r.server == nil {
 			return r.stop(fmt.Sprintf("a change to %q lacks values that only the server has", b.name), "or leave the table out with --exclude")
 		}

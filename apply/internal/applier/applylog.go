@@ -17,12 +17,15 @@ type outcome uint8
 const (
 	applied    outcome = iota
 	ignored            // a delete, by a setting
+	awaited            // an insert that lacks a required value, left to the Read that follows
 	deferred           // left to a reload
 	deadLetter         // refused, and stored
 	restarted          // not a row: its table's dead letters no longer count
 )
 
-var outcomes = [...]string{applied: "applied", ignored: "ignored", deferred: "left_to_reload", deadLetter: "dead_letter"}
+func (o outcome) skips() bool { return o == ignored || o == awaited }
+
+var outcomes = [...]string{applied: "applied", ignored: "ignored", awaited: "left_to_reload", deferred: "left_to_reload", deadLetter: "dead_letter"}
 
 type logLine struct {
 	Table     string             `json:"table"`
@@ -70,7 +73,9 @@ func (l *applyLog) record(changes []change) error {
 		}
 		line := logLine{t.String(), operations[c.Op], map[string]*string{}, outcomes[c.outcome], position(c.from)}
 		for _, k := range t.Key {
-			line.Key[t.Columns[k].Name] = new(string(t.Columns[k].AppendText(nil, image[k])))
+			if !image[k].IsAbsent() {
+				line.Key[t.Columns[k].Name] = new(string(t.Columns[k].AppendText(nil, image[k])))
+			}
 		}
 		_ = encoder.Encode(line) // Flush reports a failed write
 	}

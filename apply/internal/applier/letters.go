@@ -76,7 +76,7 @@ func (s *Session) concernsLetters(c *change) bool {
 	if c.refused != nil || c.outcome == restarted {
 		return true
 	}
-	if len(s.letters.tables) == 0 || !s.letters.tables[c.to.table.ID] || c.outcome == ignored {
+	if len(s.letters.tables) == 0 || !s.letters.tables[c.to.table.ID] || c.outcome.skips() {
 		return false
 	}
 	key, oldKey := keys(c)

@@ -128,13 +128,13 @@ func (w *rowWriter) write(ctx context.Context, changes []change) error {
 // writeNext takes the first change, and those after it that can share its statements.
 func (w *rowWriter) writeNext(ctx context.Context, changes []change) (n int, err error) {
 	c := &changes[0]
-	if c.outcome == ignored {
+	if c.outcome.skips() {
 		return 1, nil
 	}
 	acts := setsOffActions(c)
 	n = 1
 	if adds(c) || c.Op == events.Delete && w.how != ordered {
-		for n < len(changes) && changes[n].to == c.to && changes[n].Op == c.Op &&
+		for n < len(changes) && changes[n].to == c.to && changes[n].Op == c.Op && changes[n].outcome == c.outcome &&
 			(changes[n].from.Origin == c.from.Origin || slices.Equal(unlogged(&changes[n]), unlogged(c))) {
 			n++
 		}

@@ -178,6 +178,9 @@ func (s *Session) prepare(b *binding, from *events.Change) change {
 			if c.After[i].IsAbsent() {
 				if v, known := from.Table.Columns[i].Fill(); known {
 					c.After[i] = v
+				} else if from.ReadFollows && b.live.Codecs[i].Target.NotNull && !b.live.Codecs[i].Target.Computed {
+					c.outcome = awaited
+					return c
 				}
 			}
 		}
