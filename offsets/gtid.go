@@ -66,10 +66,11 @@ func ParseGTIDSet(text string) (GTIDSet, error) {
 
 func (s *GTIDSet) addText(part string) bool {
 	if m := mariaDBPattern.FindStringSubmatch(part); m != nil {
+		domain, domainErr := strconv.ParseUint(m[1], 10, 32)
 		server, serverErr := strconv.ParseUint(m[2], 10, 32)
 		number, numberErr := strconv.ParseUint(m[3], 10, 64)
-		s.Add(GTID{Source: m[1], Server: uint32(server), Number: number})
-		return serverErr == nil && numberErr == nil
+		s.Add(GTID{Source: strconv.FormatUint(domain, 10), Server: uint32(server), Number: number})
+		return domainErr == nil && serverErr == nil && numberErr == nil
 	}
 	uuid, rest, _ := strings.Cut(part, ":")
 	if !uuidPattern.MatchString(uuid) {
@@ -107,8 +108,11 @@ func (s *GTIDSet) entry(source string) *executed {
 	return e
 }
 
-// Add adds one transaction. Its cost does not depend on the number of sources.
+// Add adds one transaction, unless it has the zero GTID. Its cost does not depend on the number of sources.
 func (s *GTIDSet) Add(g GTID) {
+	if g.Source == "" {
+		return
+	}
 	if !isDomain(g.Source) {
 		s.AddInterval(g.Source, Interval{g.Number, g.Number})
 		return
@@ -175,6 +179,9 @@ func (s GTIDSet) Minus(other GTIDSet) GTIDSet {
 	var rest GTIDSet
 	for source, e := range s.sources {
 		for _, in := range e.intervals {
+			if other.covers(source, in) {
+				continue
+			}
 			for _, cut := range other.Intervals(source) {
 				if cut.Last < in.First || cut.First > in.Last {
 					continue

@@ -24,6 +24,7 @@ func (r *run) readFiles(glob string) (err error) {
 		return err
 	}
 	from := mysqlconn.Point{Position: offsets.Position{File: files[0], Offset: binlog.FirstOffset}}
+	r.firstFile = files[0]
 	if err := r.learnDialect(from); err != nil {
 		return err
 	}
@@ -49,6 +50,15 @@ func (r *run) readFiles(glob string) (err error) {
 	}
 	if r.tx.open {
 		return fmt.Errorf("the last file ends inside the transaction at %s: fetch it again, whole", r.tx.at)
+	}
+	return nil
+}
+
+// checkNoGap refuses a file that follows transactions which the stream has not
+// seen, as when the file before it was copied while it was still being written.
+func (r *run) checkNoGap(file string, earlier offsets.GTIDSet) error {
+	if missing := earlier.Minus(r.state.GTIDs); !missing.IsEmpty() && (file != r.firstFile || !r.state.GTIDs.IsEmpty()) {
+		return fmt.Errorf("%s follows transactions that are in none of the files read (%s): fetch the files before it again, whole", file, missing)
 	}
 	return nil
 }

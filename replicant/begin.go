@@ -54,7 +54,7 @@ func (r *run) begin(conn *mysqlconn.Conn, end mysqlconn.Point) error {
 			return err
 		}
 		if r.server.HasGTIDs() {
-			r.gtidsFrom = &end.Position
+			r.gtidsFrom = &end
 		}
 	}
 	r.moveTo(from, byGTID)
@@ -137,7 +137,7 @@ func (r *run) locateStart() (mysqlconn.Point, error) {
 		if wanted.File != "" {
 			return e.At.Compare(wanted) < 0 || !e.Inside
 		}
-		return !e.First || commitTime(e).Before(r.start.time)
+		return !e.First || committedBefore(e, r.start.time)
 	})
 	// Only the file's header may lie between the position given and the point found.
 	if err == nil && wanted.File != "" && at.Position != wanted && !r.isBoundary(wanted) {

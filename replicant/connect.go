@@ -44,7 +44,7 @@ func (r *run) connect() (end mysqlconn.Point, err error) {
 		head.ByGTID = false
 		r.state.SetHead(head)
 	case !head.ByGTID && r.server.HasGTIDs():
-		r.gtidsFrom = &end.Position
+		r.gtidsFrom = &end
 	}
 	r.begun = true
 	r.resume()
@@ -188,8 +188,23 @@ func (r *run) checkGTIDs(conn *mysqlconn.Conn, end mysqlconn.Point, logs []offse
 		return err
 	}
 	gone, err := offsets.ParseGTIDSet(row[0])
-	if err == nil && !ours.Contains(gone) {
+	switch {
+	case err != nil:
+		return err
+	case !ours.Contains(gone):
 		return r.purged(gone.Minus(ours).String())
+	case r.server.MariaDB && r.state.Head.Server != r.server.ID:
+		return r.checkMariaDBHistory()
+	}
+	return nil
+}
+
+// checkMariaDBHistory has the server look up the stream's last GTIDs. A higher
+// number in the same domain proves nothing, since every server starts in domain 0.
+func (r *run) checkMariaDBHistory() error {
+	_, err := r.scan(r.point(), true, func(e *binlog.Event) bool { return e.Kind != binlog.NewFile })
+	if binlog.IsRefusal(err) {
+		return r.lacking(r.state.GTIDs.String())
 	}
 	return err
 }

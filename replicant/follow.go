@@ -93,6 +93,11 @@ func (r *run) between(e *binlog.Event) error {
 		if err != nil {
 			return fmt.Errorf("the GTID list at %s cannot be read: %w", e.At, err)
 		}
+		if r.server == nil {
+			if err := r.checkNoGap(e.At.File, earlier); err != nil {
+				return err
+			}
+		}
 		earlier.AddSet(r.state.GTIDs)
 		r.state.SetGTIDs(earlier)
 	case e.Kind == binlog.NewFile && r.server != nil && r.gtidsFrom == nil:
@@ -115,7 +120,7 @@ func (r *run) lookForGTIDs() error {
 		return err
 	}
 	end, err := now.End(conn)
-	r.server.Server, r.gtidsFrom = now, &end.Position
+	r.server.Server, r.gtidsFrom = now, &end
 	return err
 }
 
@@ -125,7 +130,10 @@ func (r *run) advance(to offsets.Position) {
 	if to.Compare(head.Position) > 0 {
 		head.Position = to
 	}
-	if r.gtidsFrom != nil && to.Compare(*r.gtidsFrom) >= 0 {
+	if r.gtidsFrom != nil && to.Compare(r.gtidsFrom.Position) >= 0 {
+		// No binlog lists what a server was given with SET gtid_purged, as after a restore.
+		r.gtidsFrom.GTIDs.AddSet(r.state.GTIDs)
+		r.state.SetGTIDs(r.gtidsFrom.GTIDs)
 		head.ByGTID, r.gtidsFrom = true, nil
 		r.options.Logger.Info("every transaction from here on has a GTID, so the stream now resumes by GTID")
 	}

@@ -8,7 +8,6 @@ import (
 	"github.com/replicant-cdc/replicant/events"
 	"github.com/replicant-cdc/replicant/internal/mysqlconn"
 	"github.com/replicant-cdc/replicant/internal/state"
-	"github.com/replicant-cdc/replicant/offsets"
 	"github.com/replicant-cdc/replicant/replicant/internal/arena"
 	"github.com/replicant-cdc/replicant/replicant/internal/binlog"
 	"github.com/replicant-cdc/replicant/replicant/internal/ddl"
@@ -31,8 +30,10 @@ type run struct {
 	dialect ddl.Server
 	log     binlog.Log
 	reader  *binlog.Reader
-	// gtidsFrom, if set, is a position after which every transaction has a GTID.
-	gtidsFrom *offsets.Position
+	// firstFile is the oldest of the files, when they are the source.
+	firstFile string
+	// gtidsFrom, if set, is a point after which every transaction has a GTID.
+	gtidsFrom *mysqlconn.Point
 
 	filter   *filter.Filter
 	catalog  *ddl.Catalog

@@ -54,3 +54,12 @@ func commitTime(first *binlog.Event) time.Time {
 	}
 	return first.Time()
 }
+
+// committedBefore reports whether a transaction is surely older than t. One that
+// is known only to the second may be from any part of it.
+func committedBefore(first *binlog.Event, t time.Time) bool {
+	if first.Kind != binlog.Start || first.Transaction.Committed.IsZero() {
+		t = t.Truncate(time.Second)
+	}
+	return commitTime(first).Before(t)
+}

@@ -34,6 +34,8 @@ type packets struct {
 	sequence byte
 	// beforeRead runs whenever the buffer has run dry.
 	beforeRead func() error
+	// sizesStated means that each message is a binlog event, which states its own size.
+	sizesStated bool
 }
 
 // fill makes n bytes, at most the buffer's size, available in unread.
@@ -80,11 +82,33 @@ func (p *packets) nextSize() (int, error) {
 	return int(binary.LittleEndian.Uint32(header) & fullPacket), nil
 }
 
+// checkSize compares a packet's size with its event's before waiting for the rest.
+// Heartbeats would feed a wait for a damaged size for days, and hold off the timeout.
+func (p *packets) checkSize(size int) error {
+	const sizeAt, sizeEnd = 10, 14 // after a mark, a time, a type and a server
+	if size < sizeEnd {
+		return nil
+	}
+	if err := p.fill(sizeEnd); err != nil {
+		return err
+	}
+	stated := uint64(binary.LittleEndian.Uint32(p.unread[sizeAt:]))
+	if isEvent := p.unread[0] == 0; isEvent && min(stated+1, fullPacket) != uint64(size) {
+		return classify(errOutOfStep)
+	}
+	return nil
+}
+
 // next returns a message that is valid until the next call.
 func (p *packets) next() ([]byte, error) {
 	size, err := p.nextSize()
 	if err != nil {
 		return nil, err
+	}
+	if p.sizesStated && size > len(p.unread) {
+		if err := p.checkSize(size); err != nil {
+			return nil, err
+		}
 	}
 	if size <= readAhead {
 		return p.take(size)
@@ -144,6 +168,9 @@ func (c *Conn) Receive() ([]byte, error) {
 	}
 	return message, nil
 }
+
+// ExpectEvents tells Receive that binlog events follow.
+func (c *Conn) ExpectEvents() { c.packets.sizesStated = true }
 
 // BeforeRead has Receive call f each time it must go to the network, and fail with f's error.
 func (c *Conn) BeforeRead(f func() error) { c.packets.beforeRead = f }

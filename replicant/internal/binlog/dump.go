@@ -83,6 +83,7 @@ func (l *ServerLog) Open(ctx context.Context, r Request) (*Reader, error) {
 		conn.Close()
 		return nil, err
 	}
+	conn.ExpectEvents()
 	conn.BeforeRead(r.BeforeRead)
 	return reader, nil
 }

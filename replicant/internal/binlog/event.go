@@ -8,11 +8,23 @@ package binlog
 
 import (
 	"bytes"
+	"errors"
 	"time"
 
 	"github.com/replicant-cdc/replicant/offsets"
 	"github.com/replicant-cdc/replicant/replicant/internal/ddl"
+	"github.com/replicant-cdc/replicant/replicant/internal/lenenc"
 )
+
+var errMalformed = errors.New("it is shorter than its fields")
+
+// shortfall reports, once all fields are read, whether one of them did not fit.
+func shortfall(c *lenenc.Reader) error {
+	if c.Short() {
+		return errMalformed
+	}
+	return nil
+}
 
 // Kind sorts events by what a reader must do about them.
 type Kind uint8

@@ -7,14 +7,23 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"math/bits"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/replicant-cdc/replicant/offsets"
+	"github.com/replicant-cdc/replicant/replicant/internal/lenenc"
 )
 
 const uuidSize = 16
+
+// A GTID that no server writes is refused, because a checkpoint that held it could not be read back.
+var (
+	errBadGTID = errors.New("it holds a GTID that is not valid")
+	tagPattern = regexp.MustCompile(`^[a-z_][a-z0-9_]{0,31}$`)
+)
 
 // uuidCache spares formatting the same server's UUID for every transaction.
 type uuidCache struct {
@@ -30,7 +39,7 @@ func (u *uuidCache) format(raw []byte) string {
 }
 
 func (r *Reader) parseStart(e *Event) (t Transaction, err error) {
-	c := cursor{rest: e.Body}
+	c := lenenc.NewReader(e.Body)
 	switch e.Type {
 	case typeMariaDBGTID:
 		t = parseMariaDBStart(&c, e.ServerID)
@@ -40,21 +49,23 @@ func (r *Reader) parseStart(e *Event) (t Transaction, err error) {
 		}
 	default:
 		const clockSize, timeSize, hasOriginal = 17, 7, 1 << 55
-		c.fixed(1)
-		uuid, number := c.bytes(uuidSize), c.fixed(8)
+		c.Uint(1)
+		uuid, number := c.Bytes(uuidSize), c.Uint(8)
 		if e.Type == typeGTID {
-			t.GTID = offsets.GTID{Source: r.uuids.format(uuid), Number: number}
+			if t.GTID = (offsets.GTID{Source: r.uuids.format(uuid), Number: number}); !isGTIDNumber(number) {
+				return t, errBadGTID
+			}
 		}
-		if len(c.rest) >= clockSize+timeSize { // from 8.0.1
-			c.bytes(clockSize)
-			micros := c.fixed(timeSize)
+		if c.Len() >= clockSize+timeSize { // from 8.0.1
+			c.Bytes(clockSize)
+			micros := c.Uint(timeSize)
 			if micros&hasOriginal != 0 {
-				micros = c.fixed(timeSize)
+				micros = c.Uint(timeSize)
 			}
 			t.Committed = commitTime(micros)
 		}
 	}
-	return t, c.err()
+	return t, shortfall(&c)
 }
 
 // commitTime takes 0, which a replica of an old server logs, as unknown.
@@ -65,58 +76,74 @@ func commitTime(micros uint64) time.Time {
 	return time.UnixMicro(int64(micros)).UTC()
 }
 
-func (r *Reader) parseTaggedStart(c *cursor) (t Transaction, err error) {
+func (r *Reader) parseTaggedStart(c *lenenc.Reader) (t Transaction, err error) {
 	const fieldUUID, fieldNumber, fieldTag, fieldCommitted, fieldOriginallyCommitted = 1, 2, 3, 6, 7
 	for range 3 { // the format's version, the size, the last field that must be understood
-		c.varint()
+		varint(c)
 	}
 	var uuid [uuidSize]byte
 	var tag string
-	for len(c.rest) > 0 {
-		field := c.varint()
+	for c.Len() > 0 {
+		field := varint(c)
 		if field > fieldOriginallyCommitted {
 			break
 		}
 		switch field {
 		case fieldUUID:
 			for i := range uuid {
-				uuid[i] = byte(c.varint())
+				uuid[i] = byte(varint(c))
 			}
 		case fieldNumber:
-			t.GTID.Number = c.varint() >> 1 // the low bit is the sign
+			t.GTID.Number = varint(c) >> 1 // the low bit is the sign
 		case fieldTag:
-			tag = string(c.bytes(c.varint()))
+			tag = string(c.Bytes(varint(c)))
 		case fieldCommitted, fieldOriginallyCommitted:
-			t.Committed = commitTime(c.varint())
+			t.Committed = commitTime(varint(c))
 		default:
-			c.varint()
+			varint(c)
 		}
 	}
-	if t.GTID.Number == 0 {
-		return t, errors.New("its GTID has no number")
+	if !isGTIDNumber(t.GTID.Number) {
+		return t, errBadGTID
 	}
-	t.GTID.Source = tagged(r.uuids.format(uuid[:]), tag)
-	return t, nil
+	t.GTID.Source, err = tagged(r.uuids.format(uuid[:]), tag)
+	return t, err
 }
 
-func tagged(uuid, tag string) string {
+// varint reads an integer of MySQL's newer serialisation, in which the low one
+// bits of the first byte count the bytes that follow.
+func varint(c *lenenc.Reader) uint64 {
+	first := c.Byte()
+	more := bits.TrailingZeros8(^first)
+	if more == 8 {
+		return c.Uint(8)
+	}
+	return (c.Uint(more)<<8 | uint64(first)) >> (more + 1)
+}
+
+func isGTIDNumber(n uint64) bool { return n > 0 && n < math.MaxInt64 }
+
+func tagged(uuid, tag string) (string, error) {
 	if tag == "" {
-		return uuid
+		return uuid, nil
 	}
-	return uuid + ":" + tag
+	if !tagPattern.MatchString(tag) {
+		return "", errBadGTID
+	}
+	return uuid + ":" + tag, nil
 }
 
-func parseMariaDBStart(c *cursor, server uint32) (t Transaction) {
+func parseMariaDBStart(c *lenenc.Reader, server uint32) (t Transaction) {
 	const standalone, hasCommitID, preparedXA, completedXA = 1, 2, 64, 128
 	const startsAlter, rollsBackAlter = 2, 8
-	number, domain, flags := c.fixed(8), c.fixed(4), c.fixed(1)
+	number, domain, flags := c.Uint(8), c.Uint(4), c.Uint(1)
 	t.GTID = offsets.GTID{Source: strconv.FormatUint(domain, 10), Number: number, Server: server}
 	t.begins, t.XA = flags&standalone == 0, flags&preparedXA != 0
 	if flags&hasCommitID != 0 {
-		c.fixed(8)
+		c.Uint(8)
 	}
-	if flags&(preparedXA|completedXA) == 0 && len(c.rest) > 0 {
-		t.Void = c.fixed(1)&(startsAlter|rollsBackAlter) != 0
+	if flags&(preparedXA|completedXA) == 0 && c.Len() > 0 {
+		t.Void = c.Uint(1)&(startsAlter|rollsBackAlter) != 0
 	}
 	return t
 }
@@ -125,35 +152,36 @@ func parseMariaDBStart(c *cursor, server uint32) (t Transaction) {
 const taggedFormat = 1
 
 // PreviousGTIDs returns the set in a Previous event.
-func (e *Event) PreviousGTIDs() (offsets.GTIDSet, error) {
-	var set offsets.GTIDSet
-	c := cursor{rest: e.Body}
+func (e *Event) PreviousGTIDs() (set offsets.GTIDSet, err error) {
+	c := lenenc.NewReader(e.Body)
 	if e.Type == typeGTIDList {
 		const countBits = 1<<28 - 1
-		for n := c.fixed(4) & countBits; n > 0 && !c.short; n-- {
-			set.Add(offsets.GTID{Source: strconv.FormatUint(c.fixed(4), 10), Server: uint32(c.fixed(4)), Number: c.fixed(8)})
+		for n := c.Uint(4) & countBits; n > 0 && !c.Short(); n-- {
+			set.Add(offsets.GTID{Source: strconv.FormatUint(c.Uint(4), 10), Server: uint32(c.Uint(4)), Number: c.Uint(8)})
 		}
-		return set, c.err()
+		return set, shortfall(&c)
 	}
-	sources := c.fixed(8)
+	sources := c.Uint(8)
 	hasTags := sources>>56 == taggedFormat
 	if hasTags {
 		sources = sources << 8 >> 16
 	}
-	for ; sources > 0 && !c.short; sources-- {
-		source := new(uuidCache).format(c.bytes(uuidSize))
+	for ; sources > 0 && !c.Short(); sources-- {
+		source := new(uuidCache).format(c.Bytes(uuidSize))
 		if hasTags {
-			source = tagged(source, string(c.bytes(c.varint())))
+			if source, err = tagged(source, string(c.Bytes(varint(&c)))); err != nil {
+				return set, err
+			}
 		}
-		for n := c.fixed(8); n > 0; n-- {
-			first, end := c.fixed(8), c.fixed(8)
-			if first == 0 || end <= first || end > math.MaxInt64 {
-				return set, errMalformed
+		for n := c.Uint(8); n > 0; n-- {
+			first, end := c.Uint(8), c.Uint(8)
+			if end <= first || !isGTIDNumber(first) || !isGTIDNumber(end-1) {
+				return set, errBadGTID
 			}
 			set.AddInterval(source, offsets.Interval{First: first, Last: end - 1})
 		}
 	}
-	return set, c.err()
+	return set, shortfall(&c)
 }
 
 // encodeSet is the inverse of PreviousGTIDs, for the dump command.

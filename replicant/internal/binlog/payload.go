@@ -11,6 +11,7 @@ import (
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/replicant-cdc/replicant/internal/mysqlconn"
+	"github.com/replicant-cdc/replicant/replicant/internal/lenenc"
 )
 
 // maxWindow is the zstd window of the server's highest compression level.
@@ -26,16 +27,16 @@ type payload struct {
 
 func (p *payload) open(body []byte) (err error) {
 	const fieldEnd, fieldCompression, useZstd, useNone = 0, 2, 0, 255
-	c, compression := cursor{rest: body}, uint64(useNone)
-	for field := c.packed(); field != fieldEnd; field = c.packed() {
-		if value := (cursor{rest: c.bytes(c.packed())}); field == fieldCompression {
-			compression = value.packed()
+	c, compression := lenenc.NewReader(body), uint64(useNone)
+	for field := c.Packed(); field != fieldEnd; field = c.Packed() {
+		if value := lenenc.NewReader(c.Counted()); field == fieldCompression {
+			compression = value.Packed()
 		}
 	}
-	if c.short {
+	if c.Short() {
 		return errMalformed
 	}
-	p.packed.Reset(c.rest)
+	p.packed.Reset(c.Rest())
 	switch compression {
 	case useNone:
 		p.events = &p.packed
@@ -103,14 +104,14 @@ func (b *eventBuffer) read(r io.Reader) ([]byte, error) {
 // inflate unpacks the compressed part of a MariaDB event: a byte whose low bits
 // count the bytes of the big-endian size, that size, and a zlib stream.
 func inflate(packed []byte) ([]byte, error) {
-	c, size := cursor{rest: packed}, int64(0)
-	for _, b := range c.bytes(c.fixed(1) & 7) {
+	c, size := lenenc.NewReader(packed), int64(0)
+	for _, b := range c.Bytes(c.Uint(1) & 7) {
 		size = size<<8 | int64(b)
 	}
-	if c.short || size > mysqlconn.MaxMessage {
+	if c.Short() || size > mysqlconn.MaxMessage {
 		return nil, errMalformed
 	}
-	stream, err := zlib.NewReader(bytes.NewReader(c.rest))
+	stream, err := zlib.NewReader(bytes.NewReader(c.Rest()))
 	if err != nil {
 		return nil, err
 	}

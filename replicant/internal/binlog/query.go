@@ -6,22 +6,23 @@ import (
 	"strings"
 
 	"github.com/replicant-cdc/replicant/replicant/internal/ddl"
+	"github.com/replicant-cdc/replicant/replicant/internal/lenenc"
 )
 
 func parseQuery(e *Event, server ddl.Server) (err error) {
-	c := cursor{rest: e.Body}
-	e.Thread = uint32(c.fixed(4))
-	c.fixed(4) // seconds taken
-	databaseSize := c.fixed(1)
-	c.fixed(2) // error code
-	statusSize := c.fixed(2)
+	c := lenenc.NewReader(e.Body)
+	e.Thread = uint32(c.Uint(4))
+	c.Uint(4) // seconds taken
+	databaseSize := c.Uint(1)
+	c.Uint(2) // error code
+	statusSize := c.Uint(2)
 	if e.Type == typeExecuteLoad {
-		c.bytes(13) // which file to load, and how
+		c.Bytes(13) // which file to load, and how
 	}
-	status, database := c.bytes(statusSize), c.bytes(databaseSize)
-	c.fixed(1)
-	sql := c.rest
-	if err = c.err(); err == nil && e.Type == typeCompressedQuery {
+	status, database := c.Bytes(statusSize), c.Bytes(databaseSize)
+	c.Uint(1)
+	sql := c.Rest()
+	if err = shortfall(&c); err == nil && e.Type == typeCompressedQuery {
 		sql, err = inflate(sql)
 	}
 	if err != nil {
@@ -43,11 +44,11 @@ func parseQuery(e *Event, server ddl.Server) (err error) {
 // Prepared returns the xid in a Prepare event, spelled as in XA COMMIT but in
 // lower case, and whether the event is itself the commit.
 func (e *Event) Prepared() (xid string, onePhase bool, err error) {
-	c := cursor{rest: e.Body}
-	onePhase = c.fixed(1) != 0
-	format, globalSize, branchSize := int32(c.fixed(4)), c.fixed(4), c.fixed(4)
-	xid = fmt.Sprintf("x'%x',x'%x',%d", c.bytes(globalSize), c.bytes(branchSize), format)
-	return xid, onePhase, c.err()
+	c := lenenc.NewReader(e.Body)
+	onePhase = c.Uint(1) != 0
+	format, globalSize, branchSize := int32(c.Uint(4)), c.Uint(4), c.Uint(4)
+	xid = fmt.Sprintf("x'%x',x'%x',%d", c.Bytes(globalSize), c.Bytes(branchSize), format)
+	return xid, onePhase, shortfall(&c)
 }
 
 // XID returns the xid of an XA statement, spelled as Prepared does.

@@ -152,10 +152,8 @@ func (r *Reader) locate(raw []byte, size uint64) {
 	case low == 0: // MariaDB 11.4 leaves it out inside a transaction
 		r.at.Offset += size
 	default:
-		for end < r.at.Offset+size {
-			end += 1 << 32
-		}
-		r.at.Offset = end
+		r.at.Offset += size
+		r.at.Offset += uint64(uint32(low - r.at.Offset)) // what the server left out
 	}
 	e.At, e.End = offsets.Position{File: r.at.File, Offset: r.at.Offset - size}, r.at.Offset
 }

@@ -1,20 +1,26 @@
 package binlog
 
-import "github.com/replicant-cdc/replicant/events"
+import (
+	"github.com/replicant-cdc/replicant/events"
+	"github.com/replicant-cdc/replicant/replicant/internal/lenenc"
+)
 
 const tableIDSize = 6
 
 // TableID returns the number that ties a Rows event to its TableMap.
-func (e *Event) TableID() uint64 { return (&cursor{rest: e.Body}).fixed(tableIDSize) }
+func (e *Event) TableID() uint64 {
+	c := lenenc.NewReader(e.Body)
+	return c.Uint(tableIDSize)
+}
 
 // TableName returns the table of a TableMap, without reading its columns.
 func (e *Event) TableName() (events.TableName, error) {
-	c := cursor{rest: e.Body}
-	c.bytes(tableIDSize + 2)
-	database := c.bytes(c.fixed(1))
-	c.fixed(1)
-	name := c.bytes(c.fixed(1))
-	return events.TableName{Database: string(database), Name: string(name)}, c.err()
+	c := lenenc.NewReader(e.Body)
+	c.Bytes(tableIDSize + 2)
+	database := c.Bytes(c.Uint(1))
+	c.Uint(1)
+	name := c.Bytes(c.Uint(1))
+	return events.TableName{Database: string(database), Name: string(name)}, shortfall(&c)
 }
 
 // RowSet is the content of a Rows event.
@@ -48,23 +54,23 @@ func (e *Event) Rows() (set RowSet, err error) {
 	default:
 		set.Op, hasExtra = ops[e.Type-typeWriteV1], false
 	}
-	c := cursor{rest: e.Body}
-	c.bytes(tableIDSize)
-	flags := c.fixed(2)
+	c := lenenc.NewReader(e.Body)
+	c.Bytes(tableIDSize)
+	flags := c.Uint(2)
 	// Only MySQL writes the extra data, and only there does 0x10 have this meaning.
 	set.HiddenActions = set.Op != events.Insert && flags&noForeignKeyChecks == 0 && (!hasExtra || flags&actionsLogged == 0)
 	if hasExtra {
-		c.bytes(c.fixed(2) - 2) // the size counts itself
+		c.Bytes(c.Uint(2) - 2) // the size counts itself
 	}
-	columns := c.packed()
+	columns := c.Packed()
 	bitmapSize := columns/8 + min(columns%8, 1)
-	set.Columns, set.Present = int(columns), c.bytes(bitmapSize)
+	set.Columns, set.Present = int(columns), c.Bytes(bitmapSize)
 	if set.Op == events.Update {
-		set.PresentAfter = c.bytes(bitmapSize)
+		set.PresentAfter = c.Bytes(bitmapSize)
 	}
-	set.Images = c.rest
-	if err = c.err(); err == nil && zipped {
-		set.Images, err = inflate(c.rest)
+	set.Images = c.Rest()
+	if err = shortfall(&c); err == nil && zipped {
+		set.Images, err = inflate(c.Rest())
 	}
 	return set, err
 }
