@@ -1,0 +1,88 @@
+package config
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/BurntSushi/toml"
+	"golang.org/x/text/encoding/unicode"
+
+	"github.com/replicant-cdc/replicant/apply"
+	"github.com/replicant-cdc/replicant/emit"
+	"github.com/replicant-cdc/replicant/replicant"
+)
+
+const example = "../../config.example.toml"
+
+func load(t *testing.T, text string) (*Config, error) {
+	path := filepath.Join(t.TempDir(), "c.toml")
+	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	c := new(Config)
+	return c, c.LoadFile(path)
+}
+
+func TestExampleShowsEverySettingAndIsValid(t *testing.T) {
+	c := new(Config)
+	if err := c.LoadFile(example); err != nil {
+		t.Fatal(err)
+	}
+	meta, _ := toml.DecodeFile(example, new(Config))
+	for name := range c.settings() {
+		if !meta.IsDefined(strings.Split(name, ".")...) {
+			t.Errorf("the example lacks %s", name)
+		}
+	}
+	_, sourceErr := replicant.New(c.Source)
+	_, kafkaErr := emit.NewKafka("kafka://127.0.0.1:9092", c.Options)
+	_, targetErr := apply.New("postgresql://root@127.0.0.1/db", c.Target)
+	if sourceErr != nil || kafkaErr != nil || targetErr != nil {
+		t.Error(sourceErr, kafkaErr, targetErr)
+	}
+}
+
+func TestFilesAsEditorsSaveThem(t *testing.T) {
+	const text = "name = 'é'\r\n[source.copy]\r\ncycle = '90s'\r\nrange_size = '2 MiB'\r\n"
+	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(text)
+	for _, saved := range []string{text, "\uFEFF" + text, utf16} {
+		c, err := load(t, saved)
+		if err != nil || c.Stream != "é" || c.Source.Copy.Cycle != 90*time.Second || c.Source.Copy.RangeSize != 2<<20 {
+			t.Errorf("%q gives %+v, %v", saved, c.Source.Copy, err)
+		}
+	}
+}
+
+func TestMistakesNameTheirLineAndFix(t *testing.T) {
+	for text, want := range map[string]string{
+		"[kafka]\npartitions = 1\n[source]\npartitions = 3": `c.toml:4: unknown setting "source.partitions"; did you mean "kafka.partitions"?`,
+		"\n[sorce]\nurl = 'x'":                              `c.toml:2: unknown setting "sorce"; did you mean "source"?`,
+		"xyzzy = 1":                                         `c.toml:1: unknown setting "xyzzy"; config.example.toml lists them all`,
+		"[source]\nurl = mysql://me:secret@host":            "c.toml:2: source.url is not a TOML string: put the URL between single quotes",
+		"[source.copy]\nrange_size = '8 megs'":              "add KB, MB, GB, KiB, MiB or GiB",
+	} {
+		if _, err := load(t, text); err == nil || !strings.HasSuffix(err.Error(), want) {
+			t.Errorf("%q gives %v, want %s", text, err, want)
+		}
+	}
+}
+
+func TestVariables(t *testing.T) {
+	variables := map[string]string{
+		"REPLICANT_SOURCE_INCLUDE": "a.b,c.*", "REPLICANT_SOURCE_COPY_CYCLE": "5s", "REPLICANT_TOMBSTONES": "false",
+		"REPLICANT_TARGET_WRITERS": "8", "REPLICANT_KAFKA_MAX_MESSAGE_SIZE": "2MB", "REPLICANT_SOURCE_SERVER_ID": "7",
+	}
+	c, lookup := new(Config), func(name string) string { return variables[name] }
+	if err := c.LoadVariables(lookup); err != nil || !slices.Equal(c.Source.Include, []string{"a.b", "c.*"}) || c.Source.Copy.Cycle != 5*time.Second ||
+		*c.Tombstones || c.Target.Writers != 8 || c.Kafka.MaxMessageSize != 2e6 || c.Source.ServerID != 7 {
+		t.Errorf("%+v, %v", c, err)
+	}
+	variables["REPLICANT_TARGET_WRITERS"] = "many"
+	if err := c.LoadVariables(lookup); err == nil || !strings.Contains(err.Error(), `REPLICANT_TARGET_WRITERS: "many" is not a whole number`) {
+		t.Error(err)
+	}
+}

@@ -1,0 +1,108 @@
+package pipeline
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/replicant-cdc/replicant/events"
+	"github.com/replicant-cdc/replicant/internal/fault"
+	"github.com/replicant-cdc/replicant/internal/mailbox"
+	"github.com/replicant-cdc/replicant/offsets"
+)
+
+// script is a source with a letter for each batch: w for whole transactions, p for a part of one, d for DDL.
+type script string
+
+func (s script) batch(i int) *events.Batch {
+	change := events.Change{Op: events.Insert, Row: int32(i)}
+	if s[i] == 'd' {
+		change.Op = events.Define
+	}
+	return &events.Batch{Changes: []events.Change{change}, Partial: s[i] == 'p', Checkpoint: offsets.Checkpoint{"next": strconv.Itoa(i + 1)}}
+}
+
+func (s script) Run(_ context.Context, from offsets.Checkpoint, _ events.Traits, deliver func(*events.Batch) error) error {
+	for i, _ := strconv.Atoi(from["next"]); i < len(s); i++ {
+		if err := deliver(s.batch(i)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// memory is a sink that keeps each commit as the numbers of its batches.
+type memory struct {
+	mailbox.Store
+	checkpoint offsets.Checkpoint
+	open       string
+	commits    []string
+	// outcomes are the errors of the first commits. The second takes effect all the same.
+	outcomes []error
+}
+
+func (m *memory) Open(context.Context) (offsets.Checkpoint, error)     { return m.checkpoint, nil }
+func (m *memory) Requests(context.Context) (offsets.Checkpoint, error) { return nil, nil }
+func (m *memory) Traits() events.Traits                                { return events.Traits{MaxChanges: 2} }
+func (m *memory) Close() error                                         { m.open = ""; return nil }
+
+func (m *memory) Write(_ context.Context, b *events.Batch) error {
+	m.open += strconv.Itoa(int(b.Changes[0].Row))
+	return nil
+}
+
+func (m *memory) Commit(_ context.Context, changed offsets.Checkpoint) (err error) {
+	lostReply := len(m.outcomes) == 1
+	if len(m.outcomes) > 0 {
+		err, m.outcomes = m.outcomes[0], m.outcomes[1:]
+	}
+	if err == nil || lostReply {
+		m.checkpoint, m.commits, m.open = changed, append(m.commits, m.open), ""
+	}
+	return err
+}
+
+func TestWhereCommitsEnd(t *testing.T) {
+	for _, c := range []struct {
+		why     string
+		batches script
+		limit   int
+		want    []string
+	}{
+		{"waiting batches merge", "www", 0, []string{"012"}},
+		{"DDL stands alone", "wdw", 0, []string{"0", "1", "2"}},
+		{"a large transaction is not split", "wpppw", 0, []string{"0", "1234"}},
+		{"nor is one that fits the limit by itself", "wppw", 3, []string{"0", "123"}},
+		{"one beyond the limit is", "ppppw", 3, []string{"012", "34"}},
+		{"an unfinished one is not committed", "wpp", 0, []string{"0"}},
+	} {
+		sink, q := new(memory), newQueue()
+		for i := range c.batches {
+			if err := q.put(t.Context(), c.batches.batch(i)); err != nil {
+				t.Fatal(err)
+			}
+		}
+		close(q.batches)
+		p := &pipeline{sink: sink, checkpoint: offsets.Checkpoint{}}
+		err := (&committer{pipeline: p, ctx: t.Context(), traits: events.Traits{MaxChanges: c.limit}}).drain(t.Context(), q)
+		if err != nil || !slices.Equal(sink.commits, c.want) {
+			t.Errorf("%s: commits %q, want %q; %v", c.why, sink.commits, c.want, err)
+		}
+	}
+}
+
+func TestFailuresResumeFromTheSinksCheckpoint(t *testing.T) {
+	logger, lost := slog.New(slog.DiscardHandler), fault.Transient(errors.New("connection lost"))
+	sink := &memory{outcomes: []error{lost, lost}}
+	if err := Run(t.Context(), script("wwpwdw"), sink, logger); err != nil || strings.Join(sink.commits, "") != "012345" {
+		t.Errorf("commits %q, %v", sink.commits, err)
+	}
+	refused := errors.New("refused")
+	if err := Run(t.Context(), script("w"), &memory{outcomes: []error{refused, nil}}, logger); !errors.Is(err, refused) {
+		t.Errorf("a permanent failure gave %v", err)
+	}
+}
