@@ -55,7 +55,7 @@ func (r *run) readFiles(glob string) (err error) {
 }
 
 // checkNoGap refuses a file that follows transactions which the stream has not
-// seen, as when the file before it was copied while it was still being written.
+// seen: it is another server's, or the files before it are incomplete.
 func (r *run) checkNoGap(file string, earlier offsets.GTIDSet) error {
 	if missing := earlier.Minus(r.state.GTIDs); !missing.IsEmpty() && (file != r.firstFile || !r.state.GTIDs.IsEmpty()) {
 		return fmt.Errorf("%s follows transactions that are in none of the files read (%s): fetch the files before it again, whole", file, missing)

@@ -100,7 +100,9 @@ func (r *run) between(e *binlog.Event) error {
 		}
 		earlier.AddSet(r.state.GTIDs)
 		r.state.SetGTIDs(earlier)
-	case e.Kind == binlog.NewFile && r.server != nil && r.gtidsFrom == nil:
+	case e.Kind == binlog.NewFile && r.server == nil:
+		return nil // the stream enters an archived file only once its GTID list has shown no gap
+	case e.Kind == binlog.NewFile && r.gtidsFrom == nil:
 		if err := r.lookForGTIDs(); err != nil { // a change of gtid_mode starts a new file
 			return err
 		}

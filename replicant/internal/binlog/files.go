@@ -3,6 +3,7 @@ package binlog
 import (
 	"bufio"
 	"context"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -78,6 +79,8 @@ type fileFeed struct {
 	file     *os.File
 	buffered *bufio.Reader
 	buffer   eventBuffer
+	// unfinished is the file last read, unless its last event so far was one that closes a file.
+	unfinished string
 }
 
 func (f *fileFeed) next() ([]byte, error) {
@@ -89,6 +92,9 @@ func (f *fileFeed) next() ([]byte, error) {
 		}
 		raw, err := f.buffer.read(f.buffered)
 		if err == nil {
+			if f.unfinished = f.file.Name(); raw[typeAt] == typeRotate || raw[typeAt] == typeStop {
+				f.unfinished = ""
+			}
 			return raw, nil
 		}
 		if !errors.Is(err, io.EOF) {
@@ -112,8 +118,20 @@ func (f *fileFeed) openNext() (err error) {
 	if magic, _ := f.buffered.Peek(FirstOffset); string(magic) != "\xfebin" {
 		return fmt.Errorf("%s is not a binlog file, or is encrypted: fetch it with mysqlbinlog --read-from-remote-server --raw", f.file.Name())
 	}
+	if f.unfinished != "" && !f.followsStartUp() {
+		return fmt.Errorf("%s does not end as a closed binlog does, so it was copied too early: fetch it again, whole", f.unfinished)
+	}
+	f.unfinished = f.file.Name()
 	_, err = f.buffered.Discard(FirstOffset)
 	return err
+}
+
+// followsStartUp reports whether the server began the file just opened as it
+// started. The file before may then have ended in a crash.
+func (f *fileFeed) followsStartUp() bool {
+	const createdAt = FirstOffset + versionAt + versionSize
+	top, err := f.buffered.Peek(createdAt + 4)
+	return err == nil && binary.LittleEndian.Uint32(top[createdAt:]) != 0
 }
 
 func (f *fileFeed) close() {

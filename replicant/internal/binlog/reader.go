@@ -20,6 +20,8 @@ const (
 	checksumSize = 4
 	// The offsets of the header's fields.
 	typeAt, serverAt, sizeAt, endAt, flagsAt = 4, 5, 9, 13, 17
+	// The server's version in a format description.
+	versionAt, versionSize = headerSize + 2, 50
 
 	flagInUse      = 0x01
 	flagArtificial = 0x20
@@ -123,7 +125,7 @@ func (r *Reader) read() ([]byte, error) {
 }
 
 func (r *Reader) readFormat(raw []byte) bool {
-	const versionAt, versionSize, algorithmFromEnd = headerSize + 2, 50, checksumSize + 1
+	const algorithmFromEnd = checksumSize + 1
 	if len(raw) < versionAt+versionSize+algorithmFromEnd {
 		return false
 	}
