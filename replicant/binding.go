@@ -3,6 +3,7 @@ package replicant
 import (
 	"bytes"
 	"fmt"
+	"slices"
 
 	"github.com/replicant-cdc/replicant/events"
 	"github.com/replicant-cdc/replicant/internal/mysqlconn"
@@ -38,8 +39,29 @@ func (r *run) bind(e *binlog.Event) error {
 		return fmt.Errorf("a table map cannot be read: %w", err)
 	}
 	name = r.fold(name)
-	r.bindings[id] = &binding{tableMap: bytes.Clone(e.Body), name: name, captured: r.filter.Captures(name)}
+	captured := r.filter.Captures(name)
+	if captured && r.dialect.MariaDB && r.state.Tables[name] == nil && e.MapsLikeSequence() {
+		if captured, err = r.isTable(name); err != nil {
+			return err
+		}
+	}
+	r.bindings[id] = &binding{tableMap: bytes.Clone(e.Body), name: name, captured: captured}
 	return nil
+}
+
+// isTable tells a table from a MariaDB sequence, whose state is logged as rows too.
+func (r *run) isTable(name events.TableName) (bool, error) {
+	if r.server == nil {
+		r.notices.warn("rows with the columns of a sequence are left out", name.String())
+		return false, nil
+	}
+	conn, err := r.server.Connect(r.ctx)
+	if err != nil {
+		return false, err
+	}
+	defer conn.Quit()
+	tables, err := r.server.Tables(conn, name.Database)
+	return slices.Contains(tables, name), err
 }
 
 func (r *run) fold(name events.TableName) events.TableName {

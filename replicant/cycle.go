@@ -169,9 +169,14 @@ func (r *run) confirm(names []events.TableName, hold *snapshot.Hold) (confirmed 
 			continue
 		}
 		if live.Table == nil {
-			if r.misses[name]++; r.misses[name] >= maxMisses {
+			if r.misses[name]++; r.misses[name] < maxMisses {
+				continue
+			}
+			if !c.Unannounced || c.Reload {
 				return nil, fmt.Errorf("%q is to be copied, and is gone from the server though no DROP was logged: leave it out with --exclude", name)
 			}
+			r.setCopy(name, nil) // the sink never heard of it, and it may have been a view all along
+			delete(r.misses, name)
 			continue
 		}
 		delete(r.misses, name)

@@ -208,5 +208,5 @@ func (r *run) applyStatement(e *binlog.Event) error {
 
 // stop returns the error for a transaction that cannot be delivered, with the way past it.
 func (r *run) stop(cause, then string) error {
-	return fmt.Errorf("%s; to pass over this transaction add %q to source.skip, %s", cause, r.tx.id, then)
+	return fmt.Errorf("%s; to pass over this transaction add %q to source.skip, %s", cause, r.tx.skipName(), then)
 }

@@ -43,6 +43,8 @@ func (r *run) openTransaction(e *binlog.Event) {
 		clear(r.bindings)
 	}
 	if e.Kind != binlog.Start {
+		// MariaDB sends an event that has no GTID, such as an incident, again with each resume in its file.
+		r.tx.skipped = e.Last && e.After().Compare(r.state.Head.Position) <= 0
 		return
 	}
 	tx, start := &r.tx, e.Transaction
@@ -59,9 +61,19 @@ func (r *run) openTransaction(e *binlog.Event) {
 
 func (r *run) nameTransaction(id string) {
 	r.tx.id, r.tx.delivered = id, r.state.Splits[id]
-	if r.tx.skipped = slices.Contains(r.options.Skip, id); r.tx.skipped {
-		r.options.Logger.Warn("passing over a transaction, as source.skip says", "transaction", id)
+	if len(r.options.Skip) > 0 && slices.Contains(r.options.Skip, r.tx.skipName()) {
+		r.tx.skipped = true
+		r.options.Logger.Warn("passing over a transaction, as source.skip says", "transaction", r.tx.skipName())
 	}
+}
+
+// skipName is how source.skip names the transaction. Unlike an id it never has
+// a comma, at which a list in a variable would be cut.
+func (tx *transaction) skipName() string {
+	if tx.gtid.Source != "" {
+		return tx.id
+	}
+	return tx.at.String()
 }
 
 // pass accounts for the next row images of the transaction, captured or not. It

@@ -91,6 +91,7 @@ func parseFurther(t *testing.T, e *Event) {
 	case TableMap:
 		_, _ = e.TableName()
 		e.TableID()
+		e.MapsLikeSequence()
 	case Rows:
 		if rows, err := e.Rows(); err == nil && (rows.Columns < 0 || rows.Columns > 8*len(rows.Present)) {
 			t.Fatalf("%d columns with a bitmap of %d bytes", rows.Columns, len(rows.Present))

@@ -16,11 +16,26 @@ func (e *Event) TableID() uint64 {
 // TableName returns the table of a TableMap, without reading its columns.
 func (e *Event) TableName() (events.TableName, error) {
 	c := lenenc.NewReader(e.Body)
+	name := readTableName(&c)
+	return name, shortfall(&c)
+}
+
+// MapsLikeSequence reports whether a TableMap has the columns that every MariaDB sequence has.
+func (e *Event) MapsLikeSequence() bool {
+	// The count; six BIGINTs, a TINYINT and a BIGINT; no metadata; none nullable.
+	const columns = "\x08" + "\x08\x08\x08\x08\x08\x08\x01\x08" + "\x00" + "\x00"
+	c := lenenc.NewReader(e.Body)
+	readTableName(&c)
+	return string(c.Bytes(uint64(len(columns)))) == columns
+}
+
+func readTableName(c *lenenc.Reader) events.TableName {
 	c.Bytes(tableIDSize + 2)
 	database := c.Bytes(c.Uint(1))
 	c.Uint(1)
 	name := c.Bytes(c.Uint(1))
-	return events.TableName{Database: string(database), Name: string(name)}, shortfall(&c)
+	c.Byte()
+	return events.TableName{Database: string(database), Name: string(name)}
 }
 
 // RowSet is the content of a Rows event.

@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/go-mysql-org/go-mysql/mysql"
-
 	"github.com/replicant-cdc/replicant/events"
 	"github.com/replicant-cdc/replicant/internal/mysqlconn"
 	"github.com/replicant-cdc/replicant/replicant/internal/ddl"
@@ -94,7 +92,7 @@ type Definition struct {
 // Definition returns a table's definition, whose Table is nil if there is no such table.
 func (s Source) Definition(conn *mysqlconn.Conn, name events.TableName) (Definition, error) {
 	row, err := conn.QueryRow("SHOW CREATE TABLE " + quote(name))
-	if mysqlconn.IsMissing(err) || mysqlconn.Code(err) == mysql.ER_VIEW_INVALID {
+	if mysqlconn.IsMissing(err) || err != nil && isOtherObject(conn, name) {
 		return Definition{}, nil
 	}
 	if err != nil {
@@ -104,11 +102,21 @@ func (s Source) Definition(conn *mysqlconn.Conn, name events.TableName) (Definit
 		return Definition{}, nil
 	}
 	table, err := ddl.ParseCreateTable(name.Database, row[1], s.Dialect)
+	if err != nil && isOtherObject(conn, name) {
+		return Definition{}, nil
+	}
 	if err != nil {
 		return Definition{}, fmt.Errorf("the definition of %q is not understood (%w): leave the table out with --exclude", name, err)
 	}
 	statement := ddl.Parse(ddl.QueryEvent{Database: name.Database, SQL: []byte(row[1])}, s.Dialect)
 	return Definition{table, statement.Text}, nil
+}
+
+// isOtherObject reports whether a name is known to be a view's or a sequence's, which RENAME TABLE does not tell.
+func isOtherObject(conn *mysqlconn.Conn, name events.TableName) bool {
+	rows, _ := conn.Query(fmt.Sprintf("SELECT TABLE_TYPE FROM information_schema.TABLES WHERE TABLE_SCHEMA = %s AND TABLE_NAME = %s",
+		mysqlconn.Literal(name.Database), mysqlconn.Literal(name.Name))) // the caller has an error of its own to report
+	return len(rows) == 1 && (rows[0][0] == "VIEW" || rows[0][0] == "SEQUENCE")
 }
 
 func (s Source) explain(conn *mysqlconn.Conn, name events.TableName, err error) error {

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/replicant-cdc/replicant/events"
+	"github.com/replicant-cdc/replicant/internal/fault"
 	"github.com/replicant-cdc/replicant/internal/mysqlconn"
 )
 
@@ -21,6 +22,8 @@ const (
 	watchEvery = 250 * time.Millisecond
 	// tablesPerProbe keeps the statement that looks for waiting DDL small.
 	tablesPerProbe = 100
+	// nothingHeld is a savepoint. Going back to it keeps the view and gives up the tables read since.
+	nothingHeld = "nothing_held"
 )
 
 // Hold keeps DDL off a cycle's tables, as any open transaction that has read
@@ -39,15 +42,16 @@ type Hold struct {
 	locker   *mysqlconn.Conn
 	watching sync.WaitGroup
 
-	// closing stops new reads. The connections stay while a read that cannot be
-	// resumed is under way, and until the cycle has achieved something.
+	// closing stops new reads. Time alone does not set it until the cycle has progressed.
 	closing, progressed atomic.Bool
-	unbreakable         atomic.Int32
+	// pinned are the readers that outlast closing, because what they read cannot be resumed.
+	pinned map[*mysqlconn.Conn]bool
+	mutex  sync.Mutex
 }
 
 // Hold starts a cycle that lasts about as long as limit.
 func (s Source) Hold(ctx context.Context, names []events.TableName, limit time.Duration) (_ *Hold, err error) {
-	h := &Hold{source: s, Definitions: map[events.TableName]Definition{}}
+	h := &Hold{source: s, Definitions: map[events.TableName]Definition{}, pinned: map[*mysqlconn.Conn]bool{}}
 	h.ctx, h.cancel = context.WithCancel(ctx)
 	defer func() {
 		if err != nil {
@@ -77,7 +81,7 @@ func (s Source) Hold(ctx context.Context, names []events.TableName, limit time.D
 func touching(name events.TableName) string { return "SELECT 1 FROM " + quote(name) + " WHERE FALSE" }
 
 func (h *Hold) touch(name events.TableName) error {
-	if err := h.guard.Exec(touching(name)); mysqlconn.IsMissing(err) {
+	if err := h.guard.Exec(touching(name)); mysqlconn.IsMissing(err) || err != nil && isOtherObject(h.guard, name) {
 		return nil
 	} else if err != nil {
 		return h.source.explain(h.guard, name, err)
@@ -92,6 +96,7 @@ func (h *Hold) touch(name events.TableName) error {
 func (h *Hold) watch(probe *mysqlconn.Conn, held []events.TableName, deadline time.Time) {
 	ticker := time.NewTicker(watchEvery)
 	defer ticker.Stop()
+	defer probe.Quit()
 	timeUp := time.After(time.Until(deadline))
 	for inTheWay, late := false, false; ; {
 		select {
@@ -100,14 +105,50 @@ func (h *Hold) watch(probe *mysqlconn.Conn, held []events.TableName, deadline ti
 		case <-timeUp:
 			late = true
 		case <-ticker.C:
-			inTheWay = inTheWay || isAwaited(probe, held)
+			inTheWay = isAwaited(probe, held)
 		}
 		if inTheWay || late && h.progressed.Load() {
-			h.closing.Store(true)
-			if h.unbreakable.Load() == 0 {
-				h.cancel()
-			}
+			h.letGo()
+			return
 		}
+	}
+}
+
+// letGo closes every connection but the pinned ones.
+func (h *Hold) letGo() {
+	h.mutex.Lock()
+	defer h.mutex.Unlock()
+	if h.closing.Store(true); len(h.pinned) == 0 {
+		h.cancel()
+		return
+	}
+	h.guard.Close()
+	for _, conn := range h.readers {
+		if !h.pinned[conn] {
+			conn.Close()
+		}
+	}
+}
+
+// pin has a reader hold one table, and no other that it has read, until unpin.
+func (h *Hold) pin(conn *mysqlconn.Conn, name events.TableName) error {
+	if err := conn.Exec("ROLLBACK TO SAVEPOINT "+nothingHeld, touching(name)); err != nil {
+		return err
+	}
+	h.mutex.Lock()
+	defer h.mutex.Unlock()
+	if h.closing.Load() { // DDL may have come between the guard's end and the touch
+		return ErrInterrupted
+	}
+	h.pinned[conn] = true
+	return nil
+}
+
+func (h *Hold) unpin(conn *mysqlconn.Conn) {
+	h.mutex.Lock()
+	defer h.mutex.Unlock()
+	if delete(h.pinned, conn); h.closing.Load() {
+		conn.Close()
 	}
 }
 
@@ -127,7 +168,7 @@ func isAwaited(probe *mysqlconn.Conn, held []events.TableName) bool {
 
 // interruption turns what giving way looks like into ErrInterrupted.
 func (h *Hold) interruption(err error) error {
-	if err != nil && (mysqlconn.IsBlocked(err) || h.closing.Load() && h.ctx.Err() != nil) {
+	if err != nil && (mysqlconn.IsBlocked(err) || h.closing.Load() && mysqlconn.Code(err) == 0 && (h.ctx.Err() != nil || fault.IsTransient(err))) {
 		return ErrInterrupted
 	}
 	return err
