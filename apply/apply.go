@@ -5,11 +5,13 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"sync"
 
 	"github.com/replicant-cdc/replicant/apply/internal/applier"
 	"github.com/replicant-cdc/replicant/events"
+	"github.com/replicant-cdc/replicant/internal/fault"
 	"github.com/replicant-cdc/replicant/internal/lease"
 	"github.com/replicant-cdc/replicant/internal/target"
 	"github.com/replicant-cdc/replicant/internal/target/mapping"
@@ -35,6 +37,8 @@ type Sink struct {
 	connector *target.Connector
 	owner     lease.Owner
 	session   *applier.Session
+	// halvings counts the commits that were within the dialect's bounds and still too large.
+	halvings int
 
 	// mu keeps db open while Peek, Post and Requests use it.
 	mu sync.RWMutex
@@ -67,6 +71,8 @@ func (s *Sink) Open(ctx context.Context) (offsets.Checkpoint, error) {
 	if err != nil {
 		return nil, err
 	}
+	db.Dialect.MaxChanges >>= s.halvings
+	db.Dialect.MaxSize >>= s.halvings
 	session, checkpoint, err := applier.Open(ctx, s.config(store.Store{DB: db, Stream: s.options.Name}), s.owner)
 	if err != nil {
 		db.Close()
@@ -91,7 +97,7 @@ func (s *Sink) Write(ctx context.Context, batch *events.Batch) error {
 	if s.session == nil {
 		return errNotOpen
 	}
-	return target.Explain(s.session.Write(ctx, batch))
+	return s.explain(s.session.Write(ctx, batch))
 }
 
 // Commit makes the batches written since the last commit visible at once, with the checkpoint entries that they changed.
@@ -99,7 +105,16 @@ func (s *Sink) Commit(ctx context.Context, changed offsets.Checkpoint) error {
 	if s.session == nil {
 		return errNotOpen
 	}
-	return target.Explain(s.session.Commit(ctx, changed))
+	return s.explain(s.session.Commit(ctx, changed))
+}
+
+// explain has a transaction that was too large tried again in smaller commits. Rows can grow without bound on their way.
+func (s *Sink) explain(err error) error {
+	if target.IsTransactionLimit(err) && s.db.Dialect.MaxChanges > 1 {
+		s.halvings++
+		return fault.Transient(fmt.Errorf("%w, so commits will be half as large", err))
+	}
+	return target.Explain(err)
 }
 
 // Settle waits for the work that goes on beside the stream: the building of secondary indexes.

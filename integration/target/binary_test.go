@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -27,14 +28,16 @@ func engines() []pgproxy.Engine {
 type stream struct {
 	*site
 	databases []*rig.MySQLDatabase
+	include   []string
 	args      []string
+	// log is what the finished runs logged.
+	log string
 }
 
 func newStream(t *testing.T, engine pgproxy.Engine, settings string, databases ...*rig.MySQLDatabase) *stream {
 	s := &stream{databases: databases}
-	var include []string
 	for _, d := range databases {
-		include = append(include, d.Name+".*")
+		s.include = append(s.include, d.Name+".*")
 	}
 	if clusterURL == "" {
 		s.site = newSite(t, engine)
@@ -51,7 +54,7 @@ func newStream(t *testing.T, engine pgproxy.Engine, settings string, databases .
 	rig.Must(t, os.WriteFile(config, []byte("[target]\n"+settings+"\n"), 0o600))
 	s.args = []string{
 		"--source", databases[0].Server.URL(), "--to", s.url, "--config", config,
-		"--include", strings.Join(include, ","), "--name", fmt.Sprintf("%s_%d", rig.UniqueName(t), os.Getpid()),
+		"--name", fmt.Sprintf("%s_%d", rig.UniqueName(t), os.Getpid()),
 	}
 	return s
 }
@@ -66,7 +69,7 @@ func (s *stream) dropSchemas() {
 }
 
 func (s *stream) start(more ...string) *rig.Process {
-	return rig.Start(s.t, append(append([]string{"run"}, s.args...), more...)...)
+	return rig.Start(s.t, slices.Concat([]string{"run", "--include", strings.Join(s.include, ",")}, s.args, more)...)
 }
 
 func (s *stream) finish(p *rig.Process) {
@@ -74,6 +77,7 @@ func (s *stream) finish(p *rig.Process) {
 	if code := p.Wait(s.t); code != 0 {
 		s.t.Fatalf("replicant exited with %d on %s", code, s.engine)
 	}
+	s.log += p.Stderr()
 }
 
 func (s *stream) catchUp() {
@@ -120,4 +124,40 @@ func TestDeadLettersCommand(t *testing.T) {
 	if list := letters("list", "--json"); list.ExitCode != 0 || list.Stdout != "" {
 		t.Fatalf("list gave %+v", list)
 	}
+}
+
+// TestParallelRoundsSplitTransactions loses replies within transactions that span several rounds.
+func TestParallelRoundsSplitTransactions(t *testing.T) {
+	t.Parallel()
+	d := rig.MySQL(t, rig.MySQL84).NewDatabase(t)
+	d.Exec(t, "CREATE TABLE item (id INT PRIMARY KEY, n INT)", "CREATE TABLE ledger (n INT)")
+	s := newStream(t, engines()[len(engines())-1], "writers = 4", d)
+	s.catchUp()
+	d.Script(t, `SET cte_max_recursion_depth = 10000;
+BEGIN;
+INSERT INTO item WITH RECURSIVE r (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM r WHERE n < 9000) SELECT n, 0 FROM r;
+INSERT INTO ledger SELECT id % 7 FROM item WHERE id <= 3500;
+UPDATE item SET n = id WHERE id % 2 = 0;
+COMMIT;
+DELETE FROM item WHERE id % 3 = 0;
+UPDATE item SET id = -id WHERE id < 2500;`)
+	if s.proxy != nil {
+		s.proxy.InjectConflicts(5)
+		s.proxy.LoseCommitReplies(17)
+	}
+	s.catchUp()
+	s.expectEqual(t, d)
+}
+
+func TestCommitsShrinkToFit(t *testing.T) {
+	t.Parallel()
+	d := rig.MySQL(t, rig.MySQL84).NewDatabase(t)
+	// A row is a few bytes in the binlog, and 12 KB in the target.
+	d.Exec(t, "CREATE TABLE item (id INT PRIMARY KEY, body VARCHAR(12000) DEFAULT '"+strings.Repeat("x", 12000)+"')")
+	s := newStream(t, engines()[len(engines())-1], "", d)
+	s.catchUp()
+	d.Exec(t, "SET binlog_row_image = 'MINIMAL'",
+		"INSERT INTO item (id) WITH RECURSIVE r (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM r WHERE n < 990) SELECT n FROM r")
+	s.catchUp()
+	s.expect("SELECT count(*), min(length(body)) FROM "+d.Name+".item", "(990,12000)")
 }

@@ -1,8 +1,10 @@
 package target_test
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -11,50 +13,146 @@ import (
 	"github.com/replicant-cdc/replicant/integration/internal/rig"
 )
 
-// TestCases runs every case once in MySQL, with two streams for each engine: one
-// that follows it live, and one that is stopped meanwhile and meets it as a backlog.
-func TestCases(t *testing.T) {
-	t.Parallel()
-	var files []string
-	for _, pattern := range []string{"../testdata/cases/*.sql", "testdata/*.sql"} {
-		found, err := filepath.Glob(pattern)
+// A case is a script in which $db stands for its database, and these lines have a meaning:
+//
+//	-- include: a,b   only these tables are captured
+//	-- stream         the first copy is made here
+//	-- restart        live streams get this far, and are killed and started again
+var includeLine = regexp.MustCompile(`(?m)^-- include: (.+)$`)
+
+func caseFiles(t *testing.T, patterns ...string) (files []string) {
+	for _, pattern := range patterns {
+		found, err := filepath.Glob(pattern + ".sql")
 		if err != nil || len(found) == 0 {
 			t.Fatalf("no cases in %s: %v", pattern, err)
 		}
 		files = append(files, found...)
 	}
+	return files
+}
+
+// variant is one stream through the cases. Unless it is live, it meets them as a backlog.
+type variant struct {
+	engine pgproxy.Engine
+	live   bool
+	// uncopied starts before the cases, with no first copy.
+	uncopied bool
+	parallel bool
+}
+
+func (v variant) String() string {
+	switch {
+	case v.live:
+		return string(v.engine) + "/live"
+	case v.uncopied:
+		return string(v.engine) + "/uncopied"
+	case v.parallel:
+		return string(v.engine) + "/parallel"
+	}
+	return string(v.engine) + "/backlog"
+}
+
+func TestCases(t *testing.T) {
+	t.Parallel()
+	server, files := rig.MySQL(t, rig.MySQL84), caseFiles(t, "../testdata/cases/*", "testdata/*")
 	if clusterURL == "" {
-		t.Run("all", func(t *testing.T) { runCases(t, files, "live", "backlog") })
+		variants := []variant{{engine: pgproxy.DSQL, parallel: true}, {engine: pgproxy.PostgreSQL, uncopied: true}}
+		for _, engine := range engines() {
+			variants = append(variants, variant{engine: engine, live: true}, variant{engine: engine})
+		}
+		// A reload would hide a fault in following the stream, so these must do without.
+		reloaded := runCases(t, server, files, variants...)[variant{engine: pgproxy.PostgreSQL}].reloaded()
+		t.Log(reloaded)
 		return
 	}
 	// A cluster has one database for all streams, and DSQL only ten schemas.
 	for group := range slices.Chunk(files, 6) {
-		for _, mode := range []string{"live", "backlog"} {
-			t.Run(mode, func(t *testing.T) { runCases(t, group, mode) })
+		for _, live := range []bool{true, false} {
+			t.Run("group", func(t *testing.T) { runCases(t, server, group, variant{engine: engines()[0], live: live}) })
 		}
 	}
 }
 
-func runCases(t *testing.T, files []string, modes ...string) {
-	server := rig.MySQL(t, rig.MySQL84)
-	var databases []*rig.MySQLDatabase
-	var later []func()
-	for _, file := range files {
-		script, err := os.ReadFile(file)
-		rig.Must(t, err)
-		before, after, found := strings.Cut(string(script), "\n-- stream\n")
-		if !found {
-			t.Fatalf("%s has no line -- stream", file)
-		}
-		d := server.NewDatabase(t)
-		session := d.Session(t)
-		session.Script(t, before)
-		databases, later = append(databases, d), append(later, func() { session.Script(t, after) })
+// TestActionsOnOtherServers covers the servers that log the actions of foreign keys, or flag their rows differently.
+func TestActionsOnOtherServers(t *testing.T) {
+	t.Parallel()
+	for name, server := range map[string]struct {
+		flavor rig.Flavor
+		args   []string
+	}{
+		"logged":  {rig.MySQL96, nil},
+		"native":  {rig.MySQL96, []string{"--innodb-native-foreign-keys=ON"}},
+		"mariadb": {rig.MariaDB, nil},
+	} {
+		t.Run(name, func(t *testing.T) {
+			if clusterURL == "" {
+				t.Parallel()
+			}
+			backlog := variant{engine: engines()[0]}
+			s := runCases(t, rig.NewMySQL(t, server.flavor, rig.MySQLOptions{Args: server.args}),
+				caseFiles(t, "../testdata/cases/foreign-key-*", "testdata/foreign-key-*"), backlog)[backlog]
+			// Some of these actions cannot be reproduced, so no reload means that none was tried.
+			if reloaded := s.reloaded(); (len(reloaded) == 0) != (name == "logged") {
+				t.Errorf("reloaded %q", reloaded)
+			}
+		})
 	}
+}
+
+// script is a case with its database.
+type script struct {
+	name     string
+	database *rig.MySQLDatabase
+	session  *rig.Session
+	include  []string
+	setup    string
+	parts    []string
+}
+
+func readScript(t *testing.T, server *rig.MySQLServer, file string) script {
+	content, err := os.ReadFile(file)
+	rig.Must(t, err)
+	d := server.NewDatabase(t)
+	before, after, found := strings.Cut(strings.ReplaceAll(string(content), "$db", d.Name), "\n-- stream\n")
+	if !found {
+		t.Fatalf("%s has no line -- stream", file)
+	}
+	s := script{name: strings.TrimSuffix(filepath.Base(file), ".sql"), database: d, session: d.Session(t), setup: before, parts: strings.Split(after, "\n-- restart\n")}
+	tables := "*"
+	if line := includeLine.FindStringSubmatch(before); line != nil {
+		tables = line[1]
+	}
+	for table := range strings.SplitSeq(tables, ",") {
+		s.include = append(s.include, d.Name+"."+table)
+	}
+	return s
+}
+
+// runCases runs every case once in MySQL, with one stream for each variant.
+func runCases(t *testing.T, server *rig.MySQLServer, files []string, variants ...variant) map[variant]*stream {
 	marker := server.NewDatabase(t)
 	marker.Exec(t, "CREATE TABLE mark (n INT PRIMARY KEY)")
-
-	streams, running := map[string]*stream{}, map[*stream]*rig.Process{}
+	databases, include, parts := []*rig.MySQLDatabase{marker}, []string{marker.Name + ".*"}, 0
+	var scripts []script
+	for _, file := range files {
+		s := readScript(t, server, file)
+		scripts, databases, include, parts = append(scripts, s), append(databases, s.database), append(include, s.include...), max(parts, len(s.parts))
+	}
+	streams := map[variant]*stream{}
+	for _, v := range variants {
+		settings := ""
+		if v.parallel {
+			settings = "writers = 4"
+		}
+		s := newStream(t, v.engine, settings, databases...)
+		if streams[v], s.include = s, include; v.uncopied {
+			s.args = append(s.args, "--snapshot", "never")
+			s.catchUp()
+		}
+	}
+	for _, s := range scripts {
+		s.session.Script(t, s.setup)
+	}
 	catchUpAll := func() {
 		processes := map[*stream]*rig.Process{}
 		for _, s := range streams {
@@ -64,39 +162,53 @@ func runCases(t *testing.T, files []string, modes ...string) {
 			s.finish(p)
 		}
 	}
-	for _, engine := range engines() {
-		for _, mode := range modes {
-			streams[string(engine)+"/"+mode] = newStream(t, engine, "", append(slices.Clone(databases), marker)...)
-		}
-	}
-	if clusterURL == "" {
-		streams["dsql/parallel"] = newStream(t, pgproxy.DSQL, "writers = 4", databases...)
-	}
+
 	catchUpAll()
-	for name, s := range streams {
-		if strings.HasSuffix(name, "/live") {
-			running[s] = s.start()
+	for part := range parts {
+		running := map[*stream]*rig.Process{}
+		for v, s := range streams {
+			if v.live {
+				running[s] = s.start()
+			}
 		}
-	}
-	pass := func(n string) {
-		marker.Exec(t, "INSERT INTO mark VALUES ("+n+")")
-		for s, p := range running {
-			s.awaitRow(p, "SELECT n FROM "+marker.Name+".mark WHERE n = "+n)
+		pass := func(n int) {
+			marker.Exec(t, fmt.Sprintf("INSERT INTO mark VALUES (%d)", n))
+			for s, p := range running {
+				s.awaitRow(p, fmt.Sprintf("SELECT n FROM %s.mark WHERE n = %d", marker.Name, n))
+			}
 		}
-	}
-	pass("1")
-	for _, run := range later {
-		run()
-	}
-	pass("2")
-	for _, p := range running {
-		p.Stop(t)
+		pass(2 * part)
+		for _, s := range scripts {
+			if part < len(s.parts) {
+				s.session.Script(t, s.parts[part])
+			}
+		}
+		pass(2*part + 1)
+		for _, p := range running {
+			if part < parts-1 {
+				p.Kill()
+			} else {
+				p.Stop(t)
+			}
+		}
 	}
 	catchUpAll() // which for a live stream finishes its reloads
 
-	for name, s := range streams {
-		for i, file := range files {
-			t.Run(name+"/"+strings.TrimSuffix(filepath.Base(file), ".sql"), func(t *testing.T) { s.expectEqual(t, databases[i]) })
+	for v, stream := range streams {
+		for _, s := range scripts {
+			t.Run(v.String()+"/"+s.name, func(t *testing.T) { stream.expectEqual(t, s.database) })
 		}
 	}
+	return streams
+}
+
+var reloadLine = regexp.MustCompile(`(?:copied again|will be reloaded).*?\bt\d+_\w+\.(\w+)`)
+
+// reloaded lists the tables that finished runs copied again.
+func (s *stream) reloaded() (tables []string) {
+	for _, line := range reloadLine.FindAllStringSubmatch(s.log, -1) {
+		tables = append(tables, line[1])
+	}
+	slices.Sort(tables)
+	return slices.Compact(tables)
 }

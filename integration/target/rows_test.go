@@ -122,6 +122,43 @@ func TestForeignKeyActions(t *testing.T) {
 	})
 }
 
+func TestInsertWithoutARequiredValueWaitsForItsRead(t *testing.T) {
+	onEachEngine(t, func(t *testing.T, s *site) {
+		item := table("item", "id int key", "n int", "token varchar")
+		item.Columns[2].Default.Kind = events.ExpressionDefault
+		f := s.feed()
+		f.copyIn(item)
+		partial := insert(item, "2|2|?")
+		partial.ReadFollows = true
+		f.send(insert(item, "1|1|a"), partial, insert(item, "3|3|c"), update(item, "2|?|?", "2|5|?"))
+		s.expect("SELECT id FROM d.item ORDER BY id", "(1) (3)")
+		f.send(read(item, "2|5|b"))
+		s.expect("SELECT * FROM d.item ORDER BY id", "(1,1,a) (2,5,b) (3,3,c)")
+		expectError(t, f.try(insert(item, "4|4|?")), "NOT NULL", "token")
+	})
+}
+
+func TestRepairsDeleteByKeyAlone(t *testing.T) {
+	onEachEngine(t, func(_ *testing.T, s *site) {
+		item := table("item", "id int key", "n int")
+		repair := func(row string) events.Change {
+			return events.Change{Op: events.Delete, Table: item, Before: image(item, row), Origin: copied}
+		}
+		f := s.feed()
+		f.copyIn(item, "1|1", "2|2", "3|3", "4|4")
+		s.exec("CREATE TABLE d.own (item int REFERENCES d.item ON DELETE CASCADE); INSERT INTO d.own VALUES (1)")
+		f.reopen()
+		f.send(repair("1|?"), read(item, "1|9"), repair("2|?"), read(item, "3|3"))
+		s.expect("SELECT *, (SELECT count(*) FROM d.own) FROM d.item ORDER BY id", "(1,9,1) (3,3,1) (4,4,1)")
+
+		f.send(mark(events.ReloadStart, item), read(item, "1|9"), read(item, "3|3"), read(item, "4|4"))
+		f.send(repair("3|?"))
+		s.expect("SELECT id FROM d.item ORDER BY id", "(1) (4)")
+		f.send(mark(events.CopyEnd, item))
+		s.expect("SELECT id FROM d.item ORDER BY id", "(1) (4)")
+	})
+}
+
 func TestActionThroughUncopiedRowsReloadsLater(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, pgproxy.PostgreSQL)

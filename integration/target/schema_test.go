@@ -1,8 +1,10 @@
 package target_test
 
 import (
+	"crypto/rand"
 	"fmt"
 	"regexp"
+	"strings"
 	"sync"
 	"testing"
 
@@ -148,4 +150,31 @@ func TestTableSeenAgainIsCaughtUpAndReloaded(t *testing.T) {
 	f.reopen()
 	f.copyIn(table("t", "id int key", "kept int", "new varchar"), "2|20|x", "3|30|y")
 	s.expect("SELECT * FROM d.t ORDER BY id", "(2,20,x) (3,30,y)")
+}
+
+func TestDropNeedsOnlyTheName(t *testing.T) {
+	onEachEngine(t, func(_ *testing.T, s *site) {
+		item := table("item", "id int key")
+		f := s.feed()
+		f.copyIn(item, "1")
+		f.send(mark(events.ReloadStart, item))
+		drop := ddl(&events.Table{TableName: item.TableName}, nil, table("unknown"), nil)
+		drop.Origin = copied
+		f.send(drop)
+		s.expect("SELECT tablename FROM pg_tables WHERE schemaname = 'd' OR tablename LIKE 'reload%'", "")
+	})
+}
+
+func TestIndexGivesWayToALargeValue(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, pgproxy.PostgreSQL)
+	item := table("item", "id int key", "n int index", "link varchar 3000 index")
+	f := s.feed()
+	f.copyIn(item, "1|1|short")
+	rig.Must(t, f.sink.Settle(t.Context()))
+	incompressible := strings.Join(many(115, func(int) string { return rand.Text() }), "")
+	f.send(insert(item, "2|2|short"), insert(item, "3|3|"+incompressible))
+	rig.Must(t, f.sink.Settle(t.Context()))
+	s.expect("SELECT count(*) FROM d.item", "(3)")
+	s.expect("SELECT split_part(indexname, '_', 2) FROM pg_indexes WHERE schemaname = 'd' ORDER BY 1", "(n) (pkey)")
 }

@@ -101,7 +101,8 @@ func (c *Connector) Connect(ctx context.Context, application string, size int) (
 		return nil, c.explain(err)
 	}
 	config.MaxConns = int32(size)
-	config.MaxConnLifetime, config.MaxConnLifetimeJitter = dialect.Lifetime, dialect.Lifetime/5
+	config.MaxConnLifetime = min(cmp.Or(max(config.MaxConnLifetime, 0), dialect.Lifetime), dialect.Lifetime) // the URL may ask for less
+	config.MaxConnLifetimeJitter = config.MaxConnLifetime / 5
 	if dialect.Session != "" {
 		config.AfterConnect = func(ctx context.Context, conn *pgx.Conn) error {
 			return conn.PgConn().Exec(ctx, dialect.Session).Close()

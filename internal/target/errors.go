@@ -36,6 +36,19 @@ func IsConflict(err error) bool { return hasCode(err, "40001", "40P01", "OC000",
 // IsLimit reports whether a transaction, a row or a value was too large.
 func IsLimit(err error) bool { return hasCode(err, "54000", "53200") }
 
+// IsTransactionLimit reports whether it was the transaction, which only the message tells.
+func IsTransactionLimit(err error) bool {
+	return IsLimit(err) && strings.Contains(serverError(err).Message, "transaction")
+}
+
+// OverflowedIndex returns the name of the index for which a value was too large, or nothing.
+func OverflowedIndex(err error) string {
+	if !IsLimit(err) {
+		return ""
+	}
+	return serverError(err).ConstraintName
+}
+
 // IsRefusal reports whether the values written are at fault: a type, a constraint, a trigger or a limit refused them.
 func IsRefusal(err error) bool { return hasCode(err, "21", "22", "23", "44", "P0") || IsLimit(err) }
 

@@ -124,6 +124,11 @@ func (s *Session) applyBesideLetters(ctx context.Context, one []change) error {
 // refuse deals with the one change that the target will not take.
 func (s *Session) refuse(ctx context.Context, one []change, cause error) error {
 	c := &one[0]
+	if dropped, err := s.dropOverflowedIndex(ctx, c.to.table, cause); err != nil {
+		return err
+	} else if dropped {
+		return s.applyOrSplit(ctx, one)
+	}
 	// Stale rows may hold its unique value. Then the reload will bring it.
 	if t := c.to.table; t.unsound() && c.outcome != deferred && (c.Op != events.Read || c.to.staging == nil) &&
 		slices.Contains([]string{"23505", "23503"}, target.Code(cause)) {

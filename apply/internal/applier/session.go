@@ -166,7 +166,9 @@ func (s *Session) Write(ctx context.Context, batch *events.Batch) error {
 		var err error
 		switch c := &batch.Changes[i]; c.Op {
 		case events.Read, events.Insert, events.Update, events.Delete:
-			err = s.addRow(ctx, c)
+			if !isReplaced(batch.Changes[i:]) {
+				err = s.addRow(ctx, c)
+			}
 		case events.Define:
 			if !isSighting(c) {
 				err = s.define(ctx, c)
@@ -243,9 +245,10 @@ func (s *Session) Commit(ctx context.Context, changed offsets.Checkpoint) error 
 	return nil
 }
 
-// tooLarge reports whether err calls for a frugal second try.
+// tooLarge reports whether err calls for a frugal second try or for smaller commits, and so is no row's fault.
 func (s *Session) tooLarge(err error) bool {
-	return target.IsLimit(err) && s.db.Dialect.MaxChanges > 0 && !s.frugal
+	limit := s.db.Dialect.MaxChanges
+	return target.IsLimit(err) && limit > 0 && !s.frugal || target.IsTransactionLimit(err) && limit > 1
 }
 
 // atomicSteps reports whether the commit's steps can be part of its transaction. Otherwise

@@ -148,6 +148,18 @@ type change struct {
 // What a change weighs in memory besides its row data, and each of its values.
 const changeWeight, valueWeight = 256, 16
 
+// isReplaced reports whether the first change is a repair's Delete that a Read of the same key undoes.
+// Applying it would set off the target's own foreign keys, and lose its own columns.
+func isReplaced(changes []events.Change) bool {
+	c := &changes[0]
+	if c.Op != events.Delete || c.Origin == nil || !c.Origin.Copy || len(changes) == 1 {
+		return false
+	}
+	next := &changes[1]
+	return next.Op == events.Read && next.Table == c.Table &&
+		!slices.ContainsFunc(c.Table.Key, func(i int) bool { return !c.Before[i].Equal(next.After[i]) })
+}
+
 func (s *Session) addRow(ctx context.Context, from *events.Change) error {
 	b, err := s.bind(ctx, from.Table)
 	if err != nil {

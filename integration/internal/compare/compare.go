@@ -3,6 +3,7 @@ package compare
 
 import (
 	"context"
+	"crypto/sha256"
 	"database/sql"
 	"encoding/json"
 	"fmt"
@@ -54,17 +55,19 @@ WHERE t.table_type = 'BASE TABLE' AND c.column_name NOT IN ('_replicant_row', 'r
 		return nil, err
 	}
 	var diffs []string
+	tables := slices.Sorted(maps.Keys(source))
 	for _, table := range slices.Sorted(maps.Keys(target)) {
-		if source[table] == nil {
+		if !slices.ContainsFunc(tables, func(name string) bool { return shortened(name) == table }) {
 			diffs = append(diffs, fmt.Sprintf("table %s is only in the target", table))
 		}
 	}
-	for _, table := range slices.Sorted(maps.Keys(source)) {
-		if !slices.EqualFunc(source[table], target[table], func(a, b column) bool { return a.name == b.name }) {
-			diffs = append(diffs, fmt.Sprintf("table %s has columns %v in MySQL and %v in the target", table, source[table], target[table]))
+	for _, table := range tables {
+		stored := target[shortened(table)]
+		if !slices.EqualFunc(source[table], stored, func(a, b column) bool { return shortened(a.name) == b.name }) {
+			diffs = append(diffs, fmt.Sprintf("table %s has columns %v in MySQL and %v in the target", table, source[table], stored))
 			continue
 		}
-		found, err := diffRows(ctx, my, pg, database, table, source[table], target[table])
+		found, err := diffRows(ctx, my, pg, database, table, source[table], stored)
 		if err != nil {
 			return nil, fmt.Errorf("table %s: %w", table, err)
 		}
@@ -73,13 +76,21 @@ WHERE t.table_type = 'BASE TABLE' AND c.column_name NOT IN ('_replicant_row', 'r
 	return diffs, nil
 }
 
+// shortened returns a name as the target has it.
+func shortened(name string) string {
+	if len(name) <= 63 {
+		return name
+	}
+	return fmt.Sprintf("%s_%.6x", strings.ToValidUTF8(name[:50], ""), sha256.Sum256([]byte(name)))
+}
+
 func byTable(rows [][]*string, err error) (map[string][]column, error) {
 	tables := map[string][]column{}
 	for _, row := range rows {
 		tables[*row[0]] = append(tables[*row[0]], column{*row[1], strings.ToLower(*row[2])})
 	}
 	for _, columns := range tables {
-		slices.SortFunc(columns, func(a, b column) int { return strings.Compare(a.name, b.name) })
+		slices.SortFunc(columns, func(a, b column) int { return strings.Compare(shortened(a.name), shortened(b.name)) })
 	}
 	return tables, err
 }
@@ -95,7 +106,7 @@ func diffRows(ctx context.Context, my *sql.Conn, pg *pgx.Conn, database, table s
 	if err != nil {
 		return nil, err
 	}
-	inTarget, err := queryTarget(ctx, pg, "SELECT "+strings.Join(right, ", ")+" FROM "+pgx.Identifier{database, table}.Sanitize())
+	inTarget, err := queryTarget(ctx, pg, "SELECT "+strings.Join(right, ", ")+" FROM "+pgx.Identifier{database, shortened(table)}.Sanitize())
 	if err != nil {
 		return nil, err
 	}
@@ -136,7 +147,7 @@ func expressions(source, target column) (mysql, pg string) {
 		}
 		mysql += " + 0"
 	case "float":
-		mysql, pg = mysql+" + 0e0", pg+"::float8"
+		mysql, pg = mysql+" * 1e0", pg+"::float8"
 	case "time":
 		if target.kind == "interval" {
 			pg = "(extract(epoch FROM " + pg + ") * 1000000)::int8"

@@ -1,0 +1,39 @@
+-- Working tables that are not captured take the place of tables that are.
+-- include: t,u,v,w,kid
+CREATE TABLE t (id INT PRIMARY KEY, a INT, b VARCHAR(5));
+CREATE TABLE u (id INT PRIMARY KEY, a INT, b VARCHAR(5));
+CREATE TABLE v (id INT PRIMARY KEY, a INT);
+CREATE TABLE w (id INT PRIMARY KEY, a INT);
+CREATE TABLE kid (id INT PRIMARY KEY, t INT, CONSTRAINT kid_t FOREIGN KEY (t) REFERENCES t (id) ON DELETE CASCADE);
+INSERT INTO t VALUES (1, 1, 'a'), (2, 2, 'b'), (3, 3, 'c');
+INSERT INTO u SELECT * FROM t;
+INSERT INTO v SELECT id, a FROM t;
+INSERT INTO w SELECT id, a FROM t;
+INSERT INTO kid SELECT id, id FROM t;
+-- stream
+CREATE TABLE _t_gho LIKE t;
+ALTER TABLE _t_gho ADD c INT NOT NULL DEFAULT 7 AFTER id, MODIFY a BIGINT, ADD KEY (a);
+UPDATE t SET a = 10 WHERE id = 1;
+INSERT IGNORE INTO _t_gho (id, a, b) SELECT * FROM t;
+CREATE TABLE _t_del (id INT PRIMARY KEY);
+-- restart
+DROP TABLE _t_del;
+RENAME TABLE t TO _t_del, _t_gho TO t;
+ALTER TABLE kid DROP FOREIGN KEY kid_t, ADD CONSTRAINT _kid_t FOREIGN KEY (t) REFERENCES t (id) ON DELETE CASCADE;
+DROP TABLE _t_del;
+INSERT INTO t VALUES (4, 4, 5000000000, 'd');
+DELETE FROM t WHERE id = 2;
+CREATE TABLE _u_new (id INT PRIMARY KEY, renamed INT, b VARCHAR(5));
+INSERT INTO _u_new SELECT * FROM u;
+RENAME TABLE u TO _u_old, _u_new TO u;
+UPDATE u SET b = 'new' WHERE id = 1;
+CREATE TABLE _v_new (id INT PRIMARY KEY, a INT, z INT DEFAULT 1);
+INSERT INTO _v_new (id, a) SELECT * FROM v;
+DROP TABLE v;
+RENAME TABLE _v_new TO v;
+INSERT INTO v VALUES (9, 9, 9);
+CREATE TABLE fresh (id VARCHAR(3) PRIMARY KEY, other DATE);
+INSERT INTO fresh VALUES ('x', '2020-01-01');
+RENAME TABLE w TO stale, fresh TO w;
+INSERT INTO w VALUES ('y', NULL);
+DROP TABLE _u_old, stale;
