@@ -94,7 +94,7 @@ func (r *run) references(parent *events.Table) []*events.Reference {
 	var found []*events.Reference
 	for _, l := range r.childrenOf(parent.TableName) {
 		columns, parentColumns := positions(l.child, l.Columns), positions(parent, l.ParentColumns)
-		if l.plain && r.active(l.child.TableName) != nil && columns != nil && parentColumns != nil {
+		if c := r.active(l.child.TableName); l.plain && c != nil && !c.Ahead && columns != nil && parentColumns != nil {
 			found = append(found, &events.Reference{
 				Child: l.child, Columns: columns, ParentColumns: parentColumns, OnDelete: l.OnDelete, OnUpdate: l.OnUpdate,
 			})
@@ -210,7 +210,7 @@ func (r *run) actOn(a action, kind events.Action, c *state.Copy) error {
 	escapes := movesKeys && (c.Phase == state.Copying || len(c.Again) > 0)
 	switch {
 	case c.Ahead, escapes && len(a.values) != len(columns):
-		r.restart(name)
+		r.restartSpoilt(name)
 	case escapes:
 		r.readAgain(a.child, columns, a.values)
 	}

@@ -43,13 +43,24 @@ func (r *run) await(name events.TableName) {
 }
 
 func (r *run) restart(name events.TableName) {
-	c := r.state.Copies[name]
-	if table := r.state.Tables[name]; c.Phase == state.Copying && table != nil && len(table.Key) == 0 {
+	c, table := r.state.Copies[name], r.state.Tables[name]
+	switch {
+	case c.Phase == state.Copying && table != nil && len(table.Key) == 0:
 		c.Mute() // without a key, a change cannot find its row in half a table
-	} else {
+	case c.Ahead && r.mirror:
+		c.Mute() // a change could collide with the rows that are newer than it
+	default:
 		c.Restart()
 	}
 	r.setCopy(name, c)
+}
+
+// restartSpoilt is restart for a cause that steady writes may bring about again and again.
+func (r *run) restartSpoilt(name events.TableName) {
+	if c := r.state.Copies[name]; c.Phase == state.Copying {
+		c.Restarts++
+	}
+	r.restart(name)
 }
 
 // loseDefinition gives up following a table, until a copy brings its definition and rows anew.
@@ -68,7 +79,7 @@ func (r *run) readAgain(table *events.Table, columns []int, values []events.Valu
 	switch {
 	case c.Phase == state.Waiting:
 	case !ok || len(c.Again) >= maxMatches:
-		r.restart(table.TableName)
+		r.restartSpoilt(table.TableName)
 	case !slices.ContainsFunc(c.Again, func(m state.Match) bool {
 		return slices.Equal(m.Columns, match.Columns) && slices.Equal(m.Values, match.Values)
 	}):
@@ -109,7 +120,11 @@ func (r *run) reloadOrWarn(name events.TableName, cause string, reload bool) {
 		return
 	}
 	r.notices.warn("rows may have changed with no event to say so, so the table is copied again", subject)
-	r.restart(name)
+	if cause == rewritingDDL {
+		r.restart(name)
+	} else {
+		r.restartSpoilt(name)
+	}
 	c.Stale = c.Reload
 }
 

@@ -210,7 +210,7 @@ func (r *run) enter(m *move) bool {
 func (r *run) alter(m *move, c *state.Copy) {
 	r.setCopy(m.to, c)
 	cursorIsLost := c.Phase == state.Copying && len(c.Ranges) > 0 && !snapshot.SameOrder(m.Before, m.After)
-	if cursorIsLost || c.Ahead || len(c.Again) > 0 {
+	if cursorIsLost || len(c.Again) > 0 {
 		r.restart(m.to)
 	}
 	if !m.Rewritten || c.Muted {

@@ -134,7 +134,7 @@ func (r *run) spoilsCopy(b *binding, set binlog.RowSet) bool {
 	}
 	r.notices.warn("a table changed while it was read without an exact view, so its copy starts over; "+
 		"GRANT LOCK TABLES would let it finish under steady writes", b.name.String())
-	r.restart(b.name)
+	r.restartSpoilt(b.name)
 	return true
 }
 

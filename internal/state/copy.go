@@ -35,7 +35,7 @@ type Copy struct {
 	Again []Match `json:"again,omitempty"`
 	// Rows counts those delivered by this copy.
 	Rows int64 `json:"rows,omitempty"`
-	// Restarts counts how often this copy has had to start over.
+	// Restarts counts how often row changes have made this copy start over.
 	Restarts int `json:"restarts,omitempty"`
 }
 
@@ -43,7 +43,6 @@ type Copy struct {
 func (c *Copy) Restart() {
 	if c.Phase == Copying {
 		c.Stale = c.Stale || !c.Reload
-		c.Restarts++
 	}
 	c.Reload = c.Reload || c.Phase != Waiting
 	c.Phase, c.Ahead, c.Ranges, c.Again, c.Rows = Waiting, false, nil, nil, 0
@@ -56,7 +55,7 @@ func (c *Copy) Mute() {
 }
 
 // SinkHasAll reports whether the sink holds exactly the table's rows.
-func (c *Copy) SinkHasAll() bool { return c.Phase == Complete || c.Reload && !c.Stale }
+func (c *Copy) SinkHasAll() bool { return !c.Ahead && (c.Phase == Complete || c.Reload && !c.Stale) }
 
 // NeedsCycle reports whether the table has anything left to copy or to finish.
 func (c *Copy) NeedsCycle() bool {

@@ -2,6 +2,7 @@ package snapshot
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"sync"
 	"time"
@@ -40,6 +41,7 @@ type copier struct {
 	state  *state.State
 	origin *events.Origin
 	tables []*tableCopy
+	idle   []*reader
 	// parked is a table that is read to its end, and whose last row may prove the last of the first copy.
 	parked *tableCopy
 	// due is when the rate limit allows the next chunk.
@@ -51,13 +53,14 @@ type copier struct {
 func (v *View) Copy(s *state.State, names []events.TableName, estimates map[events.TableName]Estimate, o Options) error {
 	c := &copier{Options: o, view: v, state: s, due: time.Now()}
 	c.origin = &events.Origin{Time: v.Time, File: v.At.File, Offset: v.At.Offset, Copy: true}
+	var locked, others []*tableCopy
 	for _, name := range names {
 		t := &tableCopy{plan: plan{table: s.Tables[name]}, state: s.Copies[name], estimate: estimates[name]}
-		if v.Ahead && len(t.table.Key) == 0 {
+		if v.Ahead && !c.mayReadAhead(t) {
 			continue
 		}
 		if t.state.Restarts < restartsBeforeOnePiece {
-			t.key = orderOf(t.table)
+			t.key = orderOf(v.hold.Definitions[name].Table) // the server's, because the query names the index
 		}
 		if t.state.Filtered {
 			t.filter = o.Where[name]
@@ -65,37 +68,53 @@ func (v *View) Copy(s *state.State, names []events.TableName, estimates map[even
 		for _, keys := range t.state.Ranges {
 			t.spans = append(t.spans, &span{Range: keys})
 		}
-		c.tables = append(c.tables, t)
+		if v.locked[name] {
+			locked = append(locked, t)
+		} else {
+			others = append(others, t)
+		}
 	}
-	if len(c.tables) == 0 {
+	if c.tables = slices.Concat(locked, others); len(c.tables) == 0 { // writers wait for the locked ones
 		return ErrNoView
 	}
-	if err := v.hold.interruption(c.run()); err != nil && err != ErrInterrupted { //nolint:errorlint // never wrapped here
+	if err := v.hold.interruption(c.run()); err != nil && !errors.Is(err, ErrInterrupted) {
 		return err
 	}
 	return c.wrapUp()
 }
 
+// mayReadAhead reports whether replaying changes can put right rows that are newer
+// than the stream. A finished mirror has unique indexes, which such rows may break.
+func (c *copier) mayReadAhead(t *tableCopy) bool {
+	unique := 0
+	for _, index := range t.table.Indexes {
+		if index.Unique {
+			unique++
+		}
+	}
+	return len(t.table.Key) > 0 && (!c.Mirror || t.state.Phase != state.Complete || unique == 1)
+}
+
 func (c *copier) run() error {
 	hold := c.view.hold
-	ctx, stop := context.WithCancel(hold.ctx)
-	jobs, reports := make(chan *job, len(c.view.readers)), make(chan report)
-	var readers sync.WaitGroup
+	reports := make(chan report)
 	for _, conn := range c.view.readers {
-		r := &reader{source: hold.source, conn: conn, options: &c.Options, origin: c.origin, reports: reports}
-		readers.Go(func() { r.run(ctx, jobs) })
+		if err := conn.Exec("SAVEPOINT " + nothingHeld); err != nil {
+			return err
+		}
+		c.idle = append(c.idle, &reader{source: hold.source, conn: conn, options: &c.Options, origin: c.origin, reports: reports})
 	}
-	busy := 0
+	var reading sync.WaitGroup
+	isBusy := func() bool { return len(c.idle) < len(c.view.readers) }
 	defer func() {
-		close(jobs)
-		stop()
-		if busy > 0 {
+		if isBusy() {
 			hold.cancel() // only a closed connection interrupts a query
 		}
-		readers.Wait()
+		reading.Wait()
 	}()
 	for {
-		for busy < cap(jobs) && !hold.closing.Load() {
+		c.unlockWhenRead()
+		for len(c.idle) > 0 && !hold.closing.Load() {
 			j, err := c.nextJob()
 			if err != nil {
 				return err
@@ -103,29 +122,40 @@ func (c *copier) run() error {
 			if j == nil {
 				break
 			}
-			jobs <- j
-			busy++
+			reading.Go(func() { j.reader.run(hold.ctx, j) })
 		}
-		if busy == 0 {
+		if !isBusy() {
 			return nil
 		}
 		select {
-		case <-ctx.Done():
-			return ctx.Err()
+		case <-hold.ctx.Done():
+			return ErrInterrupted
 		case news := <-reports:
-			if news.done {
-				busy--
-			}
 			if err := c.receive(news); err != nil {
 				return err
 			}
-			c.throttle(ctx, len(news.rows))
+			c.throttle(hold.ctx, len(news.rows))
 		}
 	}
 }
 
+func (c *copier) unlockWhenRead() {
+	if hold := c.view.hold; hold.locker != nil && (len(c.tables) == 0 || !c.view.locked[c.tables[0].table.TableName]) {
+		hold.locker.Quit()
+		hold.locker = nil
+	}
+}
+
+// nextJob gives an idle reader a job, if there is one.
 func (c *copier) nextJob() (*job, error) {
+	r := c.idle[len(c.idle)-1]
 	for _, t := range c.tables {
+		isOnePiece := t.key == nil && (t.state.Phase == state.Waiting || len(t.spans) > 0 && !t.spans[0].busy)
+		if isOnePiece {
+			if err := c.view.hold.pin(r.conn, t.table.TableName); err != nil {
+				return nil, c.giveWay(err)
+			}
+		}
 		if t.state.Phase == state.Waiting {
 			if err := c.start(t); err != nil {
 				return nil, err
@@ -138,15 +168,22 @@ func (c *copier) nextJob() (*job, error) {
 		if j == nil {
 			continue
 		}
-		if t.key == nil && j.match == nil {
-			c.view.hold.unbreakable.Add(1)
-		}
 		if !c.view.isExact(t.table) {
 			t.state.Ahead = true // saved with the first rows
 		}
+		j.reader, j.pinned, c.idle = r, isOnePiece, c.idle[:len(c.idle)-1]
 		return j, nil
 	}
 	return nil, nil
+}
+
+// giveWay ends the cycle for all but the pinned readers if that is what a reader's error calls for, and else returns it.
+func (c *copier) giveWay(err error) error {
+	if err = c.view.hold.interruption(err); !errors.Is(err, ErrInterrupted) {
+		return err
+	}
+	c.view.hold.letGo()
+	return nil
 }
 
 func (c *copier) start(t *tableCopy) error {
@@ -169,9 +206,14 @@ func (c *copier) start(t *tableCopy) error {
 
 func (c *copier) receive(news report) error {
 	t := news.job.copy
+	if news.done || news.err != nil {
+		if c.idle = append(c.idle, news.job.reader); news.job.pinned {
+			c.view.hold.unpin(news.job.reader.conn)
+		}
+	}
 	switch {
 	case news.err != nil:
-		return news.err
+		return c.giveWay(news.err)
 	case news.cut != nil:
 		t.learn(news.job.span, news.cut)
 		return nil
@@ -188,9 +230,6 @@ func (c *copier) receive(news report) error {
 	}
 	if news.job.match == nil {
 		t.advance(news)
-		if news.done && t.key == nil {
-			c.view.hold.unbreakable.Add(-1)
-		}
 	} else if news.done {
 		t.state.Again, t.matching = t.state.Again[1:], false
 	}
@@ -237,7 +276,7 @@ func (c *copier) deliver(t *tableCopy) error {
 	t.state.Ranges, t.held = t.ranges(), nil
 	if t.state.Phase == state.Copying {
 		t.state.Rows += int64(len(rows))
-		c.Progress(name, t.state.Rows, t.estimate.Rows, len(t.spans) == 0)
+		c.Progress(name, t.state.Rows, t.estimate.Rows, len(t.spans) == 0 && len(t.state.Again) == 0)
 	}
 	c.state.SetCopy(name, t.state)
 	size := t.heldSize

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/replicant-cdc/replicant/events"
@@ -33,8 +34,7 @@ func orderOf(t *events.Table) *key {
 		k := &key{index: index.Name}
 		for i, part := range index.Parts {
 			column := &t.Columns[t.Key[i]]
-			comparesExactly := column.Type != events.Float && column.Type != events.Double && column.Type != events.Set
-			if part.Prefix == 0 && comparesExactly && strings.EqualFold(part.Column, column.Name) {
+			if part.Prefix == 0 && comparesAsIndexed(column) && strings.EqualFold(part.Column, column.Name) {
 				k.parts = append(k.parts, keyPart{column, t.Key[i], part.Descending})
 			}
 		}
@@ -43,6 +43,13 @@ func orderOf(t *events.Table) *key {
 		}
 	}
 	return nil
+}
+
+// comparesAsIndexed reports whether conditions on a column agree with the order of
+// its index. MariaDB pads a CHAR in the index even under a collation that does not.
+func comparesAsIndexed(c *events.Column) bool {
+	return c.Type != events.Float && c.Type != events.Double && c.Type != events.Set &&
+		(c.Type != events.Char || !strings.Contains(c.Collation, "_nopad_"))
 }
 
 // SameOrder reports whether bounds taken under one definition hold under the other.
@@ -142,10 +149,30 @@ func (k *key) compare(bound []string, above bool) (string, error) {
 		if !above && i == len(k.parts)-1 {
 			operator += "="
 		}
-		alternatives = append(alternatives, equal+name+" "+operator+" "+value)
+		alternatives = append(alternatives, equal+part.condition(operator, value))
 		equal += name + " = " + value + " AND "
 	}
 	return strings.Join(alternatives, " OR "), nil
+}
+
+// condition lists an ENUM's numbers, because the optimiser reads no index range from an inequality on one.
+func (p keyPart) condition(operator, value string) string {
+	name := mysqlconn.Quote(p.column.Name)
+	bound, err := strconv.Atoi(value)
+	if p.column.Type != events.Enum || err != nil {
+		return name + " " + operator + " " + value
+	}
+	var numbers []string
+	for n := range len(p.column.Labels) + 1 {
+		if n < bound && operator[0] == '<' || n > bound && operator[0] == '>' || n == bound && strings.HasSuffix(operator, "=") {
+			numbers = append(numbers, strconv.Itoa(n))
+		}
+	}
+	if len(numbers) == 0 {
+		// No row has this number. A plain FALSE would leave an equality, which makes the optimiser ignore the later parts.
+		numbers = []string{strconv.Itoa(len(p.column.Labels) + 1)}
+	}
+	return name + " IN (" + strings.Join(numbers, ", ") + ")"
 }
 
 func (k *key) orderBy() string {

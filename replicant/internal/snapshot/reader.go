@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/replicant-cdc/replicant/events"
+	"github.com/replicant-cdc/replicant/internal/fault"
 	"github.com/replicant-cdc/replicant/internal/mysqlconn"
 	"github.com/replicant-cdc/replicant/internal/state"
 	"github.com/replicant-cdc/replicant/replicant/internal/arena"
@@ -30,6 +31,9 @@ type job struct {
 	// cutAfter, if not 0, has the reader first shorten the range to that many rows.
 	cutAfter int64
 	match    *state.Match
+	reader   *reader
+	// pinned means that the job cannot be resumed, so its reader outlasts the cycle.
+	pinned bool
 }
 
 // report is a reader's news of a job.
@@ -55,12 +59,10 @@ type reader struct {
 	arena   arena.Arena
 }
 
-func (r *reader) run(ctx context.Context, jobs <-chan *job) {
-	for j := range jobs {
-		if err := r.read(ctx, j); err != nil {
-			_ = r.send(ctx, report{job: j, err: fmt.Errorf("copy %q: %w", j.copy.table.TableName, err)})
-			return
-		}
+// run ends with a report that is done or has an error.
+func (r *reader) run(ctx context.Context, j *job) {
+	if err := r.read(ctx, j); err != nil {
+		_ = r.send(ctx, report{job: j, err: fmt.Errorf("copy %q: %w", j.copy.table.TableName, err)})
 	}
 }
 
@@ -119,7 +121,10 @@ func (r *reader) read(ctx context.Context, j *job) (err error) {
 	if err != nil {
 		return err
 	}
-	return r.stream(ctx, j, p.key, from)
+	if err = r.stream(ctx, j, p.key, from); p.filter != "" && mysqlconn.Code(err) != 0 && !fault.IsTransient(err) {
+		return fmt.Errorf("%w; check its condition in source.copy.where", err)
+	}
+	return err
 }
 
 // keyAt returns the key of a range's nth row, or nil if it has fewer.

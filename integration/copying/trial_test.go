@@ -1,0 +1,171 @@
+package copying
+
+import (
+	"context"
+	"log/slog"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/replicant-cdc/replicant/apply"
+	"github.com/replicant-cdc/replicant/events"
+	"github.com/replicant-cdc/replicant/integration/internal/rig"
+	"github.com/replicant-cdc/replicant/internal/mailbox"
+	"github.com/replicant-cdc/replicant/internal/pipeline"
+	"github.com/replicant-cdc/replicant/offsets"
+	"github.com/replicant-cdc/replicant/replicant"
+)
+
+// trial is a stream into PostgreSQL inside the test's process, so that a hook can stop it at a chosen batch.
+type trial struct {
+	t       *testing.T
+	db      *rig.MySQLDatabase
+	target  *rig.PostgresDatabase
+	sink    pipeline.Sink
+	options replicant.Options
+	log     transcript
+
+	source *replicant.Source
+	hook   func()
+	mutex  sync.Mutex
+	counts map[sighting]int
+}
+
+type sighting struct {
+	op    events.Op
+	table string
+}
+
+func newTrial(t *testing.T, db *rig.MySQLDatabase) *trial {
+	t.Helper()
+	x := &trial{t: t, db: db, target: rig.Postgres(t).NewDatabase(t), counts: map[sighting]int{}}
+	x.options = replicant.Options{
+		URL: db.URL(), UntilCaughtUp: true, Logger: slog.New(slog.NewTextHandler(&x.log, nil)),
+		Copy: replicant.CopyOptions{Connections: 2, RangeSize: 256},
+	}
+	var err error
+	x.sink, err = apply.New(x.target.URL(), apply.Options{Name: "trial", Logger: x.options.Logger})
+	rig.Must(t, err)
+	x.options.Requests = x.sink.Requests
+	t.Cleanup(func() {
+		if t.Failed() {
+			t.Logf("log:\n%s", x.log.String())
+		}
+	})
+	return x
+}
+
+// Run is the source as the pipeline sees it. The hook runs after each batch, while the stream waits.
+func (x *trial) Run(ctx context.Context, from offsets.Checkpoint, traits events.Traits, deliver func(*events.Batch) error) error {
+	traits.MaxChanges = 8 // so that a small table is many batches
+	return x.source.Run(ctx, from, traits, func(b *events.Batch) error {
+		x.mutex.Lock()
+		for _, c := range b.Changes {
+			if c.Table != nil {
+				x.counts[sighting{c.Op, c.Table.Name}]++
+			}
+		}
+		x.mutex.Unlock()
+		err := deliver(b)
+		if x.hook != nil {
+			x.hook()
+		}
+		return err
+	})
+}
+
+func (x *trial) seen(op events.Op, table string) int {
+	x.mutex.Lock()
+	defer x.mutex.Unlock()
+	return x.counts[sighting{op, table}]
+}
+
+// after has the stream stand still for an action once it has delivered that many such changes.
+func (x *trial) after(count int, op events.Op, table string, action func()) {
+	x.hook = func() {
+		if x.seen(op, table) >= count {
+			x.hook = nil
+			action()
+		}
+	}
+}
+
+// betweenCycles runs statements when a table is partly read, after forcing the cycle to end.
+func (x *trial) betweenCycles(table string, statements ...string) {
+	x.after(x.seen(events.Read, table)+40, events.Read, table, func() {
+		x.db.Exec(x.t, "LOCK TABLES "+table+" WRITE", "UNLOCK TABLES")
+		x.db.Exec(x.t, statements...)
+	})
+}
+
+func (x *trial) stream(ctx context.Context) (err error) {
+	ctx, cancel := context.WithTimeout(ctx, rig.Patience)
+	defer cancel()
+	if x.source, err = replicant.New(x.options); err != nil {
+		return err
+	}
+	return pipeline.Run(ctx, x, x.sink, x.options.Logger)
+}
+
+func (x *trial) run() {
+	x.t.Helper()
+	rig.Must(x.t, x.stream(x.t.Context()))
+	want(x.t, "the hook has run", x.hook == nil, true)
+}
+
+// background streams until the function that it returns is called.
+func (x *trial) background() (stop func()) {
+	ctx, cancel := context.WithCancel(x.t.Context())
+	var running sync.WaitGroup
+	x.options.UntilCaughtUp = false
+	running.Go(func() { want(x.t, "the stream's error", x.stream(ctx), nil) })
+	x.t.Cleanup(running.Wait)
+	return func() { cancel(); running.Wait(); x.options.UntilCaughtUp = true }
+}
+
+// converge runs until what hooks did is delivered too, and compares the target with MySQL.
+func (x *trial) converge() {
+	x.t.Helper()
+	x.run()
+	x.run()
+	rig.Must(x.t, differences(x.t, x.db, x.target))
+}
+
+func (x *trial) reload(table string) {
+	x.t.Helper()
+	key, value := mailbox.Reload(events.TableName{Database: x.db.Name, Name: table})
+	rig.Must(x.t, x.sink.Post(x.t.Context(), key, value))
+}
+
+func (x *trial) awaitLog(text string) {
+	x.t.Helper()
+	rig.Eventually(x.t, text, func() bool { return strings.Contains(x.log.String(), text) })
+}
+
+func (x *trial) awaitSeen(op events.Op, table string, count int) {
+	x.t.Helper()
+	rig.Eventually(x.t, "changes of "+table, func() bool { return x.seen(op, table) >= count })
+}
+
+func (x *trial) targetRows(table string) (n int) {
+	x.t.Helper()
+	rig.Must(x.t, x.target.DB.QueryRow("SELECT count(*) FROM "+x.db.Name+"."+table).Scan(&n))
+	return n
+}
+
+type transcript struct {
+	mutex sync.Mutex
+	text  strings.Builder
+}
+
+func (l *transcript) Write(line []byte) (int, error) {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	return l.text.Write(line)
+}
+
+func (l *transcript) String() string {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	return l.text.String()
+}
