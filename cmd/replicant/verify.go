@@ -1,0 +1,109 @@
+package main
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/replicant-cdc/replicant/events"
+	"github.com/replicant-cdc/replicant/internal/config"
+	"github.com/replicant-cdc/replicant/internal/fault"
+	"github.com/replicant-cdc/replicant/internal/progress"
+	"github.com/replicant-cdc/replicant/internal/verify"
+	"github.com/replicant-cdc/replicant/internal/verify/watch"
+	"github.com/replicant-cdc/replicant/replicant"
+)
+
+const exitDifferent = 3
+
+func verifyCommand() *cobra.Command {
+	var options verify.Options
+	var asJSON bool
+	command := &cobra.Command{
+		Use:   "verify [database.table...]",
+		Short: "Compare MySQL with a SQL target, and name the rows that differ",
+		Long: "Compares the stream's tables, or those named, while writes go on. Give it the same settings as run.\n" +
+			"Exits 0 if they are equal, 3 if they differ, and 1 if it could not tell.",
+		Example: "  replicant verify --source mysql://user:pw@127.0.0.1:3306/shop --to postgresql://root@127.0.0.1:26257/defaultdb",
+		Args:    cobra.ArbitraryArgs,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) > 0 {
+				options.Choose = func(view *watch.View) ([]events.TableName, error) { return chooseTables(view, args) }
+			}
+			report, err := runVerify(cmd, options)
+			if err != nil {
+				return err
+			}
+			return printReport(cmd, report, asJSON)
+		},
+	}
+	flags := command.Flags()
+	flags.BoolVar(&asJSON, "json", false, "print the report as one JSON object")
+	flags.BoolVar(&options.Repair, "repair", false, "have the stream read again what differs")
+	flags.BoolVar(&options.Resume, "resume", false, "go on from where an unfinished run stopped, as saved under --state")
+	flags.IntVar(&options.Parallel, "parallel", 4, "how many key ranges are compared at once")
+	flags.IntVar(&options.RowsPerSecond, "rows-per-second", 0, "limit the rate (default no limit)")
+	flags.IntVar(&options.MaxListed, "max-listed", 20, "how many rows are named for each table")
+	flags.DurationVar(&options.Wait, "wait", time.Minute, "how long a running stream may take to catch up")
+	return addStreamFlags(command)
+}
+
+func watchOptions(c *config.Config, wait time.Duration) watch.Options {
+	return watch.Options{Source: c.Source.URL, Target: c.To, Name: c.Stream, Connection: c.Target.Connection, Rules: c.Target.Rules, Wait: wait}
+}
+
+func chooseTables(view *watch.View, args []string) (names []events.TableName, err error) {
+	for _, arg := range args {
+		name, err := capturedTable(view.State, arg)
+		if err != nil {
+			return nil, fault.Usage(err)
+		}
+		if !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return names, nil
+}
+
+func runVerify(cmd *cobra.Command, o verify.Options) (*verify.Report, error) {
+	c, err := loadTargetConfig(cmd)
+	if err != nil {
+		return nil, err
+	}
+	display := progress.New(os.Stderr)
+	defer display.Close()
+	if o.Logger, err = newLogger(c.Log, display); err != nil {
+		return nil, err
+	}
+	barsOnly := slog.New(slog.DiscardHandler) // the display's own log lines speak of copying
+	o.OnProgress = func(p verify.Progress) {
+		display.Report(barsOnly, replicant.CopyProgress{Table: p.Table, Rows: p.Rows, Estimate: p.Estimate, Done: p.Done})
+	}
+	o.Options, o.State = watchOptions(c, o.Wait), cmp.Or(c.State, "replicant-state")
+	o.IgnoreDeletes, o.ExistingRows, o.Where = c.Target.IgnoreDeletes, c.Target.ExistingRows, c.Source.Copy.Where
+	return verify.Run(cmd.Context(), o)
+}
+
+func printReport(cmd *cobra.Command, report *verify.Report, asJSON bool) (err error) {
+	if asJSON {
+		err = json.NewEncoder(cmd.OutOrStdout()).Encode(report)
+	} else {
+		_, err = fmt.Fprint(cmd.OutOrStdout(), report)
+	}
+	switch {
+	case err != nil:
+		return err
+	case report.Result == verify.Different:
+		return exitError{exitDifferent}
+	case report.Result == verify.Incomplete:
+		return errors.New("some tables could not be compared")
+	}
+	return nil
+}

@@ -1,0 +1,241 @@
+package verify
+
+import (
+	"bytes"
+	"encoding/binary"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// form appends the one spelling of a value that both servers' spellings share.
+// Text that it cannot read is appended as it is, and so differs.
+type form func(dst, text []byte) []byte
+
+func verbatim(dst, text []byte) []byte { return append(dst, text...) }
+
+func unpadded(dst, text []byte) []byte { return append(dst, bytes.TrimRight(text, " ")...) }
+
+// number spells a decimal number without an exponent or idle zeros.
+func number(dst, text []byte) []byte {
+	digits, negative := bytes.CutPrefix(text, []byte("-"))
+	point := -1
+	for i, c := range digits {
+		switch {
+		case c >= '0' && c <= '9':
+		case c == '.' && point < 0:
+			point = i
+		case c == 'e' || c == 'E':
+			return scientific(dst, text, len(text)-len(digits)+i)
+		default:
+			return append(dst, text...)
+		}
+	}
+	if point >= 0 {
+		digits = bytes.TrimSuffix(bytes.TrimRight(digits, "0"), []byte("."))
+	}
+	digits = bytes.TrimLeft(digits, "0")
+	if negative && len(digits) > 0 {
+		dst = append(dst, '-')
+	}
+	if len(text) > 0 && (len(digits) == 0 || digits[0] == '.') {
+		dst = append(dst, '0')
+	}
+	return append(dst, digits...)
+}
+
+// scientific moves the point of a number whose exponent starts at e.
+func scientific(dst, text []byte, e int) []byte {
+	const widest = 400 // no double has a larger exponent
+	shift, err := strconv.Atoi(string(text[e+1:]))
+	if err != nil || shift > widest || shift < -widest {
+		return append(dst, text...)
+	}
+	mantissa := strings.TrimPrefix(string(text[:e]), "-")
+	whole, fraction, _ := strings.Cut(mantissa, ".")
+	zeros := strings.Repeat("0", max(shift, -shift))
+	digits, point := zeros+whole+fraction+zeros, len(zeros)+len(whole)+shift
+	return number(dst, []byte(string(text[:e-len(mantissa)])+digits[:point]+"."+digits[point:]))
+}
+
+func float(bits int) form {
+	return func(dst, text []byte) []byte {
+		f, err := strconv.ParseFloat(string(text), bits)
+		if err != nil {
+			return append(dst, text...)
+		}
+		if f == 0 {
+			f = 0 // the servers disagree on whether a zero keeps its sign
+		}
+		return strconv.AppendFloat(dst, f, 'g', -1, bits)
+	}
+}
+
+func bitString(dst, text []byte) []byte {
+	n, err := strconv.ParseUint(string(text), 2, 64)
+	if err != nil {
+		return append(dst, text...)
+	}
+	return strconv.AppendUint(dst, n, 10)
+}
+
+// truth spells as 1 or 0 the words that a boolean column reads.
+func truth(dst, text []byte) []byte {
+	switch word := strings.ToLower(strings.TrimSpace(string(text))); {
+	case word == "":
+	case word == "on", strings.HasPrefix("true", word), strings.HasPrefix("yes", word):
+		return append(dst, '1')
+	case word == "off", strings.HasPrefix("false", word), strings.HasPrefix("no", word):
+		return append(dst, '0')
+	}
+	return number(dst, text)
+}
+
+// moment spells a date or a time in UTC without its zone and without idle zeros.
+func moment(dst, text []byte) []byte {
+	text = bytes.TrimSuffix(bytes.TrimSuffix(text, []byte("+00:00")), []byte("+00"))
+	return append(dst, bytes.TrimSuffix(trimFraction(text), []byte(" 00:00:00"))...)
+}
+
+func trimFraction(text []byte) []byte {
+	if bytes.IndexByte(text, '.') < 0 {
+		return text
+	}
+	return bytes.TrimSuffix(bytes.TrimRight(text, "0"), []byte("."))
+}
+
+// inCalendar reports whether the day that starts MySQL's text exists.
+func inCalendar(text []byte) bool {
+	if len(text) < len(time.DateOnly) {
+		return false
+	}
+	if day := text[8:10]; string(day) > "28" {
+		_, err := time.Parse(time.DateOnly, string(text[:10]))
+		return err == nil && string(text[:4]) != "0000"
+	}
+	return string(text[:4]) != "0000" && string(text[5:7]) != "00" && string(text[8:10]) != "00"
+}
+
+func clock(dst, text []byte) []byte { return append(dst, trimFraction(text)...) }
+
+// span spells as a clock a count of some unit of time.
+func span(unit time.Duration) form {
+	return func(dst, text []byte) []byte {
+		count, err := strconv.ParseFloat(string(text), 64)
+		if err != nil {
+			return append(dst, text...)
+		}
+		if count < 0 {
+			dst = append(dst, '-')
+		}
+		micros := int64(math.Round(math.Abs(count) * float64(unit.Microseconds())))
+		seconds := micros / 1e6
+		return clock(dst, fmt.Appendf(nil, "%02d:%02d:%02d.%06d", seconds/3600, seconds/60%60, seconds%60, micros%1e6))
+	}
+}
+
+func hexDigits(dst, text []byte) []byte { return append(dst, bytes.TrimPrefix(text, []byte(`\x`))...) }
+
+// unhexed applies f to the bytes that a bytea holds.
+func unhexed(f form) form {
+	return func(dst, text []byte) []byte {
+		data, err := hex.AppendDecode(nil, bytes.TrimPrefix(text, []byte(`\x`)))
+		if err != nil {
+			return append(dst, text...)
+		}
+		return f(dst, data)
+	}
+}
+
+// uuidDigits keeps the digits of a UUID, in lower case.
+func uuidDigits(dst, text []byte) []byte {
+	for _, c := range text {
+		if c >= 'A' && c <= 'F' {
+			c += 'a' - 'A'
+		}
+		if c != '-' && c != '{' && c != '}' {
+			dst = append(dst, c)
+		}
+	}
+	return dst
+}
+
+func uuid(dst, text []byte) []byte {
+	d := uuidDigits(make([]byte, 0, 32), text)
+	if len(d) != 32 {
+		return append(dst, text...)
+	}
+	for _, group := range [...][]byte{d[:8], d[8:12], d[12:16], d[16:20]} {
+		dst = append(append(dst, group...), '-')
+	}
+	return append(dst, d[20:]...)
+}
+
+// floatList spells a vector or an array as MySQL stores it.
+func floatList(dst, text []byte) []byte {
+	for item := range bytes.SplitSeq(bytes.Trim(text, "[]{}"), []byte(",")) {
+		f, err := strconv.ParseFloat(string(item), 32)
+		if err != nil {
+			return append(dst, text...)
+		}
+		dst = hex.AppendEncode(dst, binary.LittleEndian.AppendUint32(nil, math.Float32bits(float32(f))))
+	}
+	return dst
+}
+
+// extendedWKB spells a geometry as MySQL stores it: the SRID moves from after the type to the front.
+func extendedWKB(dst, data []byte) []byte {
+	const flagsAt, hasSRID, sridAt, bodyAt = 4, 0x20, 5, 9
+	if len(data) < bodyAt || data[flagsAt]&hasSRID == 0 {
+		return hex.AppendEncode(append(dst, "00000000"...), data)
+	}
+	return hex.AppendEncode(dst, slices.Concat(data[sridAt:bodyAt], data[:flagsAt], []byte{data[flagsAt] &^ hasSRID}, data[bodyAt:]))
+}
+
+// document spells JSON with its keys in order and its numbers exact.
+func document(dst, text []byte) []byte {
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	decoder.UseNumber()
+	var value any
+	if decoder.Decode(&value) != nil || len(bytes.TrimSpace(text[decoder.InputOffset():])) > 0 {
+		return append(dst, text...)
+	}
+	return appendJSON(dst, value)
+}
+
+func appendJSON(dst []byte, value any) []byte {
+	switch v := value.(type) {
+	case map[string]any:
+		dst = append(dst, '{')
+		for i, key := range slices.Sorted(maps.Keys(v)) {
+			dst = appendJSON(append(strconv.AppendQuote(comma(dst, i), key), ':'), v[key])
+		}
+		return append(dst, '}')
+	case []any:
+		dst = append(dst, '[')
+		for i, item := range v {
+			dst = appendJSON(comma(dst, i), item)
+		}
+		return append(dst, ']')
+	case string:
+		return strconv.AppendQuote(dst, v)
+	case json.Number:
+		return number(dst, []byte(v))
+	case bool:
+		return strconv.AppendBool(dst, v)
+	}
+	return append(dst, "null"...)
+}
+
+func comma(dst []byte, position int) []byte {
+	if position == 0 {
+		return dst
+	}
+	return append(dst, ',')
+}

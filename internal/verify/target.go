@@ -1,0 +1,121 @@
+package verify
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/replicant-cdc/replicant/internal/fault"
+	"github.com/replicant-cdc/replicant/internal/target"
+)
+
+// plainOutput undoes what a database's or a role's settings do to the text of values.
+const plainOutput = "SET datestyle = 'ISO'; SET bytea_output = 'hex'; SET extra_float_digits = 3"
+
+// targetSide reads a table in the target.
+type targetSide struct {
+	*table
+	db *target.DB
+}
+
+func targetName(c *column) string { return target.Quote(c.target.Name) }
+
+// compareWith returns the comparison of the key with a bound whose parts become constants by literal.
+func (s targetSide) compareWith(literal func(*column, string) string) func([]string, bool) string {
+	return func(bound []string, above bool) string {
+		constants := make([]string, len(bound))
+		for i, part := range bound {
+			constants[i] = literal(s.key[i], part)
+		}
+		operator := "<="
+		if above {
+			operator = ">"
+		}
+		return fmt.Sprintf("(%s) %s (%s)", list(s.key, targetName), operator, strings.Join(constants, ", "))
+	}
+}
+
+// ownBound is a part of a bound that cut returned.
+func ownBound(_ *column, text string) string { return target.Literal(text) }
+
+// sharedBound is a part of one of MySQL's bounds, for a key that sorts alike.
+func sharedBound(c *column, text string) string {
+	if c.source.Type.IsBinary() {
+		return target.Literal(`\x` + text)
+	}
+	return numberLiteral(text)
+}
+
+// cut returns the key that many rows after a bound, or nil if there are fewer.
+func (s targetSide) cut(ctx context.Context, after []string, rows int) (bound []string, err error) {
+	key := list(s.key, targetName)
+	err = s.query(ctx, fmt.Sprintf("SELECT %s FROM %s WHERE %s ORDER BY %s LIMIT 1 OFFSET %d",
+		key, s.target, keyRange{after: after}.where(s.compareWith(ownBound)), key, rows-1), func(fields [][]byte) error {
+		bound = texts(fields)
+		return nil
+	})
+	return bound, err
+}
+
+// scan visits the rows that meet a condition.
+func (s targetSide) scan(ctx context.Context, columns []*column, where string, visit func(*row) error) error {
+	selected := list(columns, func(c *column) string { return c.targetSQL })
+	var r row
+	return s.query(ctx, fmt.Sprintf("SELECT %s FROM %s WHERE %s", selected, s.target, where), func(fields [][]byte) error {
+		r.data = r.data[:0]
+		for i, c := range columns {
+			if r.add(c.targetForm, fields[i]); i < len(s.key) {
+				r.key = r.data
+			}
+		}
+		return visit(&r)
+	})
+}
+
+// find visits the rows with the keys. A key that the target's type cannot read fails the
+// query before its first row; halving singles it out, and it has no row.
+func (s targetSide) find(ctx context.Context, columns []*column, keys []string, visit func(*row) error) error {
+	err := s.scan(ctx, columns, s.among(keys, targetName, (*column).targetLiterals), visit)
+	if !strings.HasPrefix(target.Code(err), "22") {
+		return err
+	}
+	if len(keys) == 1 {
+		return nil
+	}
+	if err := s.find(ctx, columns, keys[:len(keys)/2], visit); err != nil {
+		return err
+	}
+	return s.find(ctx, columns, keys[len(keys)/2:], visit)
+}
+
+// query streams a result in text form. NULL is nil.
+func (s targetSide) query(ctx context.Context, sql string, visit func(fields [][]byte) error) error {
+	lent, err := s.db.Acquire(ctx)
+	if err != nil {
+		return targetError(err)
+	}
+	defer lent.Release()
+	conn := lent.Conn().PgConn()
+	if prepared := conn.CustomData(); s.db.Dialect.Name == target.PostgreSQL.Name && prepared[plainOutput] == nil {
+		if err := conn.Exec(ctx, plainOutput).Close(); err != nil {
+			return targetError(err)
+		}
+		prepared[plainOutput] = true
+	}
+	result := conn.ExecParams(ctx, sql, nil, nil, nil, nil)
+	for result.NextRow() {
+		if err := visit(result.Values()); err != nil {
+			_ = conn.Close(ctx) // sooner than reading the rest
+			return err
+		}
+	}
+	_, err = result.Close()
+	return targetError(err)
+}
+
+func targetError(err error) error {
+	if err != nil && target.Code(err) == "" {
+		return fault.Transient(fmt.Errorf("the connection to the target failed: %w", err))
+	}
+	return target.Explain(err)
+}

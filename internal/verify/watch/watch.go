@@ -1,0 +1,166 @@
+// Package watch looks at a stream into a SQL target from outside: it connects
+// to both ends, and tells whether the stream has caught up with MySQL.
+package watch
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/replicant-cdc/replicant/events"
+	"github.com/replicant-cdc/replicant/internal/fault"
+	"github.com/replicant-cdc/replicant/internal/mysqlconn"
+	"github.com/replicant-cdc/replicant/internal/state"
+	"github.com/replicant-cdc/replicant/internal/target"
+	"github.com/replicant-cdc/replicant/internal/target/mapping"
+	"github.com/replicant-cdc/replicant/internal/target/store"
+)
+
+// Options names a stream as its run does.
+type Options struct {
+	Source, Target string
+	// Name defaults to "replicant".
+	Name       string
+	Connection target.Connection
+	Rules      mapping.Rules
+	// Wait is how long a running stream is given to catch up.
+	Wait time.Duration
+}
+
+// Stream is both ends of a stream. It is safe for concurrent use.
+type Stream struct {
+	store.Store
+	Source *Source
+	Mapper *mapping.Mapper
+	wait   time.Duration
+}
+
+// Open connects, with at most that many connections to each end. It fails if the target has no such stream.
+func Open(ctx context.Context, o Options, connections int) (*Stream, error) {
+	if o.Source == "" {
+		return nil, fault.Usage(errors.New("no source is given: pass --source mysql://user:password@host:3306/database"))
+	}
+	if o.Wait < 0 {
+		return nil, fault.Usage(errors.New("--wait must not be negative"))
+	}
+	address, err := mysqlconn.ParseURL(o.Source)
+	connector, targetErr := target.NewConnector(o.Target, o.Connection)
+	if err := errors.Join(err, targetErr, o.Rules.Validate()); err != nil {
+		return nil, fault.Usage(err)
+	}
+	db, err := connector.Connect(ctx, "replicant", connections)
+	if err != nil {
+		return nil, err
+	}
+	s := &Stream{
+		Store:  store.Store{DB: db, Stream: cmp.Or(o.Name, "replicant")},
+		Mapper: &mapping.Mapper{Rules: o.Rules, Dialect: db.Dialect}, wait: o.Wait,
+	}
+	view, err := s.Look(ctx)
+	if err == nil && view.IsNew() {
+		err = fault.Usage(fmt.Errorf("the target has no stream %q: give the same --to and --name as to 'replicant run', or run that first", s.Stream))
+	}
+	if err == nil {
+		s.Source, err = openSource(ctx, address, view, connections)
+	}
+	if err != nil {
+		db.Close()
+		return nil, err
+	}
+	return s, nil
+}
+
+// Close ends all connections.
+func (s *Stream) Close() {
+	s.Source.close()
+	s.DB.Close()
+}
+
+// View is a stream at one moment.
+type View struct {
+	*state.State
+	Running, Retired bool
+	// Passed means that the stream has applied all that MySQL had logged at End. Only CatchUp sets the two.
+	Passed bool
+	End    mysqlconn.Point
+}
+
+// Look reads the stream's checkpoint.
+func (s *Stream) Look(ctx context.Context) (*View, error) {
+	// The lease is read first, so that the checkpoint of a stream seen stopped is its last.
+	running, err := s.Running(ctx)
+	if err != nil {
+		return nil, target.Explain(err)
+	}
+	status, err := s.Status(ctx)
+	if err != nil {
+		return nil, target.Explain(err)
+	}
+	checkpoint, err := s.Checkpoint(ctx)
+	if err != nil {
+		return nil, target.Explain(err)
+	}
+	loaded, err := state.Load(checkpoint)
+	return &View{State: loaded, Running: running && !status.Retired, Retired: status.Retired}, err
+}
+
+// CatchUp waits until the stream has passed the present end of the binlog and done, if given,
+// holds. It returns the last view early if the stream is not running, or when the wait is over.
+func (s *Stream) CatchUp(ctx context.Context, done func(*View) bool) (*View, error) {
+	end, err := s.Source.End(ctx)
+	if err != nil {
+		return nil, err
+	}
+	deadline := time.Now().Add(s.wait)
+	for pause := 10 * time.Millisecond; ; pause = min(2*pause, 250*time.Millisecond) {
+		v, err := s.Look(ctx)
+		if err != nil {
+			return nil, err
+		}
+		// Some engines finish a schema change or a reload only after its checkpoint.
+		steps, _, err := s.Plan(ctx)
+		if err != nil {
+			return nil, target.Explain(err)
+		}
+		v.End, v.Passed = end, len(steps) == 0 && s.Source.passed(v.State, end)
+		if v.Passed && (done == nil || done(v)) || !v.Running || !time.Now().Before(deadline) {
+			return v, nil
+		}
+		if err := Sleep(ctx, pause); err != nil {
+			return nil, err
+		}
+	}
+}
+
+// Captured returns the names of the stream's tables, in order.
+func (v *View) Captured() []events.TableName {
+	names := slices.SortedFunc(maps.Keys(v.Copies), func(a, b events.TableName) int { return cmp.Compare(a.String(), b.String()) })
+	return slices.DeleteFunc(names, func(n events.TableName) bool { return !v.Captures(n) })
+}
+
+// Captures reports whether the table is one of the stream's.
+func (v *View) Captures(name events.TableName) bool {
+	return v.Copies[name] != nil && v.Copies[name].Phase != state.Excluded && v.Tables[name] != nil
+}
+
+// Copying reports whether a captured table is still being copied or reloaded.
+func (v *View) Copying(name events.TableName) bool { return v.Copies[name].NeedsCycle() }
+
+// Settled reports whether no copy is under way or asked for.
+func (v *View) Settled() bool {
+	return len(v.Requests) == 0 && !slices.ContainsFunc(v.Captured(), v.Copying)
+}
+
+// Sleep waits for d or the end of ctx.
+func Sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(d):
+		return nil
+	}
+}
