@@ -82,10 +82,18 @@ func (b *batcher) flushBeforeWaiting() error {
 func (b *batcher) flushPart() error { return b.cut(len(b.pending), b.size, true) }
 
 func (b *batcher) cut(changes, size int, partial bool) error {
-	// The batch gets a slice of its own, so that it keeps no other batch's rows alive.
-	batch := &events.Batch{Changes: slices.Clone(b.pending[:changes]), Size: size, Partial: partial}
-	b.pending, b.size = slices.Delete(b.pending, 0, changes), b.size-size
-	b.whole, b.wholeSize = 0, 0
+	batch := &events.Batch{Size: size, Partial: partial}
+	// No two batches share an array, or one would keep the other's rows alive.
+	// Whichever is smaller is copied: the batch, or what stays behind.
+	if rest := b.pending[changes:]; changes > cap(b.pending)/4 && changes > len(rest) {
+		batch.Changes = b.pending[:changes:changes]
+		b.pending = append(make([]events.Change, 0, len(b.pending)+len(b.pending)/16), rest...)
+		clear(rest)
+	} else {
+		batch.Changes = slices.Clone(b.pending[:changes])
+		b.pending = slices.Delete(b.pending, 0, changes)
+	}
+	b.size, b.whole, b.wholeSize = b.size-size, 0, 0
 	return b.send(batch)
 }
 
