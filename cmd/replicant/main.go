@@ -41,7 +41,7 @@ func execute(ctx context.Context) int {
 		SilenceErrors:    true,
 		SilenceUsage:     true,
 	}
-	root.AddCommand(runCommand(), reloadCommand(), verifyCommand(), cutoverCommand(), deadLettersCommand(), versionCommand())
+	root.AddCommand(runCommand(), checkCommand(), reloadCommand(), verifyCommand(), cutoverCommand(), deadLettersCommand(), versionCommand())
 	command, err := root.ExecuteContextC(ctx)
 	var exit exitError
 	switch {
