@@ -8,6 +8,7 @@ import (
 
 	"github.com/replicant-cdc/replicant/internal/fault"
 	"github.com/replicant-cdc/replicant/internal/mysqlconn"
+	"github.com/replicant-cdc/replicant/internal/state"
 	"github.com/replicant-cdc/replicant/offsets"
 	"github.com/replicant-cdc/replicant/replicant/internal/binlog"
 	"github.com/replicant-cdc/replicant/replicant/internal/ddl"
@@ -35,10 +36,13 @@ func (r *run) connect() (end mysqlconn.Point, err error) {
 		return end, r.beginAgain(conn)
 	case r.state.IsNew():
 		return end, r.begin(conn, end)
-	case head.Server != r.server.ID:
-		r.options.Logger.Info("continuing on another server", "host", r.server.Host)
+	case head.Server != r.server.ID, head.ByGTID && head.Compare(end.Position) > 0:
+		r.options.Logger.Info("continuing by GTID in another binlog", "host", r.server.Host)
 		head.Server, head.Position = r.server.ID, offsets.Position{}
 		r.state.SetHead(head)
+		for xid := range r.state.Prepared {
+			r.state.SetPrepared(xid, new(state.Prepare)) // to be searched for
+		}
 	case head.ByGTID && !r.server.HasGTIDs():
 		r.options.Logger.Warn("GTIDs were switched off; continuing by file and position")
 		head.ByGTID = false

@@ -91,6 +91,10 @@ type Definition struct {
 
 // Definition returns a table's definition, whose Table is nil if there is no such table.
 func (s Source) Definition(conn *mysqlconn.Conn, name events.TableName) (Definition, error) {
+	// Some builds of 5.7 crash when SHOW CREATE TABLE names a view.
+	if s.Version < 80000 && isOtherObject(conn, name) {
+		return Definition{}, nil
+	}
 	row, err := conn.QueryRow("SHOW CREATE TABLE " + quote(name))
 	if mysqlconn.IsMissing(err) || err != nil && isOtherObject(conn, name) {
 		return Definition{}, nil
@@ -115,7 +119,7 @@ func (s Source) Definition(conn *mysqlconn.Conn, name events.TableName) (Definit
 // isOtherObject reports whether a name is known to be a view's or a sequence's, which RENAME TABLE does not tell.
 func isOtherObject(conn *mysqlconn.Conn, name events.TableName) bool {
 	rows, _ := conn.Query(fmt.Sprintf("SELECT TABLE_TYPE FROM information_schema.TABLES WHERE TABLE_SCHEMA = %s AND TABLE_NAME = %s",
-		mysqlconn.Literal(name.Database), mysqlconn.Literal(name.Name))) // the caller has an error of its own to report
+		mysqlconn.Literal(name.Database), mysqlconn.Literal(name.Name))) // a failure shows in the caller's own query
 	return len(rows) == 1 && (rows[0][0] == "VIEW" || rows[0][0] == "SEQUENCE")
 }
 
