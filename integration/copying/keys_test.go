@@ -165,7 +165,7 @@ func TestRangesAreFoundByIndex(t *testing.T) {
 		var fetched int
 		rig.Must(t, db.DB.QueryRow("SELECT count_fetch FROM performance_schema.table_io_waits_summary_by_table WHERE object_schema = ? AND object_name = ?",
 			db.Name, table).Scan(&fetched))
-		if fetched < rows || fetched > 3*rows {
+		if fetched < rows || fetched > 5*rows/2 {
 			t.Errorf("%s: the server fetched %d rows to copy %d", table, fetched, rows)
 		}
 	}

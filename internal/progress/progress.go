@@ -19,13 +19,16 @@ import (
 	"github.com/replicant-cdc/replicant/replicant"
 )
 
-const logEvery = 10 * time.Second
+const (
+	logEvery = 10 * time.Second
+	// A table that is dropped or renamed in mid-copy reports no end, so a bar goes once it has been silent this long.
+	forgetAfter = time.Minute
+)
 
 // Display is also the log's writer, so that lines appear above the bars and not through them.
 type Display struct {
 	out      io.Writer
 	terminal bool
-	interval time.Duration
 
 	mutex sync.Mutex
 	// bars is nil while no table is in flight.
@@ -36,13 +39,14 @@ type Display struct {
 // table is a copy in flight. Rates count from the first report, since a copy may be resumed.
 type table struct {
 	bar           *mpb.Bar
+	silence       *time.Timer
 	since, logged time.Time
 	firstRows     int64
 }
 
 // New returns a display on out.
 func New(out *os.File) *Display {
-	return &Display{out: out, terminal: term.IsTerminal(int(out.Fd())), interval: logEvery, tables: map[events.TableName]*table{}}
+	return &Display{out: out, terminal: term.IsTerminal(int(out.Fd())), tables: map[events.TableName]*table{}}
 }
 
 func (d *Display) Write(line []byte) (int, error) {
@@ -80,15 +84,16 @@ func (d *Display) update(p replicant.CopyProgress) (*table, bool) {
 	if t == nil {
 		t = &table{since: now, logged: now, firstRows: p.Rows}
 		if d.tables[p.Table] = t; d.terminal {
-			t.bar = d.addBar(p.Table, t)
+			t.bar, t.silence = d.addBar(p.Table, t), time.AfterFunc(forgetAfter, func() { d.forget(p.Table, t) })
 		}
 	}
 	if t.bar != nil {
+		t.silence.Reset(forgetAfter)
 		t.bar.SetTotal(max(p.Estimate, p.Rows+1), false) // the estimate may be short
 		t.bar.SetCurrent(p.Rows)
 		return t, false
 	}
-	due := now.Sub(t.logged) >= d.interval
+	due := now.Sub(t.logged) >= logEvery
 	if due {
 		t.logged = now
 	}
@@ -97,10 +102,10 @@ func (d *Display) update(p replicant.CopyProgress) (*table, bool) {
 
 func (d *Display) addBar(name events.TableName, t *table) *mpb.Bar {
 	if d.bars == nil {
-		d.bars = mpb.New(mpb.WithOutput(d.out), mpb.WithWidth(30), mpb.WithAutoRefresh())
+		d.bars = mpb.New(mpb.WithOutput(d.out), mpb.WithAutoRefresh())
 	}
 	label := strings.Trim(strconv.QuoteToGraphic(name.String()), `"`) // a name must not steer the terminal
-	return d.bars.AddBar(0, mpb.PrependDecorators(decor.Name(label, decor.WCSyncSpaceR)), mpb.AppendDecorators(decor.Any(func(s decor.Statistics) string {
+	return d.bars.AddBar(0, mpb.BarWidth(30), mpb.PrependDecorators(decor.Name(label, decor.WCSyncSpaceR)), mpb.AppendDecorators(decor.Any(func(s decor.Statistics) string {
 		rate, left := t.pace(s.Current, s.Total)
 		return fmt.Sprintf(" %d rows  %d/s  %s left", s.Current, rate, left)
 	})))
@@ -114,9 +119,18 @@ func (t *table) pace(rows, estimate int64) (perSecond int64, left time.Duration)
 	return int64(rate), time.Duration(float64(max(0, estimate-rows))/rate) * time.Second
 }
 
+func (d *Display) forget(name events.TableName, t *table) {
+	d.mutex.Lock()
+	defer d.mutex.Unlock()
+	if d.tables[name] == t {
+		d.remove(name)
+	}
+}
+
 func (d *Display) remove(name events.TableName) {
-	if bar := d.tables[name].bar; bar != nil {
-		bar.Abort(true)
+	if t := d.tables[name]; t.bar != nil {
+		t.silence.Stop()
+		t.bar.Abort(true)
 	}
 	if delete(d.tables, name); len(d.tables) == 0 && d.bars != nil {
 		d.bars.Wait()

@@ -142,7 +142,7 @@ func (k *key) compare(bound []string, above bool) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		name, operator := mysqlconn.Quote(part.column.Name), "<"
+		operator := "<"
 		if above != part.descending {
 			operator = ">"
 		}
@@ -150,7 +150,7 @@ func (k *key) compare(bound []string, above bool) (string, error) {
 			operator += "="
 		}
 		alternatives = append(alternatives, equal+part.condition(operator, value))
-		equal += name + " = " + value + " AND "
+		equal += part.condition("=", value) + " AND "
 	}
 	return strings.Join(alternatives, " OR "), nil
 }
@@ -169,10 +169,10 @@ func (p keyPart) condition(operator, value string) string {
 		}
 	}
 	if len(numbers) == 0 {
-		// No row has this number. A plain FALSE would leave an equality, which makes the optimiser ignore the later parts.
-		numbers = []string{strconv.Itoa(len(p.column.Labels) + 1)}
+		return "FALSE"
 	}
-	return name + " IN (" + strings.Join(numbers, ", ") + ")"
+	// A list of one would count as an equality, for which the optimiser may pass over the later parts.
+	return name + " IN (" + strings.Join(append(numbers, numbers[0]), ", ") + ")"
 }
 
 func (k *key) orderBy() string {
