@@ -34,6 +34,9 @@ const (
 	// CopyEnd ends the copy or reload of Table. The table may have been altered or
 	// renamed since the start. If it was dropped, no CopyEnd comes.
 	CopyEnd
+	// Stale tells a mirror that rows of Table changed unseen, so that its later changes
+	// may clash with the rows held. A reload follows. It has no Origin.
+	Stale
 )
 
 // Marker places a Read within its copy, as Debezium's source.snapshot does.

@@ -109,7 +109,12 @@ func (r *run) unlogged(name events.TableName, cause string) error {
 	if err := r.refuseUnlogged(name, cause); err != nil {
 		return err
 	}
+	c := r.state.Copies[name]
+	wasStale := c.Phase == state.Waiting && c.Stale
 	r.reloadOrWarn(name, cause, r.options.OnUnlogged == actionReload)
+	if r.mirror && c.Stale && !wasStale {
+		r.out.add(events.Change{Op: events.Stale, Table: r.state.Tables[name]}, 0)
+	}
 	return nil
 }
 

@@ -62,7 +62,11 @@ func TestCases(t *testing.T) {
 		}
 		// A reload would hide a fault in following the stream, so these must do without.
 		reloaded := runCases(t, server, files, variants...)[variant{engine: pgproxy.PostgreSQL}].reloaded()
-		t.Log(reloaded)
+		for _, table := range []string{"topic", "post", "bookmark", "node", "town", "road", "k2", "k3", "kept", "m", "n", "fills"} {
+			if slices.Contains(reloaded, table) {
+				t.Errorf("table %s was reloaded, among %q", table, reloaded)
+			}
+		}
 		return
 	}
 	// A cluster has one database for all streams, and DSQL only ten schemas.
@@ -89,14 +93,45 @@ func TestActionsOnOtherServers(t *testing.T) {
 				t.Parallel()
 			}
 			backlog := variant{engine: engines()[0]}
-			s := runCases(t, rig.NewMySQL(t, server.flavor, rig.MySQLOptions{Args: server.args}),
-				caseFiles(t, "../testdata/cases/foreign-key-*", "testdata/foreign-key-*"), backlog)[backlog]
+			mysql := rig.NewMySQL(t, server.flavor, rig.MySQLOptions{Args: server.args})
+			s := runCases(t, mysql, caseFiles(t, "../testdata/cases/foreign-key-*", "testdata/foreign-key-*"), backlog)[backlog]
 			// Some of these actions cannot be reproduced, so no reload means that none was tried.
 			if reloaded := s.reloaded(); (len(reloaded) == 0) != (name == "logged") {
 				t.Errorf("reloaded %q", reloaded)
 			}
+			actOnBothSides(t, mysql)
 		})
 	}
+}
+
+// actOnBothSides gives the target the foreign keys that MySQL has.
+func actOnBothSides(t *testing.T, server *rig.MySQLServer) {
+	const keys = `ALTER TABLE %[1]s.town ADD FOREIGN KEY (land) REFERENCES %[1]s.land (id) ON DELETE CASCADE ON UPDATE CASCADE;
+ALTER TABLE %[1]s.road ADD FOREIGN KEY (land, n) REFERENCES %[1]s.town (land, n) ON DELETE SET NULL ON UPDATE CASCADE;
+ALTER TABLE %[1]s.coin ADD FOREIGN KEY (land) REFERENCES %[1]s.land (id) ON DELETE CASCADE ON UPDATE CASCADE;`
+	d := server.NewDatabase(t)
+	d.Script(t, `CREATE TABLE land (id INT PRIMARY KEY);
+CREATE TABLE town (land INT, n INT, PRIMARY KEY (land, n));
+CREATE TABLE road (land INT, n INT);
+CREATE TABLE coin (id INT PRIMARY KEY, land INT);
+INSERT INTO land VALUES (1), (2), (3);
+INSERT INTO town VALUES (1, 1), (2, 2), (3, 3);
+INSERT INTO road VALUES (1, 1), (1, 1), (2, 2), (3, 3);
+INSERT INTO coin VALUES (1, 1), (2, 2), (3, 3);`+fmt.Sprintf(keys, d.Name))
+	s := newStream(t, engines()[0], "", d)
+	s.catchUp()
+	s.exec(fmt.Sprintf(keys, d.Name))
+	d.Script(t, `BEGIN;
+UPDATE coin SET land = 1 WHERE id = 2;
+UPDATE land SET id = 4 WHERE id = 3;
+UPDATE land SET id = 3 WHERE id = 2;
+UPDATE land SET id = 2 WHERE id = 1;
+DELETE FROM land WHERE id = 3;
+COMMIT;
+SET binlog_row_image = 'MINIMAL';
+UPDATE land SET id = 12 WHERE id = 2;`)
+	s.catchUp()
+	s.expectEqual(t, d)
 }
 
 // script is a case with its database.

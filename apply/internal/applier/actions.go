@@ -15,7 +15,7 @@ import (
 const maxParents = 200_000
 
 func unlogged(c *change) []*events.Reference {
-	if c.from.Origin == nil {
+	if c.from.Origin == nil || c.inert {
 		return nil
 	}
 	return c.from.Origin.Unlogged
@@ -189,7 +189,7 @@ func (w *rowWriter) act(ctx context.Context, e effect, visited map[visit]bool) e
 		switch {
 		case e.to == nil:
 			err = w.tx.Queue(ctx, to.DeleteWhere(m)...)
-		case !cascadesItself(to, e):
+		case e.to[0].IsNull() || !cascadesUpdates(to, e.ref.Columns):
 			err = w.tx.Queue(ctx, to.SetWhere(m, e.to)...)
 		}
 		if err != nil {
@@ -199,11 +199,11 @@ func (w *rowWriter) act(ctx context.Context, e effect, visited map[visit]bool) e
 	return nil
 }
 
-// cascadesItself reports whether the target's own foreign key will carry a parent's new
+// cascadesUpdates reports whether the target's own foreign key will carry a parent's new
 // values down. Deleting or clearing the children beforehand merely leaves it nothing to do.
-func cascadesItself(child *dml.Table, e effect) bool {
-	return !e.to[0].IsNull() && slices.ContainsFunc(child.Shape.ForeignKeys, func(k catalog.ForeignKey) bool {
-		return k.CascadesUpdates && catalog.SameColumns(k.Columns, child.Names(e.ref.Columns))
+func cascadesUpdates(child *dml.Table, columns []int) bool {
+	return slices.ContainsFunc(child.Shape.ForeignKeys, func(k catalog.ForeignKey) bool {
+		return k.CascadesUpdates && catalog.SameColumns(k.Columns, child.Names(columns))
 	})
 }
 
@@ -311,4 +311,14 @@ func (s *Session) reloadReached(ref *events.Reference, reason string) {
 	for _, t := range s.reached(ref) {
 		s.askReload(t, reason)
 	}
+}
+
+// leaveActions has the tables reloaded that a change's foreign keys act on.
+func (s *Session) leaveActions(c *change, reason string) {
+	for _, ref := range unlogged(c) {
+		if actionOf(ref, c) != events.NoAction {
+			s.reloadReached(ref, reason)
+		}
+	}
+	c.inert = true
 }

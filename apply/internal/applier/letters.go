@@ -129,6 +129,12 @@ func (s *Session) refuse(ctx context.Context, one []change, cause error) error {
 	} else if dropped {
 		return s.applyOrSplit(ctx, one)
 	}
+	if slices.ContainsFunc(unlogged(c), func(ref *events.Reference) bool {
+		return actionOf(ref, c) != events.NoAction && slices.ContainsFunc(s.reached(ref), (*table).unsound)
+	}) {
+		s.leaveActions(c, "a foreign key acted on it where stale rows are in the way")
+		return s.applyOrSplit(ctx, one)
+	}
 	// Stale rows may hold its unique value. Then the reload will bring it.
 	if t := c.to.table; t.unsound() && c.outcome != deferred && (c.Op != events.Read || c.to.staging == nil) &&
 		slices.Contains([]string{"23505", "23503"}, target.Code(cause)) {
@@ -164,11 +170,7 @@ func (s *Session) addLetter(ctx context.Context, c *change, cause error) error {
 	if err != nil {
 		return fmt.Errorf("store a dead letter for %s at %s: %w", l.Table, l.Position, err)
 	}
-	for _, ref := range unlogged(c) {
-		if actionOf(ref, c) != events.NoAction {
-			s.reloadReached(ref, "a foreign key acted on it for a change that is a dead letter")
-		}
-	}
+	s.leaveActions(c, "a foreign key acted on it for a change that is a dead letter")
 	c.outcome = deadLetter
 	s.letters.add(l)
 	s.Logger.Warn("a row became a dead letter", "table", l.Table.String(), "position", l.Position, "error", target.Explain(cause))

@@ -112,7 +112,7 @@ func (w *rowWriter) write(ctx context.Context, changes []change) error {
 			return err
 		}
 	}
-	for len(changes) > 0 {
+	for changes = childrenFirst(withoutEchoes(changes)); len(changes) > 0; {
 		n, err := w.writeNext(ctx, changes)
 		if err != nil {
 			return err

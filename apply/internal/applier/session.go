@@ -187,6 +187,11 @@ func (s *Session) Write(ctx context.Context, batch *events.Batch) error {
 			if t := s.tables[c.Table.TableName]; t != nil {
 				t.Source, s.ended = c.Table, append(s.ended, t)
 			}
+		case events.Stale:
+			if t := s.tables[c.Table.TableName]; t != nil {
+				t.Stale = true
+				s.touch(t)
+			}
 		default:
 		}
 		if err != nil {

@@ -143,6 +143,8 @@ type change struct {
 	// refused is why the target cannot take it, if that is known beforehand.
 	refused error
 	outcome outcome
+	// inert means that its foreign-key actions are left to reloads.
+	inert bool
 }
 
 // What a change weighs in memory besides its row data, and each of its values.
