@@ -122,6 +122,9 @@ func (r *run) locateStart() (mysqlconn.Point, error) {
 	if err != nil {
 		return mysqlconn.Point{}, err
 	}
+	if r.start.time.After(time.Now()) {
+		return mysqlconn.Point{}, fmt.Errorf("source.start is %s, which is in the future: check its time zone", r.start.time.Format(time.RFC3339))
+	}
 	file := r.start.position.File
 	if file == "" {
 		file, err = r.fileAt(files, r.start.time)

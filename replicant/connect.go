@@ -162,9 +162,9 @@ func (r *run) checkHistory(conn *mysqlconn.Conn, end mysqlconn.Point) error {
 	case i >= 0 && head.Offset <= logs[i].Offset:
 		return nil
 	case len(logs) > 0 && head.Compare(logs[0]) < 0:
-		return r.purged("from " + head.Position.String())
+		return r.purged("from " + head.String())
 	}
-	return r.lacking("up to " + head.Position.String())
+	return r.lacking("up to " + head.String())
 }
 
 func (r *run) checkGTIDs(conn *mysqlconn.Conn, end mysqlconn.Point, logs []offsets.Position) (err error) {
@@ -224,7 +224,7 @@ func (r *run) checkMariaDBPosition(conn *mysqlconn.Conn, logs []offsets.Position
 		return err
 	}
 	if there, err := offsets.ParseGTIDSet(row[0]); err != nil || !r.state.GTIDs.Contains(there) {
-		return r.lacking("up to " + head.Position.String())
+		return r.lacking("up to " + head.String())
 	}
 	return nil
 }

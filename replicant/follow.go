@@ -54,7 +54,7 @@ func (r *run) describePosition() string {
 	if set := r.state.GTIDs.String(); r.state.Head.ByGTID && set != "" && len(set) <= longest {
 		return set
 	}
-	return r.state.Head.Position.String()
+	return r.state.Head.String()
 }
 
 func (r *run) closeReader() {
@@ -84,6 +84,11 @@ func (r *run) catchUp(conn *mysqlconn.Conn) error {
 
 // between handles an event outside any transaction.
 func (r *run) between(e *binlog.Event) error {
+	if r.tx.open {
+		if err := r.abandonTransaction(); err != nil {
+			return err
+		}
+	}
 	head := r.state.Head
 	switch {
 	case head.ByGTID:
@@ -117,6 +122,7 @@ func (r *run) lookForGTIDs() error {
 		return err
 	}
 	defer conn.Quit()
+	conn.SetTimeout(r.options.Timeout)
 	now, err := r.address.Describe(conn)
 	if err != nil || !now.HasGTIDs() {
 		return err

@@ -61,7 +61,7 @@ func (r *run) openTransaction(e *binlog.Event) {
 
 func (r *run) nameTransaction(id string) {
 	r.tx.id, r.tx.delivered = id, r.state.Splits[id]
-	if len(r.options.Skip) > 0 && slices.Contains(r.options.Skip, r.tx.skipName()) {
+	if len(r.options.Skip) > 0 && (slices.Contains(r.options.Skip, id) || slices.Contains(r.options.Skip, r.tx.at.String())) {
 		r.tx.skipped = true
 		r.options.Logger.Warn("passing over a transaction, as source.skip says", "transaction", r.tx.skipName())
 	}
@@ -136,6 +136,29 @@ func (tx *transaction) countOf(name events.TableName) *int64 {
 		i, tx.counts = len(tx.counts), append(tx.counts, events.TableCount{Table: name})
 	}
 	return &tx.counts[i].Count
+}
+
+// abandonTransaction drops a transaction that the server was logging as it crashed,
+// as replicas do. Its GTID stays out of the set, because the server uses it again.
+func (r *run) abandonTransaction() error {
+	tx := &r.tx
+	tx.gtid = offsets.GTID{} // so that source.skip is given the position
+	switch {
+	case tx.skipped:
+	case r.server == nil:
+		return r.stop(tx.at.File+" ends inside a transaction: fetch it again, whole", "if the server crashed there")
+	case tx.parts > 0 || tx.delivered.Bytes > 0:
+		return r.stop("the server crashed while it logged a large transaction, and some of its rows may have been delivered", "then reload its tables")
+	default:
+		r.out.rewind(0, 0)
+		r.options.Logger.Warn("dropping a transaction that a crash of the server left unfinished in the binlog", "at", tx.at)
+	}
+	if tx.held != nil {
+		r.prepared.size -= tx.held.size
+	}
+	r.state.SetSplit(tx.id, nil)
+	tx.open = false
+	return nil
 }
 
 func (r *run) closeTransaction(e *binlog.Event) error {

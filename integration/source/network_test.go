@@ -13,7 +13,7 @@ func TestBrokenConnectionsLoseAndRepeatNothing(t *testing.T) {
 	t.Parallel()
 	db := ownDatabase(t, rig.MySQL84, rig.MySQLOptions{})
 	link := rig.Proxy(t, db.Server.Addr())
-	s := begin(t, link.Route(db.URL())+"?ssl-mode=disabled", "SOURCE_TIMEOUT=2s")
+	s := begin(t, link.Route(db.URL())+"?ssl-mode=disabled")
 	p := s.start()
 	last := 0
 	pass := func() {
@@ -32,7 +32,10 @@ func TestBrokenConnectionsLoseAndRepeatNothing(t *testing.T) {
 		}
 	}
 	contains(t, p.Stderr(), "is damaged")
+	p.Stop(t)
 
+	s.settings = []string{"SOURCE_TIMEOUT=2s"}
+	p = s.start()
 	link.Stall()
 	connections := link.Accepted()
 	rig.Eventually(t, "a new connection", func() bool { return link.Accepted() > connections })

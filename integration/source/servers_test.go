@@ -2,6 +2,8 @@ package source_test
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -93,6 +95,26 @@ func TestFailover(t *testing.T) {
 	})
 }
 
+// MySQL trims such a transaction from its binlog as it recovers, and MariaDB does not.
+func TestTransactionCutShortByACrash(t *testing.T) {
+	t.Parallel()
+	db := ownDatabase(t, rig.MariaDB, rig.MySQLOptions{})
+	s := begin(t, db.URL())
+	db.Exec(t, insert(1), insert(2))
+	file, end := position(t, db)
+	rig.Must(t, db.Server.Kill())
+	const commitSize = 31
+	rig.Must(t, os.Truncate(filepath.Join(db.Server.DataDir(), file), int64(end-commitSize)))
+	rig.Must(t, db.Server.Restart())
+	db.Exec(t, insert(3))
+	equal(t, summaries(s.catchUp()), []string{"BEGIN", "c t id=1", "END", "BEGIN", "c t id=3", "END"})
+	contains(t, s.log, "left unfinished")
+
+	files := newStream(t, "file:"+filepath.Join(db.Server.DataDir(), "binlog.0*"))
+	files.skip(files.stops("ends inside a transaction"))
+	files.expect(inserted(1, 3)...)
+}
+
 func TestAnotherSourceIsRefused(t *testing.T) {
 	on(t, bothFamilies, func(t *testing.T, flavor rig.Flavor) {
 		db := ownDatabase(t, flavor, rig.MySQLOptions{})
@@ -112,7 +134,8 @@ func TestStartPoints(t *testing.T) {
 		executed := "SELECT @@GLOBAL.gtid_executed"
 		if flavor == rig.MariaDB {
 			executed = "SELECT @@gtid_binlog_pos"
-		} else if flavor == rig.MySQL84 { // as a restore from another server's dump leaves it
+		}
+		if flavor == rig.MySQL84 { // as a restore from another server's dump leaves it
 			db.Exec(t, "SET GLOBAL gtid_purged = '+11111111-1111-1111-1111-111111111111:1-50'")
 		}
 		db.Exec(t, insert(1))
@@ -134,6 +157,7 @@ func TestStartPoints(t *testing.T) {
 		}
 
 		newStream(t, db.URL(), fmt.Sprintf("SOURCE_START=%s:%d", file, offset+1)).stops("not between two transactions")
+		newStream(t, db.URL(), "SOURCE_START=2999-01-01T00:00:00Z").stops("in the future")
 		db.Exec(t, "ALTER TABLE t ADD v INT")
 		newStream(t, db.URL(), "SOURCE_START="+starts[1]).stops("binlog_row_metadata=FULL", "d.t")
 		purge(t, db)

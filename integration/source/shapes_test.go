@@ -95,7 +95,7 @@ func TestPartialImages(t *testing.T) {
 	equal(t, got, []string{
 		`{"id":1,"n":2,"b":"x","j":"[5, \"long enough to make a difference the shorter form\"]"}`,
 		`{"id":1,"n":3,"b":"?","j":"[5, \"long enough to make a difference the shorter form\"]"}`,
-`{"id":1,"b":"y","j":"?"}`,
+		`{"id":1,"b":"y","j":"?"}`,
 	})
 }
 

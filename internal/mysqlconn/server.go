@@ -69,6 +69,8 @@ func (s *Server) Dial(ctx context.Context) (*Conn, error) {
 	if s.MariaDB {
 		identity = "SELECT CONCAT('server_id ', @@server_id)"
 	}
+	c.SetTimeout(connectTimeout)
+	defer c.SetTimeout(queryTimeout)
 	row, err := c.QueryRow(identity)
 	if err == nil && row[0] != s.ID {
 		err = classify(fmt.Errorf("%s now leads to another server", s.Host))

@@ -129,6 +129,7 @@ type Event struct {
 	// Body follows the header and excludes the checksum.
 	Body []byte
 	// First and Last mark the ends of a transaction, and Inside all of its events.
+	// One that was cut short has no Last: a NewFile follows it.
 	First, Last, Inside bool
 
 	// Transaction is set for Start.

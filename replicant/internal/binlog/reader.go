@@ -167,13 +167,12 @@ func (r *Reader) parse(e *Event) (err error) {
 	case Passive, Heartbeat, Previous:
 		e.Inside = r.inside
 		return nil
-	case NewFile, Start:
+	case NewFile: // ends a transaction that a crash cut short
+		e.Inside, r.inside, r.begun = false, false, false
+		return nil
+	case Start:
 		if r.inside {
 			return errors.New("the transaction before it has no end")
-		}
-		if e.Kind == NewFile {
-			e.Inside = false
-			return nil
 		}
 		e.Transaction, err = r.parseStart(e)
 		r.begun = e.Transaction.begins
