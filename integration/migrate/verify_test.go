@@ -215,3 +215,26 @@ func TestVerifyResumes(t *testing.T) {
 		t.Errorf("%d rows were counted, and the progress file gives %v", r.Tables[0].Rows, err)
 	}
 }
+
+func TestVerifyFollowsDDL(t *testing.T) {
+	t.Parallel()
+	p := newPair(t, pgproxy.PostgreSQL)
+	p.source.Script(t, `CREATE TABLE a (id INT PRIMARY KEY); CREATE TABLE b (id INT PRIMARY KEY, old INT); CREATE TABLE c (id INT PRIMARY KEY);
+		INSERT INTO b VALUES (1, 1)`)
+	p.catchUp()
+	p.follow()
+	lock, err := p.target.DB.Begin()
+	rig.Must(t, err)
+	_, err = lock.Exec("LOCK TABLE a")
+	rig.Must(t, err)
+	held := p.command("verify", "--parallel", "1").Start(t)
+	held.WaitFor(t, "verify to reach the first table", func() error {
+		return p.target.DB.QueryRow("SELECT 1 FROM pg_locks WHERE NOT granted AND relation = 'a'::regclass").Scan(new(int))
+	})
+	p.source.Exec(t, "ALTER TABLE b DROP old, ADD new INT DEFAULT 5", "DROP TABLE c")
+	rig.Must(t, lock.Rollback())
+	if code := held.Wait(t); code != 1 {
+		t.Errorf("exit code %d", code)
+	}
+	mentions(t, held.Stdout(), ".b  1 rows", ".c  it was dropped or renamed", "2 equal, 0 different, 1 not compared")
+}

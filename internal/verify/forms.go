@@ -4,9 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"encoding/hex"
-	"encoding/json"
 	"fmt"
-	"maps"
 	"math"
 	"slices"
 	"strconv"
@@ -196,46 +194,4 @@ func extendedWKB(dst, data []byte) []byte {
 		return hex.AppendEncode(append(dst, "00000000"...), data)
 	}
 	return hex.AppendEncode(dst, slices.Concat(data[sridAt:bodyAt], data[:flagsAt], []byte{data[flagsAt] &^ hasSRID}, data[bodyAt:]))
-}
-
-// document spells JSON with its keys in order and its numbers exact.
-func document(dst, text []byte) []byte {
-	decoder := json.NewDecoder(bytes.NewReader(text))
-	decoder.UseNumber()
-	var value any
-	if decoder.Decode(&value) != nil || len(bytes.TrimSpace(text[decoder.InputOffset():])) > 0 {
-		return append(dst, text...)
-	}
-	return appendJSON(dst, value)
-}
-
-func appendJSON(dst []byte, value any) []byte {
-	switch v := value.(type) {
-	case map[string]any:
-		dst = append(dst, '{')
-		for i, key := range slices.Sorted(maps.Keys(v)) {
-			dst = appendJSON(append(strconv.AppendQuote(comma(dst, i), key), ':'), v[key])
-		}
-		return append(dst, '}')
-	case []any:
-		dst = append(dst, '[')
-		for i, item := range v {
-			dst = appendJSON(comma(dst, i), item)
-		}
-		return append(dst, ']')
-	case string:
-		return strconv.AppendQuote(dst, v)
-	case json.Number:
-		return number(dst, []byte(v))
-	case bool:
-		return strconv.AppendBool(dst, v)
-	}
-	return append(dst, "null"...)
-}
-
-func comma(dst []byte, position int) []byte {
-	if position == 0 {
-		return dst
-	}
-	return append(dst, ',')
 }

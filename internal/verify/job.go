@@ -36,6 +36,9 @@ type job struct {
 	entry      entry
 	estimate   int64
 	read       atomic.Int64
+	// keySums adds up MySQL's keys in buckets, less the target's once subtracted. It is nil for a key that sorts alike.
+	keySums    []atomic.Uint64
+	subtracted bool
 }
 
 // verifyTable returns nil for a table that the stream no longer has.

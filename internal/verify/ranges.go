@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -64,6 +65,9 @@ func (r *reading) extra(t *table, key []byte) {
 // compareRanges compares a table with a key in stretches, each read in parallel, confirmed and then saved.
 func (j *job) compareRanges(ctx context.Context) error {
 	length := shortestStretch
+	if !j.table.sortsAlike() {
+		j.keySums = make([]atomic.Uint64, buckets)
+	}
 	for !j.entry.Cursor.Done {
 		found, next, err := j.readStretch(ctx, j.entry.Cursor, length)
 		if err != nil {
@@ -78,8 +82,46 @@ func (j *job) compareRanges(ctx context.Context) error {
 		if found.overflowed && len(differences) < maxDifferences {
 			continue // the stream has since removed them, and they may have hidden others
 		}
-		j.record(found, differences, changing, next)
+		if j.record(found, differences, changing, next); next.InTarget && next.After == nil && !j.entry.Cursor.Done {
+			if err := j.subtractTargetKeys(ctx); err != nil {
+				return err
+			}
+		}
 	}
+	return nil
+}
+
+// subtractTargetKeys spares most of the second pass. Where the keys that the target has add up to those
+// read from MySQL it has no extra one. Keys counted twice, or before a resumption, only cost look-ups.
+func (j *job) subtractTargetKeys(ctx context.Context) error {
+	const keysPerRow = 10 // that many keys cost about as much as a row
+	for r := (keyRange{}); ; r.after = r.through {
+		if err := retry(ctx, func() (err error) {
+			if r.through, err = j.target.cut(ctx, r.after, keysPerRow*j.rangeRows); err != nil {
+				return err
+			}
+			return j.target.scan(ctx, j.table.key, r.where(j.target.compareWith(ownBound)), func(row *row) error {
+				s := sum(row.key)
+				j.keySums[s%buckets].Add(-s)
+				return nil
+			})
+		}); err != nil {
+			return err
+		}
+		if r.through == nil {
+			break
+		}
+		if err := j.limiter.pay(ctx, j.rangeRows); err != nil {
+			return err
+		}
+	}
+	j.subtracted = true
+	for i := range j.keySums {
+		if j.keySums[i].Load() != 0 {
+			return nil
+		}
+	}
+	j.record(newReading(), nil, 0, cursor{Done: true})
 	return nil
 }
 
@@ -140,8 +182,14 @@ func (j *job) compareRange(ctx context.Context, r keyRange) (*reading, error) {
 	}
 	t, found := j.table, newReading()
 	unmatched := make(map[string]summed, min(j.rangeRows, int(j.estimate)))
+	var keys []string // in MySQL's order, which keeps the target's look-ups near each other
 	if err := j.source.scan(ctx, t.columns, r.where(j.source.compare), found.converted, func(row *row) error {
-		unmatched[string(row.key)] = summed{sum(row.data), row.outside}
+		key := string(row.key)
+		unmatched[key], keys = summed{sum(row.data), row.outside}, append(keys, key)
+		if j.keySums != nil {
+			s := sum(row.key)
+			j.keySums[s%buckets].Add(s)
+		}
 		found.rows++
 		return nil
 	}); err != nil {
@@ -162,7 +210,7 @@ func (j *job) compareRange(ctx context.Context, r keyRange) (*reading, error) {
 	if t.sortsAlike() {
 		err = j.target.scan(ctx, t.columns, r.where(j.target.compareWith(sharedBound)), tick)
 	} else {
-		err = inBatches(slices.Collect(maps.Keys(unmatched)), func(keys []string) error { return j.target.find(ctx, t.columns, keys, tick) })
+		err = inBatches(keys, func(batch []string) error { return j.target.find(ctx, t.columns, batch, tick) })
 	}
 	if err != nil {
 		return nil, err
@@ -185,7 +233,9 @@ func (j *job) compareRange(ctx context.Context, r keyRange) (*reading, error) {
 func (j *job) findExtra(ctx context.Context, r keyRange) (*reading, error) {
 	t, unmatched := j.table, map[string]struct{}{}
 	if err := j.target.scan(ctx, t.key, r.where(j.target.compareWith(ownBound)), func(row *row) error {
-		unmatched[string(row.key)] = struct{}{}
+		if !j.subtracted || j.keySums[sum(row.key)%buckets].Load() != 0 {
+			unmatched[string(row.key)] = struct{}{}
+		}
 		return nil
 	}); err != nil {
 		return nil, err
