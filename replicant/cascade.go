@@ -184,6 +184,8 @@ func (r *run) act(a action, seen map[visit]bool) error {
 	a.reproduced = a.reproduced && a.plain
 	// The next step starts from this table's rows in the sink, so they must all be there.
 	nextReproduced := a.reproduced && c != nil && c.SinkHasAll() && len(c.Again) == 0
+	// If a row is both cleared and deleted, what becomes of its children depends on InnoDB's order of work.
+	nextReproduced = nextReproduced && (!a.onDelete || kind != events.SetNull)
 	if c != nil {
 		if err := r.actOn(a, kind, c); err != nil {
 			return err
