@@ -143,9 +143,12 @@ func TestEveryKindOfKey(t *testing.T) {
 					want(t, "rows of "+table+" "+how, len(seen[table]), size)
 				}
 			}
-			sizes := fill(t, ranged, rangedKeys)
+			sizes, batchesPerRun := fill(t, ranged, rangedKeys), 25
+			if flavor == rig.MySQL84 {
+				batchesPerRun = 7
+			}
 			check(sizes, "with each key a bound", readAll(t, ranged, replicant.CopyOptions{RangeSize: 1}, 100, never))
-			check(sizes, "resumed inside ranges", readAll(t, ranged, replicant.CopyOptions{RangeSize: 200, Connections: 2}, 2, 7))
+			check(sizes, "resumed inside ranges", readAll(t, ranged, replicant.CopyOptions{RangeSize: 200, Connections: 2}, 2, batchesPerRun))
 			check(fill(t, whole, onePieceKeys), "in one piece", readAll(t, whole, replicant.CopyOptions{RangeSize: 1}, 2, never))
 		})
 	}
@@ -158,7 +161,8 @@ func TestRangesAreFoundByIndex(t *testing.T) {
 	db := newDatabase(t)
 	kinds := map[string]string{"ENUM('d', 'c', 'b', 'a')": "1 + n % 4", "BIT(8)": "n % 4", "VARCHAR(5) CHARSET latin1": "n % 4", "TIME": "n % 4", "DATE": "20200101 + n % 4"}
 	for column, value := range kinds {
-		db.Exec(t, fmt.Sprintf("CREATE TABLE `%s` (n INT, k %[1]s, PRIMARY KEY (k, n)) SELECT n, %s k FROM %s", column, value, numbers(rows)))
+		db.Exec(t, fmt.Sprintf("CREATE TABLE `%s` (n INT, k %[1]s, PRIMARY KEY (k, n)) SELECT n, %s k FROM %s", column, value, numbers(rows)),
+			"ANALYZE TABLE `"+column+"`") // an optimiser that takes the table for empty scans it
 	}
 	readAll(t, db, replicant.CopyOptions{RangeSize: 1600}, 100, rows)
 	for table := range kinds {

@@ -9,6 +9,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -56,16 +57,14 @@ func TestSeeded(t *testing.T) {
 			repeat(ctx, t, db, 1500*time.Millisecond, func(step int) string { return randomDDL(ddl, step) })
 		})
 
-		// Each run is killed at a random moment after it has begun its cycles.
+		// Each run is killed at a random moment after its first cycle. Every cycle opens the binlog anew.
 		random := rand.New(rand.NewPCG(seed, 3))
-		for range 4 {
-			runs := []*rig.Process{streams[0].start(), streams[1].start()}
-			for _, p := range runs {
-				p.WaitForLog(t, "streaming")
-				time.Sleep(time.Duration(random.IntN(700)) * time.Millisecond)
-				want(t, "the run had ended by itself", p.Exited(), false)
-				p.Kill()
-			}
+		for _, s := range slices.Repeat(streams, 4) {
+			p := s.start()
+			rig.Eventually(t, "a second cycle", func() bool { return p.Exited() || strings.Count(p.Stderr(), "streaming") >= 2 })
+			time.Sleep(time.Duration(random.IntN(400)) * time.Millisecond)
+			want(t, "the run had ended by itself", p.Exited(), false)
+			p.Kill()
 		}
 		runs := []*rig.Process{streams[0].command("run", "--snapshot", "only").Start(t), streams[1].command("run", "--snapshot", "only").Start(t)}
 		for _, p := range runs {
