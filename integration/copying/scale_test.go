@@ -112,9 +112,7 @@ func TestLimits(t *testing.T) {
 	x.options.URL, x.options.Copy.Connections, x.options.Copy.RowsPerSecond = lockingURL(t, x.db), readers, rate
 	x.db.Exec(t, fmt.Sprintf("ALTER USER %s WITH MAX_USER_CONNECTIONS %d", x.db.Name, readers+others+2)) // a closed one may linger
 	x.after(40, events.Read, "item", func() {
-		var views int
-		rig.Must(t, x.db.DB.QueryRow(`SELECT COUNT(*) FROM performance_schema.events_transactions_current e JOIN performance_schema.threads USING (thread_id)
-			WHERE e.state = 'ACTIVE' AND processlist_user = ?`, x.db.Name).Scan(&views))
+		views := x.openTransactions(x.db.Name)
 		want(t, "open transactions are at most the readers and the one that holds the tables", views > 1 && views <= readers+1, true)
 	})
 	begun := time.Now()

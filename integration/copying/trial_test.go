@@ -153,6 +153,13 @@ func (x *trial) targetRows(table string) (n int) {
 	return n
 }
 
+func (x *trial) openTransactions(user string) (n int) {
+	x.t.Helper()
+	rig.Must(x.t, x.db.DB.QueryRow(`SELECT COUNT(*) FROM performance_schema.events_transactions_current e
+		JOIN performance_schema.threads USING (thread_id) WHERE e.state = 'ACTIVE' AND processlist_user = ?`, user).Scan(&n))
+	return n
+}
+
 type transcript struct {
 	mutex sync.Mutex
 	text  strings.Builder

@@ -6,6 +6,7 @@ import (
 
 	"github.com/replicant-cdc/replicant/events"
 	"github.com/replicant-cdc/replicant/integration/internal/rig"
+	"github.com/replicant-cdc/replicant/internal/mailbox"
 )
 
 const aheadWarning, noViewWarning = "rows are read ahead of the stream", "so the copy keeps trying"
@@ -50,17 +51,16 @@ func neverQuiet(t *testing.T, options rig.MySQLOptions) (server *rig.MySQLServer
 	return server, func() { session.Exec(t, "ROLLBACK", "SET gtid_next = 'AUTOMATIC'") }
 }
 
-// writeWhileOpening runs statements once, after the stream has caught up for a cycle and before its view is open.
+// writeWhileOpening has statements run after the first cycle's last catching up, and so just before its view opens.
 func (x *trial) writeWhileOpening(statements ...string) {
-	x.t.Helper()
-	const readers = `SELECT COUNT(*) FROM performance_schema.events_transactions_current e JOIN performance_schema.threads USING (thread_id)
-		WHERE e.state = 'ACTIVE' AND access_mode = 'READ ONLY' AND processlist_user = ?`
-	rig.Eventually(x.t, "attempts at a view", func() bool {
-		var open int
-		rig.Must(x.t, x.db.DB.QueryRow(readers, rig.User).Scan(&open))
-		return open > 1 // the first only holds the tables
-	})
-	x.db.Exec(x.t, statements...)
+	x.hook = func() {
+		if x.openTransactions(rig.User) == 0 { // the tables are not held yet
+			x.db.Exec(x.t, "DROP TABLE IF EXISTS nothing") // gives the next catching up a batch to deliver
+			return
+		}
+		x.hook = nil
+		x.db.Exec(x.t, statements...)
+	}
 }
 
 func TestABriefLockPlacesTheView(t *testing.T) {
@@ -88,10 +88,10 @@ func TestWithoutALockOnlyKeyedTablesAreReadAhead(t *testing.T) {
 	keyed(t, x.db, "item", 100)
 	keyless(t, x.db, "loose", 10)
 	x.db.Exec(t, "ALTER TABLE item ADD UNIQUE (a)")
-	stop := x.background()
 	// Replaying these over newer rows holds a = 0 twice for a moment.
 	x.writeWhileOpening("UPDATE item SET a = 0 WHERE id = 1", "UPDATE item SET a = 1 WHERE id = 1", "UPDATE item SET a = 0 WHERE id = 2",
 		"UPDATE item SET id = 500 WHERE id = 3", "DELETE FROM item WHERE id = 4", "INSERT INTO item VALUES (600, 600, 0)", "INSERT INTO loose VALUES (1, 0)")
+	stop := x.background()
 	x.awaitLog(aheadWarning)
 	x.awaitLog(noViewWarning)
 	wantText(t, x.log.String(), "GRANT LOCK TABLES")
@@ -111,17 +111,36 @@ func TestWhatReplayCannotMendStartsTheCopyOver(t *testing.T) {
 	keyed(t, x.db, "item", 50)
 	keyed(t, x.db, "parent", 10)
 	x.db.Exec(t, "CREATE TABLE child (id INT PRIMARY KEY, parent INT, FOREIGN KEY (parent) REFERENCES parent (id) ON DELETE CASCADE)",
-		"INSERT INTO child SELECT id, id FROM parent")
-	stop := x.background()
+		"INSERT INTO child SELECT id, id FROM parent",
+		"CREATE TABLE twin (id INT PRIMARY KEY, FOREIGN KEY (id) REFERENCES item (id) ON UPDATE CASCADE)", "INSERT INTO twin SELECT id FROM item")
 	x.writeWhileOpening("DELETE FROM parent WHERE id = 1", "INSERT INTO parent VALUES (1, 0, 0)", "INSERT INTO child VALUES (11, 1)",
 		"SET binlog_row_image = MINIMAL", "UPDATE item SET id = 100 WHERE id = 1", "UPDATE item SET id = 1 WHERE id = 2")
+	stop := x.background()
 	x.awaitLog("its copy starts over")
 	release()
 	x.awaitSeen(events.CopyEnd, "child", 1)
+	x.awaitSeen(events.CopyEnd, "twin", 1)
 	stop()
 	x.converge()
 	want(t, "reloads after partial images", x.seen(events.ReloadStart, "item"), 1)
 	want(t, "reloads after a cascade", x.seen(events.ReloadStart, "child"), 1)
+}
+
+func TestSingleRowsOfATableWithUniqueValuesWaitForAnExactView(t *testing.T) {
+	t.Parallel()
+	server, release := neverQuiet(t, rig.MySQLOptions{})
+	x := newTrial(t, server.NewDatabase(t))
+	x.db.Exec(t, "CREATE TABLE item (id INT PRIMARY KEY, a INT UNIQUE)", "INSERT INTO item VALUES (1, 1)")
+	stop := x.background()
+	x.awaitSeen(events.CopyEnd, "item", 1)
+	key, value := mailbox.Reread(events.TableName{Database: x.db.Name, Name: "item"}, [][]string{{"1"}})
+	rig.Must(t, x.sink.Post(t.Context(), key, value))
+	x.awaitLog(noViewWarning)
+	want(t, "rows read", x.seen(events.Read, "item"), 1)
+	release()
+	x.awaitSeen(events.Read, "item", 2)
+	stop()
+	x.converge()
 }
 
 func TestNoLocksAndDDLBehindAViewAhead(t *testing.T) {
