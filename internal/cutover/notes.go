@@ -92,7 +92,7 @@ func (p *plan) noteObjects(ctx context.Context, source *watch.Source, view *watc
 	return p.noteChecks(ctx, source, view)
 }
 
-var checkConstraint = regexp.MustCompile("(?m)^  CONSTRAINT (.+?) CHECK \\(")
+var checkConstraint = regexp.MustCompile(`(?m)^  CONSTRAINT (.+?) CHECK \(`)
 
 // noteChecks reads the definitions, since information_schema may hide constraints from a user who can only select.
 func (p *plan) noteChecks(ctx context.Context, source *watch.Source, view *watch.View) error {

@@ -35,7 +35,7 @@ type column struct {
 	withoutNUL *strings.Replacer
 }
 
-func oneOf(base string, names ...string) bool { return slices.Contains(names, base) }
+func oneOf(name string, names ...string) bool { return slices.Contains(names, name) }
 
 func isNumeric(base string) bool { return oneOf(base, "int2", "int4", "int8", "numeric") }
 

@@ -86,10 +86,9 @@ func bitString(dst, text []byte) []byte {
 // truth spells as 1 or 0 the words that a boolean column reads.
 func truth(dst, text []byte) []byte {
 	switch word := strings.ToLower(strings.TrimSpace(string(text))); {
-	case word == "":
-	case word == "on", strings.HasPrefix("true", word), strings.HasPrefix("yes", word):
+	case oneOf(word, "t", "tr", "tru", "true", "y", "ye", "yes", "on"):
 		return append(dst, '1')
-	case word == "off", strings.HasPrefix("false", word), strings.HasPrefix("no", word):
+	case oneOf(word, "f", "fa", "fal", "fals", "false", "n", "no", "of", "off"):
 		return append(dst, '0')
 	}
 	return number(dst, text)
