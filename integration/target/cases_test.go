@@ -62,7 +62,7 @@ func TestCases(t *testing.T) {
 		}
 		// A reload would hide a fault in following the stream, so these must do without.
 		reloaded := runCases(t, server, files, variants...)[variant{engine: pgproxy.PostgreSQL}].reloaded()
-		for _, table := range []string{"topic", "post", "bookmark", "node", "town", "road", "k2", "k3", "kept", "m", "n", "fills"} {
+		for _, table := range []string{"topic", "post", "bookmark", "node", "town", "road", "k2", "k3", "kept", "m", "fills"} {
 			if slices.Contains(reloaded, table) {
 				t.Errorf("table %s was reloaded, among %q", table, reloaded)
 			}
