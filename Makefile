@@ -8,7 +8,7 @@ RACE ?= $(if $(filter true,$(CI)),1,0)
 RACEFLAG := $(if $(filter 1,$(RACE)),-race)
 TESTENV := CGO_ENABLED=$(if $(RACEFLAG),1,0)
 
-.PHONY: build test lint demo bench clean
+.PHONY: build test lint demo bench parity soak dist clean
 
 build:
 	CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)' -o bin/replicant ./cmd/replicant
@@ -25,7 +25,7 @@ test:
 
 lint:
 	go vet ./...
-	go vet -tags bench ./...
+	go vet -tags bench,parity,soak ./...
 	$(GOLANGCI_LINT) run
 
 demo:
@@ -34,5 +34,14 @@ demo:
 bench:
 	CGO_ENABLED=0 go test -tags bench -count=1 -v -timeout 60m $(TESTFLAGS) ./integration/bench
 
+parity:
+	CGO_ENABLED=0 go test -tags parity -count=1 -v -timeout 60m $(TESTFLAGS) ./integration/parity ./integration/dropin
+
+soak:
+	CGO_ENABLED=0 go test -tags soak -count=1 -v -timeout 120m $(TESTFLAGS) ./integration/soak
+
+dist:
+	VERSION=$(VERSION) packaging/dist.sh
+
 clean:
-	rm -rf bin
+	rm -rf bin dist

@@ -2,8 +2,6 @@ package emit
 
 import (
 	"cmp"
-	"net"
-	"strconv"
 	"strings"
 	"time"
 
@@ -11,6 +9,7 @@ import (
 
 	"github.com/replicant-cdc/replicant/emit/internal/kafka"
 	"github.com/replicant-cdc/replicant/internal/format"
+	"github.com/replicant-cdc/replicant/internal/kafkaconn"
 	"github.com/replicant-cdc/replicant/internal/units"
 )
 
@@ -30,6 +29,8 @@ type KafkaOptions struct {
 	// TransactionTimeout is how long a commit may take, and how long a crash can hold up
 	// read_committed consumers if nothing restarts. The default is two minutes.
 	TransactionTimeout time.Duration `toml:"transaction_timeout"`
+
+	kafkaconn.Security
 }
 
 var codecs = map[string]kgo.CompressionCodec{
@@ -62,24 +63,12 @@ func (o KafkaOptions) config(brokers []string, stream string) (config kafka.Conf
 	}, nil
 }
 
-// parseKafkaURL is by hand because net/url has no list of hosts. It never quotes
-// what is wrong with the address, which might be a password.
 func parseKafkaURL(url string) (brokers []string, topic string, err error) {
-	const form = "write kafka://host:9092[,host2:9092][/topic]"
-	rest, isKafka := strings.CutPrefix(url, "kafka://")
-	if !isKafka || strings.ContainsAny(rest, "@?#") {
-		return nil, "", usagef("the Kafka URL must have no other scheme, user or parameters: " + form)
+	if brokers, topic, err = kafkaconn.ParseURL(url); err != nil {
+		return nil, "", err
 	}
-	hosts, topic, _ := strings.Cut(rest, "/")
-	for broker := range strings.SplitSeq(hosts, ",") {
-		if !strings.Contains(broker, ":") || strings.HasSuffix(broker, "]") {
-			broker += ":9092"
-		}
-		host, port, _ := net.SplitHostPort(broker) // both are empty if it fails
-		if number, err := strconv.ParseUint(port, 10, 16); err != nil || number == 0 || host == "" || strings.Contains(host, " ") {
-			return nil, "", usagef("broker %d of the Kafka URL is not a host and a port: "+form, len(brokers)+1)
-		}
-		brokers = append(brokers, broker)
+	if strings.ContainsAny(topic, "?#") {
+		return nil, "", usagef("the Kafka URL must have no other scheme, user or parameters: write kafka://host:9092[/topic]")
 	}
 	if strings.HasPrefix(topic, kafka.StatePrefix) {
 		return nil, "", usagef("topics that start with %s hold the state of streams: name another in the Kafka URL", kafka.StatePrefix)

@@ -45,6 +45,10 @@ type Options struct {
 
 	// Kafka has the settings that only the Kafka sink reads.
 	Kafka KafkaOptions `toml:"kafka"`
+	// HTTP has the settings that only the HTTP sink reads.
+	HTTP HTTPOptions `toml:"http"`
+	// Registry has the settings of the formats that use a Schema Registry.
+	Registry RegistryOptions `toml:"registry"`
 }
 
 func (o Options) withDefaults() Options {

@@ -41,7 +41,8 @@ func execute(ctx context.Context) int {
 		SilenceErrors:    true,
 		SilenceUsage:     true,
 	}
-	root.AddCommand(runCommand(), checkCommand(), reloadCommand(), verifyCommand(), cutoverCommand(), deadLettersCommand(), versionCommand())
+	root.AddCommand(runCommand(), checkCommand(), statusCommand(), offsetsCommand(), reloadCommand(), verifyCommand(),
+		cutoverCommand(), deadLettersCommand(), applyCommand(), importCommand(), versionCommand())
 	command, err := root.ExecuteContextC(ctx)
 	var exit exitError
 	switch {

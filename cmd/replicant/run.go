@@ -38,6 +38,12 @@ func run(cmd *cobra.Command, _ []string) error {
 	if err != nil {
 		return err
 	}
+	if err := checkAtStart(cmd.Context(), c, sink); err != nil {
+		return err
+	}
+	if err := takeOver(cmd.Context(), c, sink); err != nil {
+		return err
+	}
 	c.Source.Requests = sink.Requests
 	c.Source.OnCopy = func(p replicant.CopyProgress) { display.Report(c.Logger, p) }
 	source, err := replicant.New(c.Source)

@@ -11,14 +11,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/replicant-cdc/replicant/apply"
-	"github.com/replicant-cdc/replicant/emit"
 	"github.com/replicant-cdc/replicant/internal/config"
 	"github.com/replicant-cdc/replicant/internal/fault"
-	"github.com/replicant-cdc/replicant/internal/pipeline"
 )
 
-const untilCaughtUp = "until-caught-up"
+const untilCaughtUp, takeoverFlag = "until-caught-up", "takeover"
 
 // streamFlags name a stream. Every verb takes them all, so that a command line works with another verb in front.
 var streamFlags = []struct{ name, setting, usage string }{
@@ -31,6 +28,8 @@ var streamFlags = []struct{ name, setting, usage string }{
 	{"format", "format", "debezium (default) or debezium-schema"},
 	{"snapshot", "source.snapshot", "initial (default): copy, then stream; never: only stream; only: only copy"},
 	{untilCaughtUp, "source.until_caught_up", "exit once all that was committed before the start is delivered"},
+	{"listen", "listen.address", "serve the status page, metrics and health checks on this address, such as 127.0.0.1:8083"},
+	{takeoverFlag, "takeover.enabled", "go on from where a stopped Debezium connector left off"},
 }
 
 func isList(flag string) bool { return flag == "include" || flag == "exclude" }
@@ -41,7 +40,7 @@ func addStreamFlags(cmd *cobra.Command) *cobra.Command {
 	flags.SortFlags, cmd.Flags().SortFlags = false, false
 	for _, f := range streamFlags {
 		switch {
-		case f.name == untilCaughtUp:
+		case f.name == untilCaughtUp, f.name == takeoverFlag:
 			flags.Bool(f.name, false, f.usage)
 		case isList(f.name):
 			flags.StringSlice(f.name, nil, f.usage)
@@ -94,27 +93,6 @@ func newLogger(settings config.Log, out io.Writer) (*slog.Logger, error) {
 		return slog.New(slog.NewJSONHandler(out, options)), nil
 	}
 	return nil, fmt.Errorf("log.format is %q, and must be text or json", settings.Format)
-}
-
-func isSQL(to string) bool {
-	return strings.HasPrefix(to, "postgres://") || strings.HasPrefix(to, "postgresql://")
-}
-
-func newSink(c *config.Config) (sink pipeline.Sink, err error) {
-	path, isFile := strings.CutPrefix(c.To, "file:")
-	switch {
-	case c.To == "", c.To == "stdout":
-		sink, err = emit.NewLines(os.Stdout, c.Options)
-	case isFile:
-		sink, err = emit.NewFile(strings.TrimPrefix(path, "//"), c.Options)
-	case strings.HasPrefix(c.To, "kafka://"):
-		sink, err = emit.NewKafka(c.To, c.Options)
-	case isSQL(c.To):
-		sink, err = apply.New(c.To, c.Target)
-	default:
-		err = errors.New("--to must be stdout, file:PATH, kafka://host:9092 or postgresql://user@host:port/database")
-	}
-	return sink, fault.Usage(err)
 }
 
 // loadTargetConfig is loadConfig for the verbs that work on a SQL target only.

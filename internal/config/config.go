@@ -15,6 +15,9 @@ import (
 
 	"github.com/replicant-cdc/replicant/apply"
 	"github.com/replicant-cdc/replicant/emit"
+	"github.com/replicant-cdc/replicant/internal/admin"
+	"github.com/replicant-cdc/replicant/internal/receive"
+	"github.com/replicant-cdc/replicant/internal/takeover"
 	"github.com/replicant-cdc/replicant/replicant"
 )
 
@@ -27,9 +30,12 @@ type Config struct {
 	To     string `toml:"to"`
 	State  string `toml:"state"`
 	emit.Options
-	Source replicant.Options `toml:"source"`
-	Target apply.Options     `toml:"target"`
-	Log    Log               `toml:"log"`
+	Source   replicant.Options `toml:"source"`
+	Target   apply.Options     `toml:"target"`
+	Listen   admin.Options     `toml:"listen"`
+	Receive  receive.Options   `toml:"receive"`
+	Takeover takeover.Options  `toml:"takeover"`
+	Log      Log               `toml:"log"`
 }
 
 // Log says what is written to stderr.

@@ -1,0 +1,34 @@
+package main
+
+import (
+	"errors"
+	"os"
+	"strings"
+
+	"github.com/replicant-cdc/replicant/apply"
+	"github.com/replicant-cdc/replicant/emit"
+	"github.com/replicant-cdc/replicant/internal/config"
+	"github.com/replicant-cdc/replicant/internal/fault"
+	"github.com/replicant-cdc/replicant/internal/pipeline"
+)
+
+func isSQL(to string) bool {
+	return strings.HasPrefix(to, "postgres://") || strings.HasPrefix(to, "postgresql://")
+}
+
+func newSink(c *config.Config) (sink pipeline.Sink, err error) {
+	path, isFile := strings.CutPrefix(c.To, "file:")
+	switch {
+	case c.To == "", c.To == "stdout":
+		sink, err = emit.NewLines(os.Stdout, c.Options)
+	case isFile:
+		sink, err = emit.NewFile(strings.TrimPrefix(path, "//"), c.Options)
+	case strings.HasPrefix(c.To, "kafka://"):
+		sink, err = emit.NewKafka(c.To, c.Options)
+	case isSQL(c.To):
+		sink, err = apply.New(c.To, c.Target)
+	default:
+		err = errors.New("--to must be stdout, file:PATH, kafka://host:9092 or postgresql://user@host:port/database")
+	}
+	return sink, fault.Usage(err)
+}

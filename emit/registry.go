@@ -1,0 +1,4 @@
+package emit
+
+// RegistryOptions say which Schema Registry to use, and how.
+type RegistryOptions struct{}

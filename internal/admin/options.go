@@ -1,0 +1,7 @@
+// Package admin serves a running stream's status, metrics and controls over HTTP.
+package admin
+
+// Options are the settings under [listen].
+type Options struct {
+	Address string `toml:"address"`
+}
