@@ -106,11 +106,11 @@ func (l *Lines) resume(state *statedir.Writer) (offsets.Checkpoint, error) {
 func (*Lines) Traits() events.Traits { return events.Traits{} }
 
 // Write adds a batch to the commit in the making.
-func (l *Lines) Write(_ context.Context, batch *events.Batch) error {
+func (l *Lines) Write(ctx context.Context, batch *events.Batch) error {
 	if l.state == nil {
 		return errNotOpen
 	}
-	return l.encoder.Encode(batch.Changes, l.buffer)
+	return l.encoder.Encode(ctx, batch.Changes, l.buffer)
 }
 
 // Commit makes the lines durable, then the checkpoint. The other order would lose them in a crash.

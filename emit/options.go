@@ -31,8 +31,12 @@ type Options struct {
 	// Logger gets warnings. The default is slog's.
 	Logger *slog.Logger `toml:"-"`
 
-	// Format is "debezium" (the default: payloads only) or "debezium-schema".
+	// Format is "debezium" (the default: payloads only), "debezium-schema", "avro", "protobuf",
+	// "jsonschema", "changefeed" or "recordbus". The other settings shape the first five.
+	// "string" and "bytes" are Connect's StringConverter and ByteArrayConverter, for the outbox router.
 	Format string `toml:"format"`
+	// KeyFormat is the format of keys, if it is not Format.
+	KeyFormat string `toml:"key_format"`
 	// Transactions publishes BEGIN and END records and each event's transaction block. Nil means true.
 	Transactions *bool `toml:"transactions"`
 	// SchemaChanges publishes DDL on the topic Name. Nil means true.
@@ -42,6 +46,35 @@ type Options struct {
 	// ZeroDates says what a day that the calendar lacks becomes: "null" (the default; in a
 	// NOT NULL column, its default or the epoch) or "stop". In a key it always stops the stream.
 	ZeroDates string `toml:"zero_dates"`
+
+	// SkippedOperations lists what is not published, of "c", "u", "d" and "t" (TRUNCATE).
+	SkippedOperations []string `toml:"skipped_operations"`
+	// SkipUnchanged drops an update that changes no published column.
+	SkipUnchanged bool `toml:"skip_unchanged"`
+	// HeartbeatInterval is the time between heartbeat records. Zero means none.
+	HeartbeatInterval time.Duration `toml:"heartbeat_interval"`
+	// IncludeQuery publishes each row's statement as source.query. The source must capture statements.
+	IncludeQuery bool `toml:"include_query"`
+	// IncludeComments publishes the comments of tables and columns.
+	IncludeComments bool `toml:"include_comments"`
+	// ContextHeaders adds the four __debezium.context headers.
+	ContextHeaders bool `toml:"context_headers"`
+	// NullAsDefault writes a column's default in place of NULL, as Connect's converters do.
+	NullAsDefault bool `toml:"null_as_default"`
+	// KeyNullAsDefault is NullAsDefault for keys. Nil means the same as for values.
+	KeyNullAsDefault *bool `toml:"key_null_as_default"`
+	// SchemaNameAdjustment and FieldNameAdjustment are "none" (the default), "avro" or "avro_unicode".
+	SchemaNameAdjustment string `toml:"schema_name_adjustment"`
+	FieldNameAdjustment  string `toml:"field_name_adjustment"`
+
+	// Types says how MySQL's types are published.
+	Types TypeOptions `toml:"types"`
+	// Topics names the topics.
+	Topics TopicOptions `toml:"topics"`
+	// Columns chooses, masks and keys columns.
+	Columns ColumnOptions `toml:"columns"`
+	// Transforms reshape the records, in this order.
+	Transforms []Transform `toml:"transforms"`
 
 	// Kafka has the settings that only the Kafka sink reads.
 	Kafka KafkaOptions `toml:"kafka"`

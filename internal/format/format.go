@@ -2,14 +2,25 @@
 // them: an Encoder turns changes into records, and an Output takes records.
 package format
 
-import "github.com/replicant-cdc/replicant/events"
+import (
+	"context"
+	"time"
+
+	"github.com/replicant-cdc/replicant/events"
+)
 
 // Encoder is a wire format. One goroutine at a time calls Encode.
 type Encoder interface {
 	// Encode gives out the records for the changes, in order.
-	Encode(changes []events.Change, out Output) error
+	Encode(ctx context.Context, changes []events.Change, out Output) error
 	// Conversions counts the values that were replaced, as a setting allows. Any goroutine may call it.
 	Conversions() uint64
+}
+
+// HeartbeatDue reports whether an encoder has a record to give even for no changes.
+func HeartbeatDue(e Encoder) bool {
+	heart, ok := e.(interface{ HeartbeatDue() bool })
+	return ok && heart.HeartbeatDue()
 }
 
 // Output takes records. Values, which are most of the bytes, are encoded
@@ -28,19 +39,39 @@ type Record struct {
 	// Topic consists of letters, digits, '.', '_' and '-'.
 	Topic string
 	// Key is empty for a null key.
-	Key     []byte
-	Headers []Header
-	Route   Route
+	Key []byte
+	// KeyForm and ValueForm say what the key and the value consist of.
+	KeyForm, ValueForm Form
+	// EmptyKey and EmptyValue say that no bytes are an empty key or value, not a null one.
+	EmptyKey, EmptyValue bool
+	Headers              []Header
+	Route                Route
+	// Partition is for the route OnePartition.
+	Partition int32
+	// Time is the record's timestamp. Zero leaves it to the output.
+	Time time.Time
 	// Table is nil unless the record is about rows.
 	Table *events.Table
 	// Label is the key as people read it, for error messages.
 	Label []byte
 }
 
-// Header is a record header, whose value is JSON.
+// Form is what a key, a value or a header consists of.
+type Form uint8
+
+// The forms.
+const (
+	JSON Form = iota
+	Text      // UTF-8
+	Binary
+)
+
+// Header is a record header.
 type Header struct {
-	Name  string
+	Name string
+	// Value is nil for null.
 	Value []byte
+	Form  Form
 }
 
 // Route says which partitions of its topic a record belongs on.
@@ -51,4 +82,5 @@ const (
 	ByKey          Route = iota // where its key leads, or without a key, its table
 	FirstPartition              // partition 0, so that all such records are in one order
 	AllPartitions               // wherever its table may have rows
+	OnePartition                // Record.Partition
 )

@@ -116,14 +116,14 @@ func (s *Session) check() error {
 // Write produces the records for the changes.
 func (s *Session) Write(ctx context.Context, encoder format.Encoder, changes []events.Change) error {
 	return s.step(ctx, func() error {
-		if err := s.check(); err != nil || len(changes) == 0 {
+		if err := s.check(); err != nil || len(changes) == 0 && !format.HeartbeatDue(encoder) {
 			return err
 		}
 		if err := s.output.begin(); err != nil {
 			return err
 		}
 		s.output.now = time.Now()
-		return encoder.Encode(changes, s.output)
+		return encoder.Encode(s.ctx, changes, s.output)
 	})
 }
 

@@ -3,6 +3,7 @@
 package debezium
 
 import (
+	"context"
 	"log/slog"
 	"sync/atomic"
 	"time"
@@ -73,7 +74,7 @@ func NewEncoder(o Options) *Encoder {
 func (e *Encoder) Conversions() uint64 { return e.conversions.Load() }
 
 // Encode gives out the records for the changes.
-func (e *Encoder) Encode(changes []events.Change, out format.Output) error {
+func (e *Encoder) Encode(_ context.Context, changes []events.Change, out format.Output) error {
 	e.readClock()
 	for i := range changes {
 		var err error

@@ -66,7 +66,7 @@ func newEncoder(o Options) *Encoder {
 func expect(t *testing.T, e *Encoder, changes []events.Change, patterns ...string) {
 	t.Helper()
 	var got transcript
-	must(t, e.Encode(changes, &got))
+	must(t, e.Encode(t.Context(), changes, &got))
 	if len(got) != len(patterns) {
 		t.Fatalf("got %d records, want %d:\n%s", len(got), len(patterns), strings.Join(got, "\n"))
 	}
@@ -84,7 +84,7 @@ func expect(t *testing.T, e *Encoder, changes []events.Change, patterns ...strin
 
 func expectError(t *testing.T, e *Encoder, want string, changes ...events.Change) {
 	t.Helper()
-	if err := e.Encode(changes, new(transcript)); err == nil || !strings.Contains(err.Error(), want) {
+	if err := e.Encode(t.Context(), changes, new(transcript)); err == nil || !strings.Contains(err.Error(), want) {
 		t.Errorf("got %v, want an error with %q", err, want)
 	}
 }
@@ -199,4 +199,11 @@ func TestTopicsAndCachesFollowDDL(t *testing.T) {
 	if len(e.tables) != 0 {
 		t.Errorf("%d dropped tables are still cached", len(e.tables))
 	}
+}
+
+func headers(r *format.Record) (list []string) {
+	for _, h := range r.Headers {
+		list = append(list, fmt.Sprintf("{%s %s}", h.Name, h.Value))
+	}
+	return list
 }

@@ -45,7 +45,7 @@ func orders() []events.Change {
 func TestRowsDoNotAllocate(t *testing.T) {
 	for _, schemas := range []bool{false, true} {
 		e, changes, out := newEncoder(Options{Transactions: true, Schemas: schemas}), orders(), new(discard)
-		if n := testing.AllocsPerRun(5, func() { must(t, e.Encode(changes, out)) }); n >= 10 {
+		if n := testing.AllocsPerRun(5, func() { must(t, e.Encode(t.Context(), changes, out)) }); n >= 10 {
 			t.Errorf("schemas %t: %v allocations for 1,000 rows", schemas, n)
 		}
 	}
@@ -55,7 +55,7 @@ func BenchmarkOrders(b *testing.B) {
 	e, changes, out := newEncoder(Options{Transactions: true}), orders(), new(discard)
 	b.ReportAllocs()
 	for b.Loop() {
-		must(b, e.Encode(changes, out))
+		must(b, e.Encode(b.Context(), changes, out))
 	}
 	b.ReportMetric(float64(1000*b.N)/b.Elapsed().Seconds(), "rows/s")
 }
