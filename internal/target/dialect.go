@@ -77,8 +77,8 @@ var (
 		Name:       "dsql",
 		Lifetime:   25 * time.Minute,
 		MaxChanges: 1000, MaxSize: 3 << 20, ChunkRows: 1000,
-		MaxValue: 1 << 20, StatementRows: 500,
-		FewTypes: true, IndexMode: "ASYNC", AsyncIndex: true,
+		MaxValue: 1 << 20, StatementRows: 2000,
+		Arrays: true, FewTypes: true, IndexMode: "ASYNC", AsyncIndex: true,
 	}
 )
 

@@ -13,14 +13,14 @@ import (
 	"github.com/replicant-cdc/replicant/internal/target/catalog"
 )
 
-// minCopyRows is where COPY starts to repay its extra round trips.
-const minCopyRows = 200
+// minFreshRows is where sending new rows as new starts to repay COPY's extra round trips, and a second try if they are not.
+const minFreshRows = 200
 
 // manner is a way to send changes. Each is slower than the one before, and fails for fewer reasons.
 type manner int
 
 const (
-	copied  manner = iota // folded, new rows by COPY
+	hopeful manner = iota // folded, and rows that are probably new sent as new
 	folded                // one statement for each table and kind of change
 	ordered               // as the source made them
 )
@@ -66,17 +66,17 @@ func (s *Session) applyOrSplit(ctx context.Context, changes []change) error {
 
 // attempt tries each manner until the target accepts one.
 func (s *Session) attempt(ctx context.Context, t *txn, changes []change) (err error) {
-	for how := copied; ; how++ {
-		var usedCopy bool
+	for how := hopeful; ; how++ {
+		var hoped bool
 		err = t.try(ctx, func(tx *target.Tx) error {
 			w := &rowWriter{Session: s, tx: tx, how: how}
-			defer func() { usedCopy = w.usedCopy }()
+			defer func() { hoped = w.hoped }()
 			return w.write(ctx, changes)
 		})
 		if err == nil || fault.IsTransient(target.Explain(err)) || s.tooLarge(err) {
 			return err
 		}
-		if usedCopy {
+		if hoped {
 			if code := target.Code(err); code == "42501" || code == "0A000" {
 				s.noCopy.Store(true)
 			}
@@ -91,9 +91,10 @@ func (s *Session) attempt(ctx context.Context, t *txn, changes []change) (err er
 // rowWriter sends a run of changes in one manner.
 type rowWriter struct {
 	*Session
-	tx       *target.Tx
-	how      manner
-	usedCopy bool
+	tx  *target.Tx
+	how manner
+	// hoped means that rows were sent as new, which fails if one is there already.
+	hoped bool
 	// runs holds what waits to be folded, by table in order of appearance.
 	runs []run
 }
@@ -238,7 +239,7 @@ func (w *rowWriter) move(ctx context.Context, to *dml.Table, c *change) error {
 func (w *rowWriter) flush(ctx context.Context) error {
 	nets := make([]fold.Net, len(w.runs))
 	for i, r := range w.runs {
-		if nets[i].Inserts = w.copyable(r); nets[i].Inserts == nil {
+		if nets[i].Inserts = w.onlyAdded(r); nets[i].Inserts == nil {
 			nets[i] = fold.Rows(r.to.Source.Key, r.rows)
 		}
 		if err := w.tx.Queue(ctx, r.to.Delete(nets[i].Deletes)...); err != nil {
@@ -247,31 +248,37 @@ func (w *rowWriter) flush(ctx context.Context) error {
 	}
 	for i, r := range w.runs {
 		net := nets[i]
-		if !w.copies(r.to, len(net.Inserts)) || slices.ContainsFunc(net.Inserts, fold.IsPartial) {
+		if !w.hopes(len(net.Inserts)) || slices.ContainsFunc(net.Inserts, fold.IsPartial) {
 			net.Upserts, net.Inserts = append(net.Upserts, net.Inserts...), nil
 		}
 		if err := w.tx.Queue(ctx, append(r.to.Patch(net.Patches), r.to.Put(net.Upserts)...)...); err != nil {
 			return err
 		}
-		if len(net.Inserts) > 0 {
-			w.usedCopy = true
-			sql, data := r.to.Copy(net.Inserts)
-			if err := w.tx.Copy(ctx, sql, data); err != nil {
-				return err
-			}
+		if err := w.add(ctx, r.to, net.Inserts); err != nil {
+			return err
 		}
 	}
 	w.runs = w.runs[:0]
 	return nil
 }
 
-func (w *rowWriter) copies(to *dml.Table, rows int) bool {
-	return w.how == copied && rows >= minCopyRows && to.CanCopy() && !w.noCopy.Load()
+func (w *rowWriter) hopes(rows int) bool { return w.how == hopeful && rows >= minFreshRows }
+
+// add sends rows as new, which costs the target half of what an upsert does, or less.
+func (w *rowWriter) add(ctx context.Context, to *dml.Table, rows [][]events.Value) error {
+	if len(rows) == 0 {
+		return nil
+	}
+	if w.hoped = true; !to.CanCopy() || w.noCopy.Load() {
+		return w.tx.Queue(ctx, to.Insert(rows)...)
+	}
+	sql, data := to.Copy(rows)
+	return w.tx.Copy(ctx, sql, data)
 }
 
-// copyable returns the images of a run that only adds whole rows. These need no folding, as COPY finds a repeated key itself.
-func (w *rowWriter) copyable(r run) [][]events.Value {
-	if !w.copies(r.to, len(r.rows)) {
+// onlyAdded returns the images of a run that only adds whole rows. These need no folding, as the target finds a repeated key itself.
+func (w *rowWriter) onlyAdded(r run) [][]events.Value {
+	if !w.hopes(len(r.rows)) {
 		return nil
 	}
 	images := make([][]events.Value, len(r.rows))

@@ -126,6 +126,12 @@ func (t *Table) Put(rows [][]events.Value) (statements []target.Statement) {
 	return statements
 }
 
+// Insert returns statements that add full images, and fail if a key is taken.
+func (t *Table) Insert(rows [][]events.Value) []target.Statement {
+	fields := t.fields(t.written)
+	return t.over(fields, rows, t.Into(t.Written())+" SELECT "+strings.Join(values(fields), ", ")+" FROM ", "")
+}
+
 // Patch returns statements that set the present columns of rows that exist.
 func (t *Table) Patch(rows [][]events.Value) (statements []target.Statement) {
 	for _, g := range t.groups(rows) {

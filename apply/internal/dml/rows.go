@@ -98,9 +98,10 @@ func asArrays(fields []field, rows [][]events.Value, size int) (s target.Stateme
 			buf = appendSized(buf, f.codec, row[f.at])
 		}
 		s.Args, s.OIDs = append(s.Args, buf[start:]), append(s.OIDs, f.codec.ArrayOID)
-		parameters[i] = "$" + strconv.Itoa(i+1)
+		parameters[i] = "unnest($" + strconv.Itoa(i+1) + ")"
 	}
-	s.SQL = "unnest(" + strings.Join(parameters, ", ") + ")"
+	// One unnest for each array is the form that DSQL documents, and unlike one over all of them it is not materialized.
+	s.SQL = "(SELECT " + strings.Join(parameters, ", ") + ")"
 	return s
 }
 
