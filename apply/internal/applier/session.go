@@ -23,10 +23,8 @@ import (
 )
 
 const (
-	// Changes go to the target once they weigh flushWeight in memory, and are
-	// kept for another try until a commit has more than holdWeight of them.
+	// Changes go to the target once they weigh flushWeight in memory.
 	flushWeight = 8 << 20
-	holdWeight  = 48 << 20
 	// maxAtomicSteps keeps a transaction's DDL within PostgreSQL's table of locks.
 	maxAtomicSteps = 500
 )
@@ -208,9 +206,10 @@ func (s *Session) Write(ctx context.Context, batch *events.Batch) error {
 	if err := s.apply(ctx, s.pending); err != nil {
 		return err
 	}
-	s.txn.weigh(s.weight)
+	s.txn.forget()
 	err := s.applyLog.record(s.pending)
-	s.pending, s.weight = make([]change, 0, len(s.pending)), 0
+	clear(s.pending)
+	s.pending, s.weight = s.pending[:0], 0
 	return err
 }
 

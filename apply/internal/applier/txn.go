@@ -17,17 +17,12 @@ type txn struct {
 	db   *target.DB
 	tx   *target.Tx
 	done []work
-	// weight is the memory that done holds on to. Past holdWeight it is let go.
-	weight int
+	// forgotten means that done is not kept, so starting over takes the pipeline's reading again.
+	forgotten bool
 }
 
-func (t *txn) weigh(weight int) {
-	if t.weight += weight; t.forgotten() {
-		t.done = nil
-	}
-}
-
-func (t *txn) forgotten() bool { return t.weight > holdWeight }
+// forget lets go of the rows that were sent.
+func (t *txn) forget() { t.done, t.forgotten = nil, true }
 
 // try runs w. If the target refuses it, the transaction is as it was before.
 func (t *txn) try(ctx context.Context, w work) error {
@@ -35,7 +30,7 @@ func (t *txn) try(ctx context.Context, w work) error {
 		if err := t.resume(ctx); err != nil {
 			return err
 		}
-		if !t.db.Dialect.Savepoints || len(t.done) == 0 && !t.forgotten() {
+		if !t.db.Dialect.Savepoints || len(t.done) == 0 && !t.forgotten {
 			return t.abandonOn(t.run(ctx, w))
 		}
 		err := t.tx.Queue(ctx, target.SQL("SAVEPOINT part"))
@@ -54,7 +49,7 @@ func (t *txn) try(ctx context.Context, w work) error {
 		}
 		return err
 	})
-	if err == nil && !t.forgotten() {
+	if err == nil && !t.forgotten {
 		t.done = append(t.done, w)
 	}
 	return err
@@ -90,7 +85,7 @@ func (t *txn) resume(ctx context.Context) (err error) {
 	if t.tx != nil {
 		return nil
 	}
-	if t.forgotten() {
+	if t.forgotten {
 		return fault.Transient(errors.New("a transaction too large to keep in memory was rolled back in the target"))
 	}
 	if t.tx, err = t.db.Start(ctx); err != nil {

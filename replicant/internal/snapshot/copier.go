@@ -112,9 +112,12 @@ func (c *copier) run() error {
 		}
 		reading.Wait()
 	}()
+	width, review := newWidth(len(c.idle), time.Now()), time.NewTicker(widthPeriod)
+	defer review.Stop()
 	for {
 		c.unlockWhenRead()
-		for len(c.idle) > 0 && !hold.closing.Load() {
+		width.adjust(time.Now())
+		for len(c.view.readers)-len(c.idle) < width.readers && !hold.closing.Load() {
 			j, err := c.nextJob()
 			if err != nil {
 				return err
@@ -130,11 +133,14 @@ func (c *copier) run() error {
 		select {
 		case <-hold.ctx.Done():
 			return ErrInterrupted
+		case <-review.C: // the busy readers may be slow to report
 		case news := <-reports:
+			arrived := time.Now()
 			if err := c.receive(news); err != nil {
 				return err
 			}
 			c.throttle(hold.ctx, len(news.rows))
+			width.heldUp += time.Since(arrived)
 		}
 	}
 }
