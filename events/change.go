@@ -19,7 +19,7 @@ const (
 	Delete
 	// Truncate removes all rows of Table.
 	Truncate
-	// Begin opens a source transaction that has captured rows.
+	// Begin opens a source transaction that has captured rows, or any one if the source is set to.
 	Begin
 	// End closes it, and sets Counts.
 	End
@@ -104,6 +104,8 @@ type Origin struct {
 	ServerID uint32
 	// Thread is the connection that made the change, or 0 if unknown.
 	Thread uint32
+	// Query is the statement that changed the rows, if the source was asked for it and the server logs it.
+	Query string
 	// Copy marks what comes from reading tables, not from the binlog.
 	Copy bool
 	// Unlogged lists foreign keys whose actions these rows set off although the
@@ -136,6 +138,8 @@ type SchemaChange struct {
 	// Tables lists the effects on captured tables, in the order they happen:
 	// a swap through a third name is three renames.
 	Tables []TableChange
+	// WholeDatabase marks DROP DATABASE, whose Tables are those that it takes with it.
+	WholeDatabase bool
 }
 
 // TableChange is the effect of a statement on one table. Before is nil for a
@@ -147,4 +151,7 @@ type TableChange struct {
 	// tell. Otherwise every row keeps its values and added columns take their Fill.
 	// For a mirror a reload follows, and until it starts no rows of the table do.
 	Rewritten bool
+	// Uncaptured marks a table whose rows are not delivered, which is told only if the source is set to,
+	// and never to a mirror. Where its definition is unknown, Before and After have a name and no Columns.
+	Uncaptured bool
 }

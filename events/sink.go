@@ -19,6 +19,12 @@ type Batch struct {
 	Partial bool
 	// Size is the bytes of row data in the batch, as MySQL sent them.
 	Size int
+	// Time is how far the source has come with this batch: the commit time of the last transaction that
+	// ended in it, captured or not, else of the one being read, or the present if Idle. It is zero in copies.
+	// While the server is heard from, a batch comes about once a second, if need be with nothing but this.
+	Time time.Time
+	// Idle means that the server said it has nothing more to send.
+	Idle bool
 }
 
 // Sink receives a stream and keeps its checkpoint. One goroutine at a time

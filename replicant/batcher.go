@@ -30,6 +30,11 @@ type batcher struct {
 	size             int
 	whole, wholeSize int
 	lastSent         time.Time
+	// partial means that a part of the unfinished transaction has been delivered.
+	partial bool
+	// reading is the time of the unfinished transaction. reached and idle are for the next batch's Time and Idle.
+	reading, reached time.Time
+	idle             bool
 }
 
 func newBatcher(s *state.State, traits events.Traits, deliver func(*events.Batch) error) *batcher {
@@ -59,15 +64,23 @@ func (b *batcher) rewind(changes, size int) {
 	b.pending, b.size = b.pending[:b.whole+changes], b.wholeSize+size
 }
 
+func (b *batcher) beginTransaction(at time.Time) { b.reading, b.idle = at, false }
+
 // endTransaction counts everything pending as whole.
-func (b *batcher) endTransaction() { b.whole, b.wholeSize = len(b.pending), b.size }
+func (b *batcher) endTransaction() {
+	b.whole, b.wholeSize, b.partial = len(b.pending), b.size, false
+	b.reached, b.reading = b.reading, time.Time{}
+}
+
+// noteIdle records that the server has nothing more to send.
+func (b *batcher) noteIdle() { b.reached, b.idle = time.Now(), true }
 
 // flush delivers the finished transactions, and any change to the state.
 func (b *batcher) flush() error {
 	if b.whole == 0 && !b.state.HasChanges() {
 		return nil
 	}
-	return b.cut(b.whole, b.wholeSize, false)
+	return b.cut(b.whole, b.wholeSize)
 }
 
 // flushBeforeWaiting runs when the reader has run dry, so that an idle stream has no linger.
@@ -75,14 +88,24 @@ func (b *batcher) flushBeforeWaiting() error {
 	if b.whole == 0 && time.Since(b.lastSent) < idleEvery {
 		return nil
 	}
-	return b.flush()
+	if b.reached.IsZero() && b.reading.IsZero() {
+		return b.flush()
+	}
+	return b.cut(b.whole, b.wholeSize)
 }
 
 // flushPart delivers the pending part of the unfinished transaction. The finished ones must have been flushed.
-func (b *batcher) flushPart() error { return b.cut(len(b.pending), b.size, true) }
+func (b *batcher) flushPart() error {
+	b.partial = true
+	return b.cut(len(b.pending), b.size)
+}
 
-func (b *batcher) cut(changes, size int, partial bool) error {
-	batch := &events.Batch{Size: size, Partial: partial}
+func (b *batcher) cut(changes, size int) error {
+	batch := &events.Batch{Size: size, Partial: b.partial, Time: b.reached, Idle: b.idle}
+	if b.partial || b.reached.IsZero() {
+		batch.Time = b.reading
+	}
+	b.reached, b.idle = time.Time{}, false
 	// No two batches share an array, or one would keep the other's rows alive.
 	// Whichever is smaller is copied: the batch, or what stays behind.
 	if rest := b.pending[changes:]; changes > cap(b.pending)/4 && changes > len(rest) {

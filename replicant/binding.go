@@ -36,7 +36,7 @@ func (r *run) bind(e *binlog.Event) error {
 	}
 	name, err := e.TableName()
 	if err != nil {
-		return fmt.Errorf("a table map cannot be read: %w", err)
+		return r.skippable(fmt.Errorf("a table map cannot be read: %w", err))
 	}
 	name = r.fold(name)
 	captured := r.filter.Captures(name)
@@ -95,7 +95,7 @@ func (r *run) ready(b *binding, e *binlog.Event) (bool, error) {
 		return false, nil
 	}
 	c := r.state.Copies[b.name]
-	if c == nil && r.copiesNewTables() {
+	if c == nil && r.copiesNew(b.name) {
 		r.await(b.name)
 		return false, nil
 	}
@@ -114,10 +114,10 @@ func (r *run) ready(b *binding, e *binlog.Event) (bool, error) {
 		r.loseDefinition(b.name)
 		return false, nil
 	case r.server == nil:
-		return false, fmt.Errorf("the rows of %q do not fit its definition (%w): leave the table out with --exclude", b.name, err)
+		return false, r.skippable(fmt.Errorf("the rows of %q do not fit its definition (%w): leave the table out with --exclude", b.name, err))
 	}
-	return false, fmt.Errorf("the rows of %q do not fit its definition (%w), as after DDL run with sql_log_bin=0; "+
-		"to take definition and rows from the server anew, run: replicant reload %[1]s", b.name, err)
+	return false, r.skippable(fmt.Errorf("the rows of %q do not fit its definition (%w), as after DDL run with sql_log_bin=0; "+
+		"to take definition and rows from the server anew, run: replicant reload %[1]s", b.name, err))
 }
 
 // introduce starts streaming a table that the sink has not been told of, with no copy.
@@ -166,6 +166,6 @@ func (r *run) definitionAt(b *binding) (snapshot.Definition, error) {
 			return snapshot.Definition{Table: table}, nil
 		}
 	}
-	return snapshot.Definition{}, fmt.Errorf("the definition that %q had at this point is not known, and the binlog was not written with "+
-		"binlog_row_metadata=FULL: start before its CREATE TABLE or after its last ALTER, or leave it out with --exclude", b.name)
+	return snapshot.Definition{}, r.skippable(fmt.Errorf("the definition that %q had at this point is not known, and the binlog was not written with "+
+		"binlog_row_metadata=FULL: start before its CREATE TABLE or after its last ALTER, or leave it out with --exclude", b.name))
 }

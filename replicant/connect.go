@@ -102,7 +102,7 @@ func (r *run) examine(conn *mysqlconn.Conn) (end mysqlconn.Point, err error) {
 		LowerCaseNames:            server.Variables["lower_case_table_names"] != "0",
 		ExplicitTimestampDefaults: server.Variables["explicit_defaults_for_timestamp"] == "ON",
 	}
-	log := &binlog.ServerLog{Server: server, Dialect: r.dialect, ReplicaID: r.options.ServerID, Timeout: r.options.Timeout}
+	log := &binlog.ServerLog{Server: server, Dialect: r.dialect, ReplicaID: r.options.ServerID, Timeout: r.options.Timeout, Annotated: r.options.Queries}
 	r.server, r.log = &snapshot.Source{Server: server, Dialect: r.dialect}, log
 	if err := checkSettings(server, conn); err != nil {
 		return end, err

@@ -98,8 +98,8 @@ func (r *run) refuseUnlogged(name events.TableName, cause string) error {
 	case reloads && r.server == nil:
 		return r.stop(fmt.Sprintf("rows of %q changed through %s, and only a server could tell how", name, cause), "or leave the table out with --exclude")
 	case !reloads && r.options.OnUnlogged == actionStop:
-		return fmt.Errorf("rows of %q may have changed through %s, which the binlog does not show; "+
-			"set source.on_unlogged to \"warn\" or \"reload\", or run: replicant reload %[1]s", name, cause)
+		return r.skippable(fmt.Errorf("rows of %q may have changed through %s, which the binlog does not show; "+
+			"set source.on_unlogged to \"warn\" or \"reload\", or run: replicant reload %[1]s", name, cause))
 	}
 	return nil
 }
@@ -147,7 +147,7 @@ func (r *run) applyFilter() {
 		case captured == (c.Phase != state.Excluded):
 		case !captured && (c.Reload || c.Phase != state.Waiting):
 			r.setCopy(name, &state.Copy{Phase: state.Excluded})
-		case captured && r.copiesNewTables():
+		case captured && r.copiesNew(name):
 			r.loseDefinition(name)
 		default:
 			r.setCopy(name, nil)

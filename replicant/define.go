@@ -15,8 +15,8 @@ const rewritingDDL = "a DDL statement"
 
 // applyDDL advances the catalog, and delivers the statement in a batch of its own if it concerns the sink.
 func (r *run) applyDDL(e *binlog.Event) error {
-	if !slices.ContainsFunc(e.Statement.Tables, func(name events.TableName) bool { return r.filter.Covers(name.Database) }) &&
-		!r.filter.Covers(e.Statement.Database) {
+	if !slices.ContainsFunc(e.Statement.Tables, func(name events.TableName) bool { return r.follows(name.Database) }) &&
+		!r.follows(e.Statement.Database) {
 		_, _, err := r.pass([]byte{0})
 		return err
 	}
@@ -42,15 +42,26 @@ func (r *run) applyDDL(e *binlog.Event) error {
 	return r.split(r.tx.progress) // CREATE TABLE ... SELECT goes on with its rows
 }
 
+// passOverDDL tells the sink nothing, but keeps the catalog true: later rows are logged under the new definition.
+func (r *run) passOverDDL(e *binlog.Event) error {
+	if err := r.out.flush(); err != nil {
+		return err
+	}
+	_, err := r.define(&e.Statement)
+	return err
+}
+
 func (r *run) changeFor(s *ddl.Statement) (events.Change, error) {
 	if s.Kind == ddl.Truncate {
 		return r.truncate(s.Tables)
 	}
 	steps, err := r.define(s)
-	if err != nil || len(steps) == 0 && len(s.Tables) > 0 {
+	if err != nil || len(steps) == 0 && len(s.Tables) > 0 && !r.tellsAllDDL() {
 		return events.Change{}, err
 	}
-	return events.Change{Op: events.Define, Schema: &events.SchemaChange{Database: s.Database, Statement: s.Text, Tables: steps}}, nil
+	return events.Change{Op: events.Define, Schema: &events.SchemaChange{
+		Database: s.Database, Statement: s.Text, Tables: steps, WholeDatabase: s.WholeDatabase,
+	}}, nil
 }
 
 func (r *run) truncate(names []events.TableName) (events.Change, error) {
@@ -58,7 +69,7 @@ func (r *run) truncate(names []events.TableName) (events.Change, error) {
 		return events.Change{}, r.stop("a TRUNCATE names a table that cannot be told", "then reload that table if it is captured")
 	}
 	name := names[0]
-	isUnlisted := r.state.Copies[name] == nil && !r.copiesNewTables() && r.filter.Captures(name)
+	isUnlisted := r.state.Copies[name] == nil && !r.copiesNew(name) && r.filter.Captures(name)
 	if r.active(name) == nil && !isUnlisted {
 		return events.Change{}, nil
 	}
@@ -99,7 +110,11 @@ func (r *run) define(s *ddl.Statement) ([]events.TableChange, error) {
 	}
 	var steps []events.TableChange
 	for i, e := range effects {
-		steps = append(steps, told[owners[i]].steps(owners[i], i, e)...)
+		if step, ok := r.uncapturedStep(s, told[owners[i]], e); ok {
+			steps = append(steps, step)
+		} else {
+			steps = append(steps, told[owners[i]].steps(owners[i], i, e)...)
+		}
 	}
 	return steps, nil
 }
@@ -107,12 +122,13 @@ func (r *run) define(s *ddl.Statement) ([]events.TableChange, error) {
 func (r *run) checkMove(m *move) error {
 	c := r.active(m.from)
 	switch {
-	case c == nil || !r.filter.Captures(m.to):
+	case c == nil || !r.filter.Captures(m.to), r.tx.unwanted:
 		return nil
 	case m.After == nil && r.server == nil:
 		return r.stop(fmt.Sprintf("a statement about %q is not understood (%v)", m.from, m.lost), "or leave the table out with --exclude")
 	case m.After == nil && !r.mirror && c.Phase != state.Waiting:
-		return fmt.Errorf("a statement about %q is not understood (%v); to take definition and rows from the server anew, run: replicant reload %[1]s", m.from, m.lost) //nolint:errorlint // lost may be nil
+		cause := fmt.Sprintf("a statement about %q is not understood (%v)", m.from, m.lost)
+		return r.skippable(fmt.Errorf("%s; to take definition and rows from the server anew, run: replicant reload %s", cause, m.from))
 	case m.Rewritten:
 		return r.refuseUnlogged(m.from, rewritingDDL)
 	}
@@ -127,13 +143,13 @@ func (r *run) saveCatalog(s *ddl.Statement, effects []ddl.Effect, moves []*move)
 	}
 	for _, e := range effects {
 		for _, name := range []events.TableName{e.From, e.To} {
-			if !r.filter.Covers(name.Database) {
+			if !r.follows(name.Database) {
 				r.catalog.Forget(name)
 			}
 			r.state.SetTable(name, r.catalog.Table(name))
 		}
 	}
-	if r.filter.Covers(s.Database) {
+	if r.follows(s.Database) {
 		r.state.SetDatabase(s.Database, r.catalog.Database(s.Database))
 	}
 	r.links = links{}
@@ -180,6 +196,9 @@ func (r *run) applyMove(m *move, c *state.Copy) telling {
 		r.await(m.to)
 		return telling{drop: sinkHasIt}
 	}
+	if r.server == nil && r.tx.unwanted { // with nothing to copy from, the table is introduced anew by its next rows
+		return telling{}
+	}
 	if !c.Unannounced {
 		r.options.Logger.Warn("a statement is not understood, so its table is copied again", "table", m.to, "cause", m.lost)
 	}
@@ -192,7 +211,7 @@ func (r *run) applyMove(m *move, c *state.Copy) telling {
 func (r *run) enter(m *move) bool {
 	// Before the tables are listed, CREATE TABLE IF NOT EXISTS may be about one that has rows.
 	mayHaveRows := m.from != noTable || m.Rewritten || m.After == nil || r.server != nil && r.mustList()
-	copies := r.server != nil && (r.copiesNewTables() || m.from != noTable && (r.mirror || r.options.OnUnlogged == actionReload))
+	copies := r.server != nil && (r.copiesNew(m.to) || m.from != noTable && (r.mirror || r.options.OnUnlogged == actionReload))
 	switch {
 	case mayHaveRows && copies && m.After == nil:
 		r.await(m.to)
@@ -216,7 +235,7 @@ func (r *run) alter(m *move, c *state.Copy) {
 	if !m.Rewritten || c.Muted {
 		return
 	}
-	r.reloadOrWarn(m.to, rewritingDDL, r.options.OnUnlogged == actionReload || m.foreign && r.copiesNewTables())
+	r.reloadOrWarn(m.to, rewritingDDL, r.options.OnUnlogged == actionReload || m.foreign && r.copiesNew(m.to))
 	if r.mirror {
 		c.Mute()
 	}

@@ -3,6 +3,7 @@ package replicant
 import (
 	"fmt"
 
+	"github.com/replicant-cdc/replicant/internal/fault"
 	"github.com/replicant-cdc/replicant/internal/mysqlconn"
 	"github.com/replicant-cdc/replicant/offsets"
 	"github.com/replicant-cdc/replicant/replicant/internal/binlog"
@@ -89,9 +90,11 @@ func (r *run) between(e *binlog.Event) error {
 			return err
 		}
 	}
-	head := r.state.Head
+	if e.Kind == binlog.Heartbeat {
+		r.out.noteIdle()
+	}
 	switch {
-	case head.ByGTID:
+	case r.state.Head.ByGTID:
 	case e.Kind == binlog.Previous:
 		// The set is kept whole while it is not in use, for the day that it is.
 		earlier, err := e.PreviousGTIDs()
@@ -159,6 +162,8 @@ func (r *run) within(e *binlog.Event) (err error) {
 	switch {
 	case e.Kind == binlog.Statement && isXAOutcome(e.Statement.Kind):
 		err = r.resolveXA(e)
+	case r.tx.unwanted && e.Kind == binlog.Statement && e.Statement.Kind == ddl.Definition:
+		err = r.passOverDDL(e)
 	case r.tx.skipped:
 	case e.Kind == binlog.Prepare:
 		err = r.prepareXA(e)
@@ -179,9 +184,18 @@ func (r *run) apply(e *binlog.Event) error {
 	case binlog.TableMap:
 		return r.bind(e)
 	case binlog.Rows:
-		return r.readRows(e)
+		err := r.readRows(e)
+		if r.tx.query != "" && e.EndsStatement() {
+			r.tx.query = ""
+		}
+		return err
 	case binlog.Statement:
 		return r.applyStatement(e)
+	case binlog.Passive:
+		if r.options.Queries {
+			r.noteQuery(e)
+		}
+		return nil
 	case binlog.Incident:
 		return r.stop("the server logged an incident, which says that changes may be missing from its binlog", "then reload the tables")
 	case binlog.Unknown:
@@ -214,5 +228,8 @@ func (r *run) applyStatement(e *binlog.Event) error {
 
 // stop returns the error for a transaction that cannot be delivered, with the way past it.
 func (r *run) stop(cause, then string) error {
-	return fmt.Errorf("%s; to pass over this transaction add %q to source.skip, %s", cause, r.tx.skipName(), then)
+	return r.skippable(fmt.Errorf("%s; you can skip transaction %s, %s", cause, r.tx.skipName(), then))
 }
+
+// skippable marks an error that is about the current transaction alone.
+func (r *run) skippable(err error) error { return fault.Skippable(err, r.tx.skipName()) }

@@ -19,9 +19,10 @@ import (
 
 // listing is the server's tables as of one point of its binlog.
 type listing struct {
-	at          mysqlconn.Point
-	databases   map[string]string
-	definitions map[events.TableName]snapshot.Definition
+	at              mysqlconn.Point
+	serverCollation string
+	databases       map[string]string
+	definitions     map[events.TableName]snapshot.Definition
 	// changed is what DDL touched between the point that the listing started from and at.
 	changed changedSet
 }
@@ -73,7 +74,11 @@ func (r *run) list(from mysqlconn.Point) (*listing, error) {
 	if err := conn.Exec("SET lock_wait_timeout = 60"); err != nil { // nothing is held, so waiting harms nobody
 		return nil, err
 	}
-	l := &listing{at: from, definitions: map[events.TableName]snapshot.Definition{}, changed: newChangedSet()}
+	row, err := conn.QueryRow("SELECT @@GLOBAL.collation_server")
+	if err != nil {
+		return nil, err
+	}
+	l := &listing{at: from, serverCollation: row[0], definitions: map[events.TableName]snapshot.Definition{}, changed: newChangedSet()}
 	for {
 		if err := r.readDefinitions(conn, l); err != nil {
 			return nil, err
@@ -152,16 +157,22 @@ func (r *run) adopt(l *listing) error {
 	}
 	origin := r.copyOrigin()
 	names := slices.SortedFunc(maps.Keys(l.definitions), compareNames)
+	dump := r.newDump(l, origin)
+	changes := dump.preamble(names)
 	for group := range slices.Chunk(names, min(tablesPerBatch, r.out.maxChanges)) {
-		var changes []events.Change
 		for _, name := range group {
-			if definition, isNews := r.adoptTable(l.definitions[name]); isNews {
+			definition, isNews := r.adoptTable(l.definitions[name])
+			if changes = append(changes, dump.introduce(definition)...); isNews {
 				changes = append(changes, announcement(definition, origin))
 			}
 		}
 		if err := r.out.sendAlone(changes, 0); err != nil {
 			return err
 		}
+		changes = nil
+	}
+	if err := r.out.sendAlone(changes, 0); err != nil { // the preamble, if there is no table
+		return err
 	}
 	if err := r.dropVanished(l, origin); err != nil {
 		return err
@@ -188,7 +199,7 @@ func (r *run) adoptTable(live snapshot.Definition) (snapshot.Definition, bool) {
 		return live, false
 	case c != nil:
 		c.Unannounced = false
-	case r.copiesNewTables():
+	case r.copiesNew(name):
 		c = r.newCopy()
 	default:
 		c = &state.Copy{Phase: state.Complete}
@@ -205,7 +216,7 @@ func (r *run) dropVanished(l *listing, origin *events.Origin) error {
 		}
 		r.setCopy(name, nil)
 		drop := &events.SchemaChange{
-			Database: name.Database, Statement: "DROP TABLE IF EXISTS " + mysqlconn.Quote(name.Database) + "." + mysqlconn.Quote(name.Name),
+			Database: name.Database, Statement: dropStatement(name),
 			Tables: []events.TableChange{{Before: &events.Table{TableName: name}}},
 		}
 		if err := r.out.sendAlone([]events.Change{{Op: events.Define, Origin: origin, Schema: drop}}, 0); err != nil {
@@ -217,7 +228,7 @@ func (r *run) dropVanished(l *listing, origin *events.Origin) error {
 
 func (r *run) checkRowFilters(l *listing) error {
 	for name := range r.rowFilters() {
-		if r.copiesNewTables() && (l.definitions[name].Table == nil || !r.filter.Captures(name)) {
+		if r.options.Snapshot != snapshotNever && (l.definitions[name].Table == nil || !r.filter.Captures(name)) {
 			return fault.Usage(fmt.Errorf("source.copy.where names %q, which is not a captured table", name))
 		}
 	}

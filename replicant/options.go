@@ -14,15 +14,28 @@ import (
 	"github.com/replicant-cdc/replicant/events"
 	"github.com/replicant-cdc/replicant/internal/units"
 	"github.com/replicant-cdc/replicant/offsets"
+	"github.com/replicant-cdc/replicant/replicant/internal/filter"
 )
 
 // Options configures a Source. Only URL is required.
 type Options struct {
 	// URL is mysql://user:password@host:3306[,host2:3306][/database], or file:GLOB for archived binlogs.
 	URL string `toml:"url"`
-	// Include and Exclude list tables as database.table, with * for any text.
+	// Include and Exclude list tables as database.table, with * for any text. An entry between slashes,
+	// or with a backslash, is a regular expression for the whole of database.table, in any case.
 	Include []string `toml:"include"`
 	Exclude []string `toml:"exclude"`
+	// IncludeDatabases and ExcludeDatabases list databases likewise. A table must pass all four lists.
+	IncludeDatabases []string `toml:"include_databases"`
+	ExcludeDatabases []string `toml:"exclude_databases"`
+	// Queries sets Origin.Query, where the server logs statements beside their rows.
+	Queries bool `toml:"queries"`
+	// DDL is "captured" (the default) for statements about captured tables. As Debezium does, "dump" also
+	// frames the first definitions with SET, DROP, CREATE DATABASE and USE, and "all" adds every other table
+	// and database to that. A mirror always gets "captured".
+	DDL string `toml:"ddl"`
+	// EmptyTransactions delivers a Begin and an End for transactions without captured rows too, unless to a mirror.
+	EmptyTransactions bool `toml:"empty_transactions"`
 	// Snapshot is "initial" (the default) to copy existing rows and then stream,
 	// "never" to only stream, or "only" to stop after the copy.
 	Snapshot string `toml:"snapshot"`
@@ -37,7 +50,7 @@ type Options struct {
 	// OnUnlogged is "warn" (the default), "reload" or "stop": what to do when rows
 	// change without row events. A mirror is always kept right.
 	OnUnlogged string `toml:"on_unlogged"`
-	// Skip lists transactions to pass over, by the ids that error messages give.
+	// Skip lists transactions to pass over, by the ids that error messages give. `replicant offsets skip` does the same through the checkpoint.
 	Skip []string `toml:"skip"`
 	// ServerID is the replica's id. The default is random.
 	ServerID uint32 `toml:"server_id"`
@@ -65,6 +78,8 @@ type CopyOptions struct {
 	RangeSize units.Size `toml:"range_size"`
 	// NoLocks forbids LOCK TABLES even where it is granted.
 	NoLocks bool `toml:"no_locks"`
+	// Only, if set, lists the tables that get a first copy, written as in Include. The others are only streamed.
+	Only []string `toml:"only"`
 	// Where maps "database.table" to an SQL condition for the table's first copy.
 	Where map[string]string `toml:"where"`
 }
@@ -77,9 +92,11 @@ type CopyProgress struct {
 	Done           bool
 }
 
-// The values of Snapshot, OnPurge and OnUnlogged.
+// The values of Snapshot, DDL, OnPurge and OnUnlogged.
 const (
 	snapshotInitial, snapshotNever, snapshotOnly = "initial", "never", "only"
+
+	ddlCaptured, ddlDump, ddlAll = "captured", "dump", "all"
 
 	actionStop, actionCopy, actionWarn, actionReload = "stop", "copy", "warn", "reload"
 )
@@ -108,6 +125,7 @@ func (o *Options) complete() error {
 	}
 	problems := []error{
 		choose("source.snapshot", &o.Snapshot, snapshotInitial, snapshotNever, snapshotOnly),
+		choose("source.ddl", &o.DDL, ddlCaptured, ddlDump, ddlAll),
 		choose("source.on_purge", &o.OnPurge, actionStop, actionCopy),
 		choose("source.on_unlogged", &o.OnUnlogged, actionWarn, actionReload, actionStop),
 		require(o.Timeout >= minTimeout, `source.timeout must be at least 2 seconds, written like "30s"`),
@@ -120,6 +138,20 @@ func (o *Options) complete() error {
 		problems = append(problems, require(strings.Contains(name, "."), fmt.Sprintf(`source.copy.where: write %q as "database.table"`, name)))
 	}
 	return errors.Join(problems...)
+}
+
+// filters compiles the lists: of the tables that are captured, and of those that get a first copy.
+func (o *Options) filters(database string, ignoreCase bool) (captured, copied *filter.Filter, err error) {
+	captured, err = filter.New(filter.Lists{
+		Database: database, Include: o.Include, Exclude: o.Exclude, IncludeDatabases: o.IncludeDatabases, ExcludeDatabases: o.ExcludeDatabases,
+	}, ignoreCase)
+	if err != nil {
+		return nil, nil, err
+	}
+	if copied, err = filter.New(filter.Lists{Database: database, Include: o.Copy.Only}, ignoreCase); err != nil {
+		return nil, nil, fmt.Errorf("source.copy.only: %w", err)
+	}
+	return captured, copied, nil
 }
 
 // choose defaults a setting to the first of its choices.

@@ -16,11 +16,11 @@ import (
 func (r *run) readRows(e *binlog.Event) error {
 	set, err := e.Rows()
 	if err != nil {
-		return fmt.Errorf("a rows event cannot be read: %w", err)
+		return r.skippable(fmt.Errorf("a rows event cannot be read: %w", err))
 	}
 	b := r.bindings[e.TableID()]
 	if b == nil {
-		return errors.New("a rows event names a table that no table map introduced")
+		return r.skippable(errors.New("a rows event names a table that no table map introduced"))
 	}
 	delivers, err := r.ready(b, e)
 	if err != nil {
@@ -50,6 +50,10 @@ func (r *run) readRows(e *binlog.Event) error {
 func (r *run) deliverRows(b *binding, e *binlog.Event, set binlog.RowSet, before state.Split, delivered int) error {
 	tx, images := &r.tx, r.arena.Copy(set.Images)
 	change := events.Change{Op: set.Op, Table: b.table, Origin: r.origin(e)}
+	if tx.query != "" {
+		change.Origin.Query = tx.query
+		r.out.size, tx.querySize = r.out.size+tx.querySize, 0
+	}
 	if set.HiddenActions && r.mirror {
 		change.Origin.Unlogged = r.references(b.table)
 	}
@@ -169,7 +173,7 @@ func (r *run) checkStatementFormat(tables []events.TableName) error {
 	for _, name := range tables {
 		c := r.state.Copies[name]
 		switch {
-		case !r.filter.Captures(name), c == nil && r.copiesNewTables():
+		case !r.filter.Captures(name), c == nil && r.copiesNew(name):
 		case c != nil && c.Phase == state.Waiting:
 			c.Mute()
 			r.setCopy(name, c)

@@ -35,7 +35,9 @@ type run struct {
 	// gtidsFrom, if set, is a point after which every transaction has a GTID.
 	gtidsFrom *mysqlconn.Point
 
-	filter   *filter.Filter
+	// filter has the captured tables, and copied those of them that get a first copy.
+	filter, copied *filter.Filter
+
 	catalog  *ddl.Catalog
 	bindings map[uint64]*binding
 	links    links
@@ -96,7 +98,7 @@ func (r *run) restore() (err error) {
 	for name, collation := range r.state.Databases {
 		r.catalog.SetDatabase(name, collation)
 	}
-	r.filter, err = filter.New(r.address.Database, r.options.Include, r.options.Exclude, r.dialect.LowerCaseNames)
+	r.filter, r.copied, err = r.options.filters(r.address.Database, r.dialect.LowerCaseNames)
 	return err
 }
 
@@ -105,5 +107,7 @@ func (r *run) point() mysqlconn.Point {
 	return mysqlconn.Point{Position: r.state.Head.Position, GTIDs: r.state.GTIDs}
 }
 
-// copiesNewTables reports whether a table seen for the first time has its rows copied.
-func (r *run) copiesNewTables() bool { return r.options.Snapshot != snapshotNever }
+// copiesNew reports whether a table has its rows copied when it is seen for the first time.
+func (r *run) copiesNew(name events.TableName) bool {
+	return r.options.Snapshot != snapshotNever && r.copied.Captures(name)
+}

@@ -14,7 +14,6 @@ import (
 	"github.com/replicant-cdc/replicant/internal/state"
 	"github.com/replicant-cdc/replicant/offsets"
 	"github.com/replicant-cdc/replicant/replicant/internal/binlog"
-	"github.com/replicant-cdc/replicant/replicant/internal/filter"
 )
 
 const filePrefix = "file:"
@@ -41,7 +40,7 @@ func New(o Options) (*Source, error) {
 		s.start, err = parseStart(o.Start)
 	}
 	if err == nil {
-		_, err = filter.New(s.address.Database, o.Include, o.Exclude, false)
+		_, _, err = o.filters(s.address.Database, false)
 	}
 	if err != nil {
 		return nil, fault.Usage(err)

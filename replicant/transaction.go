@@ -21,8 +21,12 @@ type transaction struct {
 	time     time.Time
 	thread   uint32
 	skipped  bool
+	unwanted bool        // skipped because the user said so, not because it is void or was seen
 	held     *heldEvents // set while the rows of an XA transaction await their outcome
 	progress state.Split
+	// query is the statement whose rows are being read, and querySize its length until a batch has counted it.
+	query     string
+	querySize int
 	// delivered is how far an earlier run came. Up to there the transaction is
 	// read again only to count its changes.
 	delivered state.Split
@@ -39,6 +43,7 @@ type transaction struct {
 
 func (r *run) openTransaction(e *binlog.Event) {
 	r.tx = transaction{open: true, at: e.At, time: commitTime(e), counts: r.tx.counts[:0]}
+	r.out.beginTransaction(r.tx.time)
 	if len(r.bindings) > maxBindings {
 		clear(r.bindings)
 	}
@@ -52,7 +57,9 @@ func (r *run) openTransaction(e *binlog.Event) {
 		r.nameTransaction(tx.gtid.String())
 		// By position, nothing keeps the source from sending a transaction that the set has.
 		seen := !r.state.Head.ByGTID && (!r.dialect.MariaDB || r.server == nil) && r.state.GTIDs.Has(tx.gtid)
-		tx.skipped = tx.skipped || start.Void || seen
+		if start.Void || seen {
+			tx.skipped, tx.unwanted = true, false
+		}
 	}
 	if start.XA {
 		tx.held = new(heldEvents)
@@ -61,13 +68,30 @@ func (r *run) openTransaction(e *binlog.Event) {
 
 func (r *run) nameTransaction(id string) {
 	r.tx.id, r.tx.delivered = id, r.state.Splits[id]
-	if len(r.options.Skip) > 0 && (slices.Contains(r.options.Skip, id) || slices.Contains(r.options.Skip, r.tx.at.String())) {
-		r.tx.skipped = true
-		r.options.Logger.Warn("passing over a transaction, as source.skip says", "transaction", r.tx.skipName())
+	if len(r.options.Skip)+len(r.state.Skips) > 0 && slices.ContainsFunc(r.tx.names(), func(name string) bool {
+		return r.state.Skips[name] || slices.Contains(r.options.Skip, name)
+	}) {
+		r.tx.skipped, r.tx.unwanted = true, true
+		r.options.Logger.Warn("passing over a transaction, as asked", "transaction", r.tx.skipName())
 	}
 }
 
-// skipName is how source.skip names the transaction. Unlike an id it never has
+// names returns what a skip may call the transaction.
+func (tx *transaction) names() []string { return []string{tx.id, tx.at.String()} }
+
+// forgetTransaction removes what the checkpoint holds about the transaction, which is over.
+func (r *run) forgetTransaction() {
+	r.state.SetSplit(r.tx.id, nil)
+	if r.tx.skipped {
+		for _, name := range r.tx.names() {
+			r.state.SetSkip(name, false)
+		}
+	}
+	r.out.endTransaction()
+	r.tx.open = false
+}
+
+// skipName is how a skip names the transaction. Unlike an id it never has
 // a comma, at which a list in a variable would be cut.
 func (tx *transaction) skipName() string {
 	if tx.gtid.Source != "" {
@@ -129,6 +153,12 @@ func (r *run) origin(e *binlog.Event) *events.Origin {
 	return o
 }
 
+func (r *run) noteQuery(e *binlog.Event) {
+	if text, ok := e.Query(); ok {
+		r.tx.query, r.tx.querySize = text, len(text)
+	}
+}
+
 // countOf returns the transaction's counter for a table, valid until the next call.
 func (tx *transaction) countOf(name events.TableName) *int64 {
 	i := slices.IndexFunc(tx.counts, func(c events.TableCount) bool { return c.Table == name })
@@ -142,7 +172,7 @@ func (tx *transaction) countOf(name events.TableName) *int64 {
 // as replicas do. Its GTID stays out of the set, because the server uses it again.
 func (r *run) abandonTransaction() error {
 	tx := &r.tx
-	tx.gtid = offsets.GTID{} // so that source.skip is given the position
+	tx.gtid = offsets.GTID{} // so that a skip is given the position
 	switch {
 	case tx.skipped:
 	case r.server == nil:
@@ -156,8 +186,7 @@ func (r *run) abandonTransaction() error {
 	if tx.held != nil {
 		r.prepared.size -= tx.held.size
 	}
-	r.state.SetSplit(tx.id, nil)
-	tx.open = false
+	r.forgetTransaction()
 	return nil
 }
 
@@ -165,6 +194,15 @@ func (r *run) closeTransaction(e *binlog.Event) error {
 	tx := &r.tx
 	if tx.progress.Bytes < tx.delivered.Bytes && !tx.skipped {
 		return r.diverged()
+	}
+	if r.options.EmptyTransactions && !tx.begun && !tx.skipped && !r.mirror && e.Commits() {
+		if r.out.isFull(0) {
+			if err := r.out.flush(); err != nil {
+				return err
+			}
+		}
+		tx.begun = true
+		r.out.add(events.Change{Op: events.Begin, Origin: r.origin(e)}, 0)
 	}
 	if tx.begun {
 		const perBlock = 256
@@ -175,11 +213,9 @@ func (r *run) closeTransaction(e *binlog.Event) error {
 	if tx.gtid.Source != "" && (r.server != nil || !r.state.GTIDs.Has(tx.gtid)) {
 		r.state.AddGTID(tx.gtid)
 	}
-	r.state.SetSplit(tx.id, nil)
 	r.state.Head.Time = tx.time // saved because the position moves too
 	r.advance(e.After())
-	r.out.endTransaction()
-	tx.open = false
+	r.forgetTransaction()
 	if tx.parts > 0 || tx.alone {
 		return r.out.flush()
 	}

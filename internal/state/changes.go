@@ -74,6 +74,15 @@ func (s *State) SetSplit(transaction string, split *Split) {
 	set(s, s.Splits, splitKind, transaction, split)
 }
 
+// SetSkip records that a transaction is to be passed over, or that it has been.
+func (s *State) SetSkip(transaction string, on bool) {
+	if on {
+		set(s, s.Skips, skipKind, transaction, &on)
+	} else {
+		set(s, s.Skips, skipKind, transaction, nil)
+	}
+}
+
 func set[V any](s *State, entries map[string]V, kind, name string, value *V) {
 	if value != nil {
 		entries[name] = *value

@@ -28,6 +28,7 @@ const (
 	copyKind    = "copy"
 	prepareKind = "xa"
 	splitKind   = "split"
+	skipKind    = "skip"
 )
 
 // Head is where the stream stands: after the last whole transaction.
@@ -75,6 +76,7 @@ type State struct {
 	Copies    map[events.TableName]*Copy
 	Prepared  map[string]Prepare // by xid
 	Splits    map[string]Split   // by transaction id
+	Skips     map[string]bool    // transactions to pass over
 	Requests  offsets.Checkpoint
 
 	changed offsets.Checkpoint
@@ -88,7 +90,7 @@ type State struct {
 func Load(checkpoint offsets.Checkpoint) (*State, error) {
 	s := &State{
 		Databases: map[string]string{}, Tables: map[events.TableName]*events.Table{}, Copies: map[events.TableName]*Copy{},
-		Prepared: map[string]Prepare{}, Splits: map[string]Split{}, Requests: offsets.Checkpoint{},
+		Prepared: map[string]Prepare{}, Splits: map[string]Split{}, Skips: map[string]bool{}, Requests: offsets.Checkpoint{},
 		changed: offsets.Checkpoint{}, movedSources: map[string]struct{}{}, changedCopies: map[events.TableName]struct{}{},
 	}
 	stored, started := checkpoint[formatKey]
@@ -140,6 +142,8 @@ func (s *State) load(key, value string) error {
 		return loadForTable(s.Copies, escaped, value)
 	case prepareKind:
 		return loadInto(s.Prepared, name, value)
+	case skipKind:
+		return loadInto(s.Skips, name, value)
 	case splitKind:
 		return loadInto(s.Splits, name, value)
 	}

@@ -49,6 +49,8 @@ type ServerLog struct {
 	ReplicaID uint32
 	// Timeout is how long the server may stay silent.
 	Timeout time.Duration
+	// Annotated asks MariaDB for the statements that it logs beside their rows. MySQL always sends them.
+	Annotated bool
 }
 
 // Files implements Log.
@@ -127,6 +129,9 @@ func (l *ServerLog) command(r Request, replicaID uint32) []byte {
 	var flags uint16
 	if !r.Follow {
 		flags = 1 // do not block
+	}
+	if l.Annotated && l.Server.MariaDB {
+		flags |= 2
 	}
 	if r.ByGTID && !l.Server.MariaDB {
 		set := encodeSet(r.From.GTIDs)

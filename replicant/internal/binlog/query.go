@@ -41,6 +41,24 @@ func parseQuery(e *Event, server ddl.Server) (err error) {
 	return nil
 }
 
+// Query returns the statement in an event that a server logs before the statement's rows.
+// The event does not name its character set, so bytes that are not UTF-8 become U+FFFD.
+func (e *Event) Query() (text string, ok bool) {
+	body := e.Body
+	switch {
+	case e.Type == typeRowsQuery && len(body) > 0:
+		body = body[1:] // the length, cut to one byte
+	case e.Type != typeAnnotateRows:
+		return "", false
+	}
+	return strings.ToValidUTF8(string(body), "\uFFFD"), true
+}
+
+// Commits reports whether the event is the plain commit of a transaction.
+func (e *Event) Commits() bool {
+	return e.Kind == Commit || e.Kind == Statement && e.Statement.Kind == ddl.Commit
+}
+
 // Prepared returns the xid in a Prepare event, spelled as in XA COMMIT but in
 // lower case, and whether the event is itself the commit.
 func (e *Event) Prepared() (xid string, onePhase bool, err error) {

@@ -38,6 +38,9 @@ func readTableName(c *lenenc.Reader) events.TableName {
 	return events.TableName{Database: string(database), Name: string(name)}
 }
 
+// EndsStatement reports whether a Rows event is the last of its statement.
+func (e *Event) EndsStatement() bool { return len(e.Body) > tableIDSize && e.Body[tableIDSize]&1 != 0 }
+
 // RowSet is the content of a Rows event.
 type RowSet struct {
 	// Op is Insert, Update or Delete.

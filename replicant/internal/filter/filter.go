@@ -2,8 +2,8 @@
 package filter
 
 import (
+	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -12,59 +12,48 @@ import (
 
 var systemDatabases = []string{"mysql", "sys", "performance_schema", "information_schema"}
 
-// Filter holds the include and exclude lists.
+// Lists say what is captured. An empty include list takes everything.
+type Lists struct {
+	// Database, if set, limits capture to itself. A table pattern without a dot
+	// then names tables in it, and otherwise names whole databases.
+	Database                           string
+	Include, Exclude                   []string
+	IncludeDatabases, ExcludeDatabases []string
+}
+
+// Filter holds the compiled lists.
 type Filter struct {
-	database         string
-	include, exclude []pattern
-	text             string
+	database                           string
+	include, exclude                   []pattern
+	includeDatabases, excludeDatabases []pattern
+	text                               string
 }
 
-type pattern struct{ database, table *regexp.Regexp }
-
-// New compiles the lists. A pattern is "database.table", in which * stands for
-// any text. A database, if given, limits capture to itself; a pattern without a
-// dot then names tables in it, and otherwise names whole databases.
-func New(database string, include, exclude []string, ignoreCase bool) (*Filter, error) {
+// New compiles the lists. ignoreCase concerns the patterns with *; regular expressions always ignore case.
+func New(l Lists, ignoreCase bool) (*Filter, error) {
 	if ignoreCase {
-		database = strings.ToLower(database)
+		l.Database = strings.ToLower(l.Database)
 	}
-	f := &Filter{database: database, text: fmt.Sprintf("in %q include %q exclude %q", database, include, exclude)}
-	var err error
-	if f.include, err = compileAll(include, database, ignoreCase); err != nil {
-		return nil, fmt.Errorf("include: %w", err)
+	f := &Filter{database: l.Database, text: fmt.Sprintf("in %q include %q exclude %q", l.Database, l.Include, l.Exclude)}
+	if len(l.IncludeDatabases)+len(l.ExcludeDatabases) > 0 {
+		f.text += fmt.Sprintf(" databases %q but %q", l.IncludeDatabases, l.ExcludeDatabases)
 	}
-	if f.exclude, err = compileAll(exclude, database, ignoreCase); err != nil {
-		return nil, fmt.Errorf("exclude: %w", err)
-	}
-	return f, nil
-}
-
-func compileAll(list []string, within string, ignoreCase bool) ([]pattern, error) {
-	var patterns []pattern
-	for _, text := range list {
-		database, table, dotted := strings.Cut(strings.TrimSpace(text), ".")
-		switch {
-		case dotted:
-		case within == "" || database == within:
-			table = "*"
-		default:
-			database, table = "*", database
+	table := func(text string) (pattern, error) { return tablePattern(text, l.Database, ignoreCase) }
+	database := func(text string) (pattern, error) { return databasePattern(text, ignoreCase) }
+	var problems []error
+	compile := func(setting string, list []string, parse func(string) (pattern, error)) (patterns []pattern) {
+		for _, text := range rejoin(list) {
+			p, err := parse(text)
+			if patterns = append(patterns, p); err != nil {
+				problems = append(problems, fmt.Errorf("%s: %w", setting, err))
+			}
 		}
-		if database == "" || table == "" {
-			return nil, fmt.Errorf("%q is not a table pattern: write database.table or database.*", text)
-		}
-		patterns = append(patterns, pattern{glob(database, ignoreCase), glob(table, ignoreCase)})
+		return patterns
 	}
-	return patterns, nil
-}
-
-func glob(text string, ignoreCase bool) *regexp.Regexp {
-	flags := "(?s)"
-	if ignoreCase {
-		flags = "(?si)"
-	}
-	quoted := regexp.QuoteMeta(strings.ToValidUTF8(text, "\uFFFD"))
-	return regexp.MustCompile(flags + "^" + strings.ReplaceAll(quoted, `\*`, ".*") + "$")
+	f.include, f.exclude = compile("include", l.Include, table), compile("exclude", l.Exclude, table)
+	f.includeDatabases = compile("include_databases", l.IncludeDatabases, database)
+	f.excludeDatabases = compile("exclude_databases", l.ExcludeDatabases, database)
+	return f, errors.Join(problems...)
 }
 
 // String identifies the lists, so that a change to them can be noticed.
@@ -78,12 +67,15 @@ func (f *Filter) Covers(database string) bool {
 	if f.database != "" && database != f.database || slices.Contains(systemDatabases, database) {
 		return false
 	}
-	return len(f.include) == 0 || slices.ContainsFunc(f.include, func(p pattern) bool { return p.database.MatchString(database) })
+	matches := func(p pattern) bool { return p.admits(database) }
+	return admitted(f.include, nil, matches) && admitted(f.includeDatabases, f.excludeDatabases, matches)
 }
 
 // Captures reports whether a table's rows are delivered.
 func (f *Filter) Captures(name events.TableName) bool {
-	matches := func(p pattern) bool { return p.database.MatchString(name.Database) && p.table.MatchString(name.Name) }
-	return name.Name != "" && f.Covers(name.Database) &&
-		(len(f.include) == 0 || slices.ContainsFunc(f.include, matches)) && !slices.ContainsFunc(f.exclude, matches)
+	return name.Name != "" && f.Covers(name.Database) && admitted(f.include, f.exclude, func(p pattern) bool { return p.matches(name) })
+}
+
+func admitted(include, exclude []pattern, matches func(pattern) bool) bool {
+	return (len(include) == 0 || slices.ContainsFunc(include, matches)) && !slices.ContainsFunc(exclude, matches)
 }

@@ -8,21 +8,32 @@ import (
 )
 
 func TestCaptures(t *testing.T) {
-	for _, c := range []struct{ database, include, exclude, want string }{
-		{"", "", "", "shop.a shop.ab crm.a Shop.A"},
-		{"shop", "", "", "shop.a shop.ab"},
-		{"shop", "a", "", "shop.a"},
-		{"", "crm", "", "crm.a"},
-		{"", "shop.a* crm.*", "*.ab", "shop.a crm.a"},
-		{"", "sh.p.a shop.a?", "", ""},
-		{"", "mysql.*", "", ""},
+	list := strings.Fields
+	for _, c := range []struct {
+		lists Lists
+		want  string
+	}{
+		{Lists{}, "shop.a shop.ab crm.a Shop.A"},
+		{Lists{Database: "shop"}, "shop.a shop.ab"},
+		{Lists{Database: "shop", Include: list("a")}, "shop.a"},
+		{Lists{Include: list("crm")}, "crm.a"},
+		{Lists{Include: list("shop.a* crm.*"), Exclude: list("*.ab")}, "shop.a crm.a"},
+		{Lists{Include: list("sh.p.a shop.a?")}, ""},
+		{Lists{Include: list("mysql.* /mysql.*/")}, ""},
+		{Lists{Include: list("/shop.a/")}, "shop.a Shop.A"},
+		{Lists{Include: list("/hop.a/ /crm|a/")}, ""},
+		{Lists{Include: list(`(shop|crm)\.a`), Exclude: list("Shop.*")}, "shop.a crm.a"},
+		{Lists{Include: strings.Split(`/shop\.[ab]{2,3}/,crm.a`, ",")}, "shop.ab crm.a"},
+		{Lists{IncludeDatabases: list("/sh.*/"), Exclude: list("/.*b/")}, "shop.a Shop.A"},
+		{Lists{ExcludeDatabases: list("sh*")}, "crm.a Shop.A"},
+		{Lists{IncludeDatabases: list("crm"), Include: list("/.*a/")}, "crm.a"},
 	} {
-		f, err := New(c.database, strings.Fields(c.include), strings.Fields(c.exclude), false)
+		f, err := New(c.lists, false)
 		if err != nil {
 			t.Fatal(err)
 		}
 		var got []string
-		for _, text := range strings.Fields("shop.a shop.ab crm.a Shop.A mysql.user") {
+		for _, text := range list("shop.a shop.ab crm.a Shop.A mysql.user") {
 			if database, name, _ := strings.Cut(text, "."); f.Captures(events.TableName{Database: database, Name: name}) {
 				got = append(got, text)
 			}
@@ -31,7 +42,14 @@ func TestCaptures(t *testing.T) {
 			t.Errorf("%+v captures %q", c, got)
 		}
 	}
-	if _, err := New("", []string{"shop."}, nil, false); err == nil {
-		t.Error("a pattern without a table was accepted")
+}
+
+func TestBadPatternsAreRefused(t *testing.T) {
+	for text, want := range map[string]string{
+		"shop.": "database.table", "/shop.a": "lacks the /", "/": "lacks the /", "/a)(b/": "RE2", "/(?!tmp).*/": "look-around",
+	} {
+		if _, err := New(Lists{Exclude: []string{text}}, false); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: %v", text, err)
+		}
 	}
 }
