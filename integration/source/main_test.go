@@ -205,12 +205,12 @@ func (s *stream) stops(parts ...string) string {
 	return log
 }
 
-var skipAdvice = regexp.MustCompile(`add "([^"]+)" to source.skip`)
+var skipAdvice = regexp.MustCompile(`you can skip transaction ([^ ]+),`)
 
 // skip follows the advice in a message.
 func (s *stream) skip(message string) {
 	s.t.Helper()
-	contains(s.t, message, "to source.skip")
+	contains(s.t, message, "you can skip transaction")
 	s.settings = append(s.settings, "SOURCE_SKIP="+skipAdvice.FindStringSubmatch(message)[1])
 }
 

@@ -45,7 +45,7 @@ func TestRollbacksLeftInTheBinlog(t *testing.T) {
 		equal(t, summaries(s.catchUp()), []string{"BEGIN", "c t id=1", "c t id=4", "END", "BEGIN", "c t id=6", "END"})
 
 		db.Exec(t, "BEGIN", "DELETE FROM t", "SAVEPOINT a", insertUpTo(5000), "CALL unsafe()", "ROLLBACK TO a", "COMMIT")
-		s.stops("rolled back in part", "source.skip")
+		s.stops("rolled back in part", "you can skip")
 	})
 }
 
