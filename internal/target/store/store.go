@@ -32,6 +32,7 @@ var definitions = []struct{ name, columns string }{
 	{"requests", "stream text NOT NULL, entry text NOT NULL, value text NOT NULL, PRIMARY KEY (stream, entry)"},
 	{"tables", "stream text NOT NULL, entry text NOT NULL, value text NOT NULL, PRIMARY KEY (stream, entry)"},
 	{"plans", "stream text NOT NULL PRIMARY KEY, steps text NOT NULL, progress text NOT NULL"},
+	{"reports", "stream text NOT NULL PRIMARY KEY, report text NOT NULL"},
 	{"dead_letters", "stream text NOT NULL, id int8 NOT NULL, table_id text NOT NULL, row_key text NOT NULL, old_key text NOT NULL, " +
 		"letter text NOT NULL, PRIMARY KEY (stream, id)"},
 	{"streams", "stream text NOT NULL PRIMARY KEY, format int4 NOT NULL, epoch int8 NOT NULL, retired bool NOT NULL, committed_at timestamptz"},
