@@ -58,9 +58,9 @@ func (o KafkaOptions) config(brokers []string, stream string) (config kafka.Conf
 		return config, usagef(`kafka.transaction_timeout is %s: use "1s" to "24h"`, timeout)
 	}
 	return kafka.Config{
-		Brokers: brokers, Stream: stream, Transactional: delivery == "exactly-once", CommitTimeout: timeout, Compression: codec,
+		Brokers: brokers, Security: o.Security, Stream: stream, Transactional: delivery == "exactly-once", CommitTimeout: timeout, Compression: codec,
 		Partitions: o.Partitions, ReplicationFactor: o.ReplicationFactor, MaxMessageSize: int(o.MaxMessageSize),
-	}, nil
+	}, o.Validate()
 }
 
 func parseKafkaURL(url string) (brokers []string, topic string, err error) {

@@ -8,18 +8,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/twmb/franz-go/pkg/kgo"
-
 	"github.com/replicant-cdc/replicant/internal/fault"
 )
-
-// Security is how clients authenticate and encrypt. The zero value does neither.
-type Security struct{}
-
-// Options returns what a client needs to reach the brokers.
-func (s Security) Options(brokers []string) ([]kgo.Opt, error) {
-	return []kgo.Opt{kgo.SeedBrokers(brokers...), kgo.ClientID("replicant"), kgo.DisableClientMetrics()}, nil
-}
 
 // ParseURL returns the brokers, and what follows their slash. It is by hand because net/url has
 // no list of hosts. It never quotes what is wrong with the address, which might be a password.

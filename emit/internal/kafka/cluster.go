@@ -7,18 +7,15 @@ package kafka
 
 import (
 	"context"
-	"fmt"
-	"strings"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/replicant-cdc/replicant/internal/fault"
+	"github.com/replicant-cdc/replicant/internal/kafkaconn"
 )
 
 const (
-	dialTimeout = 5 * time.Second
 	// stepTimeout bounds one exchange with the cluster, retries included.
 	stepTimeout = 15 * time.Second
 	// closeTimeout bounds the courtesies at the end, whose work a timeout also does.
@@ -27,8 +24,9 @@ const (
 
 // Config says where and how a stream is written.
 type Config struct {
-	Brokers []string
-	Stream  string
+	Brokers  []string
+	Security kafkaconn.Security
+	Stream   string
 	// Transactional commits records and checkpoint together, within CommitTimeout.
 	Transactional bool
 	CommitTimeout time.Duration
@@ -46,18 +44,23 @@ func (c Config) checkpointTopic() string { return StatePrefix + c.Stream + ".che
 func (c Config) controlTopic() string    { return StatePrefix + c.Stream + ".control" }
 func (c Config) transactionalID() string { return StatePrefix + c.Stream }
 
-func (c Config) newClient(options ...kgo.Opt) (*kgo.Client, error) {
-	return kgo.NewClient(append([]kgo.Opt{
-		kgo.SeedBrokers(c.Brokers...),
-		kgo.ClientID("replicant"),
-		kgo.DialTimeout(dialTimeout),
-		kgo.DisableClientMetrics(),
+// clientOptions are those of every client, followed by more.
+func clientOptions(more ...kgo.Opt) []kgo.Opt {
+	return append([]kgo.Opt{
 		kgo.RecordPartitioner(kgo.ManualPartitioner()),
 		// A topic that was just made has a leader within milliseconds; the defaults wait for seconds.
 		kgo.RetryBackoffFn(backoff),
 		kgo.MetadataMinAge(100 * time.Millisecond),
 		kgo.UnknownTopicRetries(20),
-	}, options...)...)
+	}, more...)
+}
+
+func (c Config) newClient(more ...kgo.Opt) (*kgo.Client, error) {
+	options, err := c.Security.Options(c.Brokers)
+	if err != nil {
+		return nil, err
+	}
+	return kgo.NewClient(append(options, clientOptions(more...)...)...)
 }
 
 func backoff(failures int) time.Duration { return 5 * time.Millisecond << min(failures, 7) }
@@ -69,16 +72,9 @@ type cluster struct {
 }
 
 func dial(ctx context.Context, config Config) (*cluster, error) {
-	client, err := config.newClient(kgo.DisableIdempotentWrite(), kgo.ProducerLinger(0))
+	client, err := config.Security.Connect(ctx, config.Brokers, clientOptions(kgo.DisableIdempotentWrite(), kgo.ProducerLinger(0))...)
 	if err != nil {
-		return nil, fault.Usage(err)
-	}
-	ctx, cancel := context.WithTimeout(ctx, dialTimeout*time.Duration(len(config.Brokers)))
-	defer cancel()
-	if err := client.Ping(ctx); err != nil {
-		client.Close()
-		return nil, fault.Transient(fmt.Errorf("cannot reach Kafka at %s: %w; check the address, that the broker is running, "+
-			"and that the port is a plaintext listener", strings.Join(config.Brokers, ","), err))
+		return nil, err
 	}
 	return &cluster{Config: config, client: client}, nil
 }
