@@ -1,8 +1,15 @@
 package emit
 
 import (
+	"cmp"
+	"net/http"
+	"net/url"
+	"regexp"
+	"strings"
 	"time"
+	"unicode"
 
+	"github.com/replicant-cdc/replicant/emit/internal/webhook"
 	"github.com/replicant-cdc/replicant/internal/tlsconfig"
 	"github.com/replicant-cdc/replicant/internal/units"
 )
@@ -21,6 +28,76 @@ type HTTPOptions struct {
 	Compression string `toml:"compression"`
 	// Timeout is how long one request may take before it is tried again. The default is a minute.
 	Timeout time.Duration `toml:"timeout"`
+	// FullTableNames makes a changefeed's topics "database.table" rather than "table".
+	FullTableNames bool `toml:"full_table_names"`
 	// TLS is for https URLs.
 	TLS tlsconfig.Client `toml:"tls"`
+}
+
+var headerName = regexp.MustCompile("^[A-Za-z0-9!#$%&'*+.^_`|~-]+$")
+
+func (o HTTPOptions) config(address string, stream Options) (config webhook.Config, err error) {
+	config = webhook.Config{TLS: o.TLS, Gzip: o.Compression == "gzip", Timeout: cmp.Or(o.Timeout, time.Minute), Logger: stream.Logger}
+	config.URL, err = url.Parse(address)
+	switch u := config.URL; {
+	// The parser's own error quotes the URL, and a # has most likely cut a password short.
+	case err != nil, u.Scheme != "http" && u.Scheme != "https", u.Hostname() == "", strings.Contains(address, "#"):
+		return config, usagef("the HTTP URL cannot be used: write http(s)://[user:password@]host[:port]/path, " +
+			"and percent-encode any of / ? # %% in the password")
+	case u.Scheme == "http" && o.TLS != tlsconfig.Client{}:
+		return config, usagef("[http.tls] is set, but the URL starts with http://: write https://")
+	case !config.Gzip && cmp.Or(o.Compression, "none") != "none":
+		return config, usagef(`http.compression is %q: use "none" or "gzip"`, o.Compression)
+	case config.Timeout < time.Millisecond:
+		return config, usagef(`http.timeout is %s: use a time such as "60s"`, o.Timeout)
+	}
+	config.Header, err = o.header(stream.Version)
+	if err == nil && config.URL.User != nil && config.Header.Get("Authorization") != "" {
+		err = usagef("the HTTP URL has a user, and http.token or an Authorization header is set too: keep one")
+	}
+	return config, err
+}
+
+func (o HTTPOptions) header(version string) (http.Header, error) {
+	header := http.Header{"Content-Type": {"application/json"}, "User-Agent": {strings.TrimSuffix("replicant/"+version, "/")}}
+	for name, value := range o.Headers {
+		switch canonical := http.CanonicalHeaderKey(name); {
+		case !headerName.MatchString(name):
+			return nil, usagef(`http.headers has a name that HTTP does not allow: write them as { "X-Api-Key" = "value" }`)
+		case canonical == "Content-Length", canonical == "Content-Encoding", canonical == "Transfer-Encoding":
+			return nil, usagef("http.headers cannot set %s, which follows from the body", canonical)
+		case canonical == "Authorization" && o.Token != "":
+			return nil, usagef("http.token and an Authorization header are both set: keep one")
+		}
+		header.Set(name, strings.TrimSpace(value))
+	}
+	if o.Token != "" {
+		header.Set("Authorization", "Bearer "+strings.TrimSpace(o.Token))
+	}
+	if o.Compression == "gzip" {
+		header.Set("Content-Encoding", "gzip")
+	}
+	for name, values := range header {
+		if strings.ContainsFunc(values[0], unicode.IsControl) {
+			return nil, usagef("the %s header would hold a line break or another control character: check http.token and http.headers", name)
+		}
+	}
+	return header, nil
+}
+
+func (o HTTPOptions) batch(format string) (webhook.Batch, error) {
+	const minSize, maxSize = units.Size(1 << 10), units.Size(1 << 30)
+	size := cmp.Or(o.MaxBatchSize, 4<<20)
+	batch := webhook.Batch{MaxRecords: cmp.Or(o.MaxBatchRecords, 2048), MaxSize: int(size)}
+	switch {
+	case batch.MaxRecords < 1:
+		return batch, usagef("http.max_batch_records is %d: use at least 1", batch.MaxRecords)
+	case size < minSize || size > maxSize:
+		return batch, usagef("http.max_batch_size is %s: use %s to %s", size, minSize, maxSize)
+	case format == "changefeed":
+		batch.Shape = webhook.Payload
+	case format != "debezium" && format != "debezium-schema":
+		return batch, usagef(`format is %q, and HTTP takes "debezium", "debezium-schema" or "changefeed"`, format)
+	}
+	return batch, nil
 }

@@ -25,10 +25,12 @@ func newSink(c *config.Config) (sink pipeline.Sink, err error) {
 		sink, err = emit.NewFile(strings.TrimPrefix(path, "//"), c.Options)
 	case strings.HasPrefix(c.To, "kafka://"):
 		sink, err = emit.NewKafka(c.To, c.Options)
+	case strings.HasPrefix(c.To, "http://"), strings.HasPrefix(c.To, "https://"):
+		sink, err = emit.NewHTTP(c.To, c.Options)
 	case isSQL(c.To):
 		sink, err = apply.New(c.To, c.Target)
 	default:
-		err = errors.New("--to must be stdout, file:PATH, kafka://host:9092 or postgresql://user@host:port/database")
+		err = errors.New("--to must be stdout, file:PATH, kafka://host:9092, https://host/path or postgresql://user@host:port/database")
 	}
 	return sink, fault.Usage(err)
 }

@@ -102,7 +102,7 @@ func (s Security) explain(where string, err error) error {
 		return fmt.Errorf("Kafka at %s takes no SASL login on this port: use its SASL listener, or remove [kafka.sasl]", where)
 	case errors.As(err, new(*tls.CertificateVerificationError)):
 		return fmt.Errorf("the certificate of Kafka at %s is not trusted (%w): check kafka.tls.ca and the broker's host name", where, err)
-	case network != nil && network.Op == "remote error":
+	case tlsconfig.IsRefusal(err):
 		return fmt.Errorf("Kafka at %s refused the TLS connection (%w): check kafka.tls.cert and kafka.tls.key", where, network.Err)
 	case network != nil && network.Op == "dial":
 		return fault.Transient(fmt.Errorf("cannot reach Kafka at %s: %w; check the address, and that the broker is running", where, err))

@@ -3,6 +3,8 @@ package tlsconfig
 import (
 	"crypto/tls"
 	"crypto/x509"
+	"errors"
+	"net"
 )
 
 // IgnoreHostName makes config accept a certificate from its authorities whatever host it was made for.
@@ -18,4 +20,11 @@ func IgnoreHostName(config *tls.Config) {
 		}
 		return nil
 	}
+}
+
+// IsRefusal reports whether the other side ended a handshake with an alert, as it does
+// for a client certificate that is missing or not trusted. crypto/tls has no type for that.
+func IsRefusal(err error) bool {
+	alert, is := errors.AsType[*net.OpError](err)
+	return is && alert.Op == "remote error" && alert.Err.Error() != "tls: internal error"
 }

@@ -1,0 +1,140 @@
+package emit
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"maps"
+
+	"github.com/replicant-cdc/replicant/emit/internal/webhook"
+	"github.com/replicant-cdc/replicant/events"
+	"github.com/replicant-cdc/replicant/internal/format/changefeed"
+	"github.com/replicant-cdc/replicant/internal/statedir"
+	"github.com/replicant-cdc/replicant/offsets"
+)
+
+// HTTP is an events.Sink that posts batches in order, at least once, and keeps its
+// checkpoint under Options.StateDir. docs/http.md describes the requests.
+type HTTP struct {
+	*localState
+	client *webhook.Client
+	batch  webhook.Batch
+	// feed is nil unless the format is changefeed.
+	feed *feedClock
+	// posted means that the endpoint has taken a part of the commit in the making.
+	posted bool
+}
+
+// localState is a Lines that writes no lines. It gives HTTP its encoder, claim, checkpoint and mailbox.
+type localState = Lines
+
+// endpointTarget names no URL in the checkpoint: that may hold a secret, and a receiver may move.
+type endpointTarget struct{ streamTarget }
+
+func (*endpointTarget) destination() string { return "an HTTP endpoint" }
+
+func (t *endpointTarget) sync() (statedir.Output, error) {
+	return statedir.Output{Destination: t.destination()}, nil
+}
+
+// NewHTTP returns a sink that posts to an http or https URL. Tombstones and schema
+// changes, which receivers of such batches do not expect, are off unless o turns them on.
+func NewHTTP(url string, o Options) (*HTTP, error) {
+	o = o.withDefaults()
+	o.Tombstones, o.SchemaChanges = cmp.Or(o.Tombstones, new(false)), cmp.Or(o.SchemaChanges, new(false))
+	config, err := o.HTTP.config(url, o)
+	if err != nil {
+		return nil, err
+	}
+	h := &HTTP{client: webhook.NewClient(config)}
+	if h.batch, err = o.HTTP.batch(o.Format); err != nil {
+		return nil, err
+	}
+	if h.localState, err = newLines(&endpointTarget{streamTarget{w: io.Discard}}, o); err != nil {
+		return nil, err
+	}
+	if encoder, isFeed := h.encoder.(*changefeed.Encoder); isFeed {
+		h.feed = &feedClock{encoder: encoder}
+	}
+	return h, nil
+}
+
+// Open claims the stream and returns its checkpoint. It sends nothing.
+func (h *HTTP) Open(ctx context.Context) (offsets.Checkpoint, error) {
+	checkpoint, err := h.localState.Open(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if h.feed != nil {
+		err = h.feed.restore(checkpoint[feedEntry])
+	}
+	if err == nil {
+		err = h.client.Open(ctx)
+	}
+	if err != nil {
+		return nil, errors.Join(err, h.Close())
+	}
+	delete(checkpoint, feedEntry)
+	return checkpoint, nil
+}
+
+// Write posts the bodies that the batch fills.
+func (h *HTTP) Write(ctx context.Context, batch *events.Batch) error {
+	if h.state == nil {
+		return errNotOpen
+	}
+	h.batch.Send = func(body []byte) error { return h.post(ctx, body) }
+	return h.encoder.Encode(batch.Changes, &h.batch)
+}
+
+// Commit posts the rest, and saves the checkpoint once the endpoint has taken it all.
+func (h *HTTP) Commit(ctx context.Context, changed offsets.Checkpoint) error {
+	if h.state == nil {
+		return errNotOpen
+	}
+	h.batch.Send = func(body []byte) error { return h.post(ctx, body) }
+	if err := h.batch.Flush(); err != nil {
+		return err
+	}
+	if h.feed != nil {
+		if resolved, due := h.feed.resolve(); due {
+			if err := h.client.Post(ctx, changefeed.Resolved(resolved), h.posted); err != nil {
+				return err
+			}
+		}
+		entries := offsets.Checkpoint{feedEntry: h.feed.commit()}
+		maps.Copy(entries, changed)
+		changed = entries
+	}
+	h.posted = false
+	return h.localState.Commit(ctx, changed)
+}
+
+// post persists once giving up would repeat earlier requests, or a large transaction might never get past a rate limit.
+func (h *HTTP) post(ctx context.Context, body []byte) error {
+	if h.feed != nil {
+		if err := h.state.Save(offsets.Checkpoint{feedEntry: h.feed.entry()}, h.state.Output()); err != nil {
+			return retryWhenFull(err)
+		}
+	}
+	err := h.client.Post(ctx, body, h.posted)
+	h.posted = true
+	return err
+}
+
+// Close discards what was not posted, and gives up the claim.
+func (h *HTTP) Close() error {
+	h.batch.Discard()
+	h.client.Close()
+	h.posted = false
+	return h.localState.Close()
+}
+
+// Peek returns the committed checkpoint. Like Post and Requests it needs no Open,
+// and may run beside the sink's other methods.
+func (h *HTTP) Peek(ctx context.Context) (offsets.Checkpoint, error) {
+	checkpoint, err := h.localState.Peek(ctx)
+	delete(checkpoint, feedEntry)
+	return checkpoint, err
+}

@@ -1,0 +1,98 @@
+package webhook
+
+import (
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/replicant-cdc/replicant/internal/fault"
+)
+
+const (
+	// maxReply is how much of a reply is read, and maxQuoted how many of its characters an error shows.
+	maxReply, maxQuoted = 64 << 10, 1000
+	// maxRetryAfter keeps a mistaken header from stopping the stream until its binlogs have expired.
+	maxRetryAfter = time.Hour
+	// minSecret is the length below which a header's value is no secret, and hiding it would garble the reply.
+	minSecret = 6
+)
+
+// judge returns nil for a success. Only an error that stops the stream quotes the reply, which may echo rows.
+func (c *Client) judge(status int, text []byte) error {
+	if status/100 == 2 {
+		return nil
+	}
+	answer := strings.TrimSpace(fmt.Sprintf("%s answered %d %s", c, status, http.StatusText(status)))
+	if status == http.StatusRequestTimeout || status == http.StatusTooManyRequests || status/100 == 5 {
+		return fault.Transient(errors.New(answer))
+	}
+	if quoted := strings.TrimSpace(c.hideSecrets(string(text))); quoted != "" {
+		answer += fmt.Sprintf(": %.*s", maxQuoted, strings.Map(printable, quoted))
+	}
+	fix := "nothing is lost, and the next run posts these records again"
+	switch {
+	case status/100 == 3:
+		fix = "redirects are not followed, so give --to the final URL"
+	case status == http.StatusUnauthorized, status == http.StatusForbidden:
+		fix = "check http.token and http.headers"
+	case status == http.StatusNotFound, status == http.StatusMethodNotAllowed:
+		fix = "check the path in the URL"
+	case status == http.StatusRequestEntityTooLarge:
+		fix = "lower http.max_batch_size, or raise the receiver's limit"
+	}
+	return fmt.Errorf("%s; %s", answer, fix)
+}
+
+// printable keeps a reply on one line, and its control characters from the terminal.
+func printable(r rune) rune {
+	if strconv.IsPrint(r) {
+		return r
+	}
+	return ' '
+}
+
+// hideSecrets removes what an endpoint may echo of the request's headers and URL.
+func (c *Client) hideSecrets(text string) string {
+	target := c.config.URL
+	secrets := []string{target.RawQuery}
+	if password, has := target.User.Password(); has {
+		secrets = append(secrets, password, base64.StdEncoding.EncodeToString([]byte(target.User.Username()+":"+password)))
+	}
+	for _, values := range target.Query() {
+		secrets = append(secrets, values...)
+	}
+	for name, values := range c.config.Header {
+		if name != "User-Agent" && !strings.HasPrefix(name, "Content-") {
+			_, credential, _ := strings.Cut(values[0], " ") // what follows a scheme such as Bearer
+			secrets = append(secrets, values[0], credential)
+		}
+	}
+	slices.SortFunc(secrets, func(a, b string) int { return len(b) - len(a) })
+	for _, secret := range secrets {
+		if len(secret) >= minSecret {
+			text = strings.ReplaceAll(text, secret, "[hidden]")
+		}
+	}
+	return text
+}
+
+// retryAfter reads the header's seconds or its date. A date is measured by the endpoint's own clock if it tells that.
+func retryAfter(header http.Header, now time.Time) time.Duration {
+	text := header.Get("Retry-After")
+	if seconds, err := strconv.ParseUint(text, 10, 64); err == nil {
+		return time.Duration(min(seconds, uint64(maxRetryAfter.Seconds()))) * time.Second
+	}
+	until, err := http.ParseTime(text)
+	if err != nil {
+		return 0
+	}
+	if theirs, err := http.ParseTime(header.Get("Date")); err == nil {
+		now = theirs
+	}
+	return min(max(until.Sub(now), 0), maxRetryAfter)
+}
