@@ -48,7 +48,7 @@ func NewHTTP(url string, o Options) (*HTTP, error) {
 		return nil, err
 	}
 	h := &HTTP{client: webhook.NewClient(config)}
-	if h.batch, err = o.HTTP.batch(o.Format); err != nil {
+	if h.batch, err = o.HTTP.batch(o.Format, o.KeyFormat); err != nil {
 		return nil, err
 	}
 	if h.localState, err = newLines(&endpointTarget{streamTarget{w: io.Discard}}, o); err != nil {
@@ -85,7 +85,10 @@ func (h *HTTP) Write(ctx context.Context, batch *events.Batch) error {
 		return errNotOpen
 	}
 	h.batch.Send = func(body []byte) error { return h.post(ctx, body) }
-	return h.encoder.Encode(batch.Changes, &h.batch)
+	if h.feed != nil {
+		h.feed.observe(batch)
+	}
+	return h.encoder.Encode(ctx, batch.Changes, &h.batch)
 }
 
 // Commit posts the rest, and saves the checkpoint once the endpoint has taken it all.
@@ -99,13 +102,15 @@ func (h *HTTP) Commit(ctx context.Context, changed offsets.Checkpoint) error {
 	}
 	if h.feed != nil {
 		if resolved, due := h.feed.resolve(); due {
-			if err := h.client.Post(ctx, changefeed.Resolved(resolved), h.posted); err != nil {
+			if err := h.post(ctx, changefeed.Resolved(resolved)); err != nil {
 				return err
 			}
 		}
-		entries := offsets.Checkpoint{feedEntry: h.feed.commit()}
-		maps.Copy(entries, changed)
-		changed = entries
+		if entry, differs := h.feed.commit(); differs {
+			entries := offsets.Checkpoint{feedEntry: entry}
+			maps.Copy(entries, changed)
+			changed = entries
+		}
 	}
 	h.posted = false
 	return h.localState.Commit(ctx, changed)
@@ -114,8 +119,10 @@ func (h *HTTP) Commit(ctx context.Context, changed offsets.Checkpoint) error {
 // post persists once giving up would repeat earlier requests, or a large transaction might never get past a rate limit.
 func (h *HTTP) post(ctx context.Context, body []byte) error {
 	if h.feed != nil {
-		if err := h.state.Save(offsets.Checkpoint{feedEntry: h.feed.entry()}, h.state.Output()); err != nil {
-			return retryWhenFull(err)
+		if entry, differs := h.feed.entry(); differs {
+			if err := h.state.Save(offsets.Checkpoint{feedEntry: entry}, h.state.Output()); err != nil {
+				return retryWhenFull(err)
+			}
 		}
 	}
 	err := h.client.Post(ctx, body, h.posted)

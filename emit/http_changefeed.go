@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/replicant-cdc/replicant/events"
 	"github.com/replicant-cdc/replicant/internal/format/changefeed"
 )
 
@@ -14,6 +15,8 @@ const (
 	feedVersion = 1
 	// replayPatience ends the wait for a replay that never comes, as after a change of position or of the filter.
 	replayPatience = 10 * time.Second
+	// idleResolve is how often an idle stream resolves, and how far behind the present.
+	idleResolve = 3 * time.Second
 )
 
 func (o Options) changefeedEncoder(topic string) *changefeed.Encoder {
@@ -32,7 +35,10 @@ type feedClock struct {
 	replay, committed int64
 	// advanced is when committed last grew.
 	advanced time.Time
+	// moved is when a change last came or the clock last moved without one.
+	moved    time.Time
 	resolved changefeed.Time
+	saved    savedFeed
 }
 
 type savedFeed struct {
@@ -49,14 +55,31 @@ func (f *feedClock) restore(entry string) error {
 		return errors.New("the changefeed's clock under --state is damaged or from a newer release: upgrade replicant, or restore the folder")
 	}
 	f.encoder.Restart(saved.Time)
-	*f = feedClock{encoder: f.encoder, replay: saved.Ahead, advanced: time.Now()}
+	*f = feedClock{encoder: f.encoder, replay: saved.Ahead, advanced: time.Now(), moved: time.Now(), saved: saved}
 	return nil
 }
 
-func (f *feedClock) entry() string {
+// entry returns what to save, unless that is saved already.
+func (f *feedClock) entry() (entry string, differs bool) {
 	begun, _ := f.encoder.Transactions()
-	text, _ := json.Marshal(savedFeed{feedVersion, f.encoder.Time(), max(f.replay, begun) - f.committed}) // numbers cannot fail
-	return string(text)
+	state := savedFeed{feedVersion, f.encoder.Time(), max(f.replay, begun) - f.committed}
+	if state == f.saved || state.Time == (changefeed.Time{}) {
+		return "", false
+	}
+	f.saved = state
+	text, _ := json.Marshal(state) // numbers cannot fail
+	return string(text), true
+}
+
+// observe lets the clock follow the present while the source is alive and has no changes.
+func (f *feedClock) observe(batch *events.Batch) {
+	switch now := time.Now(); {
+	case len(batch.Changes) > 0:
+		f.moved = now
+	case now.Sub(f.moved) >= idleResolve:
+		f.moved = now
+		f.encoder.Idle(now.Add(-idleResolve))
+	}
 }
 
 // resolve returns a time to promise, if there is a new one. Every row has been posted.
@@ -73,7 +96,7 @@ func (f *feedClock) resolve() (changefeed.Time, bool) {
 }
 
 // commit returns the entry to save with the checkpoint.
-func (f *feedClock) commit() string {
+func (f *feedClock) commit() (entry string, differs bool) {
 	if _, ended := f.encoder.Transactions(); ended > f.committed {
 		f.committed, f.advanced = ended, time.Now()
 	}

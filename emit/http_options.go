@@ -85,8 +85,9 @@ func (o HTTPOptions) header(version string) (http.Header, error) {
 	return header, nil
 }
 
-func (o HTTPOptions) batch(format string) (webhook.Batch, error) {
+func (o HTTPOptions) batch(format, keyFormat string) (webhook.Batch, error) {
 	const minSize, maxSize = units.Size(1 << 10), units.Size(1 << 30)
+	isJSON := func(format string) bool { return format == "debezium" || format == "debezium-schema" }
 	size := cmp.Or(o.MaxBatchSize, 4<<20)
 	batch := webhook.Batch{MaxRecords: cmp.Or(o.MaxBatchRecords, 2048), MaxSize: int(size)}
 	switch {
@@ -96,7 +97,9 @@ func (o HTTPOptions) batch(format string) (webhook.Batch, error) {
 		return batch, usagef("http.max_batch_size is %s: use %s to %s", size, minSize, maxSize)
 	case format == "changefeed":
 		batch.Shape = webhook.Payload
-	case format != "debezium" && format != "debezium-schema":
+	case !isJSON(cmp.Or(keyFormat, "debezium")):
+		return batch, usagef(`key_format is %q, and HTTP takes "debezium" or "debezium-schema"`, keyFormat)
+	case !isJSON(format):
 		return batch, usagef(`format is %q, and HTTP takes "debezium", "debezium-schema" or "changefeed"`, format)
 	}
 	return batch, nil

@@ -61,6 +61,7 @@ func newOutput(p *producer) *output {
 	o := &output{
 		producer:        p,
 		javaPartitioner: kgo.StickyKeyPartitioner(nil).ForTopic(""),
+		probe:           kgo.Record{Key: []byte{}}, // a nil key would get any partition
 		done:            make(chan *slab, maxInFlight/slabSize+1),
 	}
 	o.slab = o.emptySlab()
@@ -80,11 +81,18 @@ func (o *output) End(r *format.Record, buffer []byte) error {
 		o.lastName, o.lastTopic = r.Topic, t
 	}
 	record := kgo.Record{Topic: r.Topic, Timestamp: o.now}
-	if len(r.Key) > 0 {
+	if !r.Time.IsZero() {
+		record.Timestamp = r.Time
+	}
+	if len(r.Key) > 0 || r.EmptyKey {
 		record.Key = buffer[:len(r.Key)]
 	}
-	if len(buffer) > len(r.Key) {
+	if len(buffer) > len(r.Key) || r.EmptyValue {
 		record.Value = buffer[len(r.Key):]
+	}
+	if r.Route == format.OnePartition && (r.Partition < 0 || int(r.Partition) >= o.lastTopic.partitions) {
+		return fmt.Errorf("a transform sends a record to partition %d of topic %q, which has %d: add partitions, or change the transform",
+			r.Partition, r.Topic, o.lastTopic.partitions)
 	}
 	for _, h := range r.Headers {
 		record.Headers = append(record.Headers, kgo.RecordHeader{Key: h.Name, Value: bytes.Clone(h.Value)})
@@ -126,8 +134,12 @@ func (o *output) route(r *format.Record) (first, count int) {
 		return 0, 1
 	case r.Route == format.AllPartitions:
 		return 0, partitions
-	case len(r.Key) > 0:
+	case r.Route == format.OnePartition:
+		return int(r.Partition), 1
+	case len(r.Key) > 0, r.EmptyKey:
 		o.probe.Key = append(o.probe.Key[:0], r.Key...)
+	case r.Table == nil:
+		return 0, 1
 	default:
 		o.probe.Key = append(append(append(o.probe.Key[:0], r.Table.Database...), '.'), r.Table.Name...)
 	}

@@ -2,11 +2,13 @@
 package changefeed
 
 import (
+	"context"
 	"fmt"
 	"hash/maphash"
 	"log/slog"
 	"slices"
 	"sync/atomic"
+	"time"
 
 	"github.com/replicant-cdc/replicant/events"
 	"github.com/replicant-cdc/replicant/internal/format"
@@ -81,6 +83,9 @@ func (e *Encoder) Seal() Time {
 	return e.now
 }
 
+// Idle moves the clock on to at, without a row.
+func (e *Encoder) Idle(at time.Time) { e.now = e.Seal().next(at) }
+
 // Transactions returns how many source transactions have begun and ended.
 func (e *Encoder) Transactions() (begun, ended int64) { return e.begun, e.ended }
 
@@ -88,7 +93,7 @@ func (e *Encoder) Transactions() (begun, ended int64) { return e.begun, e.ended 
 func (e *Encoder) Conversions() uint64 { return e.conversions.Load() }
 
 // Encode gives out one record for each version of a row.
-func (e *Encoder) Encode(changes []events.Change, out format.Output) (err error) {
+func (e *Encoder) Encode(_ context.Context, changes []events.Change, out format.Output) (err error) {
 	for i := range changes {
 		switch c := &changes[i]; c.Op {
 		case events.Read, events.Insert, events.Update, events.Delete:
