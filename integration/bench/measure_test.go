@@ -7,14 +7,15 @@ package bench
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"os"
 	"os/exec"
-	"runtime"
+	"path/filepath"
 	"slices"
 	"strconv"
-	"syscall"
+	"strings"
 	"testing"
 	"time"
 
@@ -47,16 +48,38 @@ func timed(t *testing.T, stdout io.Writer, program string, args ...string) sampl
 	cmd := exec.CommandContext(t.Context(), program, args...)
 	cmd.Stdout, cmd.Stderr, cmd.Dir = stdout, &stderr, t.TempDir()
 	began := time.Now()
-	if err := cmd.Run(); err != nil {
-		t.Fatalf("%s: %v\n%s", program, err, &stderr)
-	}
-	s := sample{elapsed: time.Since(began)}
-	if usage, ok := cmd.ProcessState.SysUsage().(*syscall.Rusage); ok {
-		if s.resident = usage.Maxrss; runtime.GOOS == "linux" {
-			s.resident <<= 10
+	rig.Must(t, cmd.Start())
+	done := make(chan error)
+	go func() { done <- cmd.Wait() }()
+	var s sample
+	for {
+		select {
+		case <-time.After(pollEvery):
+			s.resident = max(s.resident, peakResident(cmd.Process.Pid))
+		case err := <-done:
+			if s.elapsed = time.Since(began); err != nil {
+				t.Fatalf("%s: %v\n%s", program, err, &stderr)
+			}
+			return s
 		}
 	}
-	return s
+}
+
+const pollEvery = 25 * time.Millisecond
+
+// peakResident is 0 without /proc. A child's rusage will not do, since it counts the memory of the process that forked it.
+func peakResident(pid int) (size int64) {
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+	_, peak, _ := strings.Cut(string(status), "VmHWM:")
+	_, _ = fmt.Sscan(peak, &size)
+	return size << 10
+}
+
+// settings returns the flags for a TOML file with that text.
+func settings(t *testing.T, text string) []string {
+	path := filepath.Join(t.TempDir(), "replicant.toml")
+	rig.Must(t, os.WriteFile(path, []byte(text), 0o600))
+	return []string{"--config", path}
 }
 
 func catchUp(t *testing.T, stdout io.Writer, args ...string) sample {
@@ -77,20 +100,33 @@ type contender struct {
 	run   func(round int) sample
 }
 
-// race alternates the two, so that a drift of the machine hits both, and prints their median rates.
-func race(title, unit string, ours, yardstick contender) {
-	var samples [2][]sample
+// medians alternates the contenders, so that a drift of the machine hits all, and
+// returns the median time and the highest memory of each.
+func medians(contenders ...contender) []sample {
+	times, results := make([][]time.Duration, len(contenders)), make([]sample, len(contenders))
 	for round := range rounds {
-		samples[0], samples[1] = append(samples[0], ours.run(round)), append(samples[1], yardstick.run(round))
+		for i, c := range contenders {
+			s := c.run(round)
+			times[i], results[i].resident = append(times[i], s.elapsed), max(results[i].resident, s.resident)
+		}
 	}
-	var rates [2]float64
-	for i, c := range []contender{ours, yardstick} {
-		slices.SortFunc(samples[i], func(a, b sample) int { return cmp.Compare(a.elapsed, b.elapsed) })
-		rates[i] = float64(c.count) / samples[i][rounds/2].elapsed.Seconds()
+	for i := range results {
+		slices.Sort(times[i])
+		results[i].elapsed = times[i][rounds/2]
 	}
-	peak := slices.MaxFunc(samples[0], func(a, b sample) int { return cmp.Compare(a.resident, b.resident) }).resident
-	fmt.Printf("RESULT %s: %s %.0f %s/s, %s %.0f %s/s, ratio %.2f, peak resident %d MiB\n",
-		title, ours.name, rates[0], unit, yardstick.name, rates[1], unit, rates[0]/rates[1], peak>>20)
+	return results
+}
+
+// race prints each contender's rate, and how many times as fast the first is.
+func race(title, unit string, contenders ...contender) {
+	var first float64
+	results := medians(contenders...)
+	fmt.Printf("RESULT %s\n", title)
+	for i, c := range contenders {
+		rate := float64(c.count) / results[i].elapsed.Seconds()
+		first = cmp.Or(first, rate)
+		fmt.Printf("RESULT   %-28s %9.0f %s/s, ratio %.2f, peak resident %d MiB\n", c.name, rate, unit, first/rate, results[i].resident>>20)
+	}
 }
 
 // occurrences counts a text in what is written to it.
@@ -107,32 +143,18 @@ func (o *occurrences) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
+// consume counts in a file, and removes it.
+func (o *occurrences) consume(t *testing.T, path string) {
+	file, err := os.Open(path)
+	rig.Must(t, err)
+	defer file.Close()
+	_, err = io.Copy(o, file)
+	rig.Must(t, errors.Join(err, os.Remove(path)))
+}
+
 func (o *occurrences) require(t *testing.T, want int) {
 	t.Helper()
 	if o.count != want {
 		t.Fatalf("the output has %s %d times, want %d", o.text, o.count, want)
 	}
-}
-
-// workload returns a database with a workload's table and procedures, on a server of its own.
-func workload(t *testing.T, name string) *rig.MySQLDatabase {
-	t.Helper()
-	script, err := os.ReadFile("testdata/" + name + ".sql")
-	rig.Must(t, err)
-	server := rig.NewMySQL(t, rig.MySQL84, rig.MySQLOptions{Args: []string{"--innodb-buffer-pool-size=4G", "--innodb-redo-log-capacity=1G"}})
-	db, err := server.CreateDatabase(t.Context(), "shop")
-	rig.Must(t, err)
-	t.Cleanup(func() { _ = db.DB.Close() })
-	db.Script(t, string(script))
-	return db
-}
-
-func fillOrders(t *testing.T, db *rig.MySQLDatabase, rows int) {
-	db.Exec(t, fmt.Sprintf("CALL fill(%d)", rows/1000))
-}
-
-func tool(t *testing.T, db *rig.MySQLDatabase, name string) string {
-	path, err := db.Server.Tool(name)
-	rig.Must(t, err)
-	return path
 }

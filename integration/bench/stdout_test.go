@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
-	"path/filepath"
 	"runtime"
 	"strconv"
 	"testing"
@@ -19,25 +18,19 @@ import (
 
 func TestStdout(t *testing.T) {
 	db := workload(t, "orders")
-	// Each of these streams stands before the rows: one for each round, one to check and one to count allocations.
-	states := make([]string, rounds+2)
-	for i := range states {
-		states[i] = t.TempDir()
-		catchUp(t, nil, "--source", db.URL(), "--state", states[i])
-	}
+	streams, counted := behind(t, db, rounds+1), t.TempDir()
+	standing(t, "--source", db.URL(), "--state", counted)
 	fillOrders(t, db, orders)
 
 	t.Run("backlog", func(t *testing.T) {
-		binlogs, err := filepath.Glob(filepath.Join(db.Server.DataDir(), "binlog.0*"))
-		rig.Must(t, err)
-		decode := append([]string{"--no-defaults", "-v", "--base64-output=decode-rows"}, binlogs...)
+		decode := append([]string{"--no-defaults", "-v", "--base64-output=decode-rows"}, binlogs(t, db)...)
 		race("orders backlog to stdout", "rows",
-			contender{"replicant", orders, func(round int) sample { return catchUp(t, nil, "--source", db.URL(), "--state", states[round]) }},
+			contender{"replicant", orders, func(round int) sample { return catchUp(t, nil, streams[round]...) }},
 			contender{"mysqlbinlog", orders, func(int) sample { return timed(t, nil, tool(t, db, "mysqlbinlog"), decode...) }})
 		inserts := &occurrences{text: `"op":"c"`}
-		catchUp(t, inserts, "--source", db.URL(), "--state", states[rounds])
+		catchUp(t, inserts, streams[rounds]...)
 		inserts.require(t, orders)
-		fmt.Printf("RESULT orders backlog to stdout: %.3f allocations per row\n", allocations(t, db, states[rounds+1])/float64(orders))
+		fmt.Printf("RESULT orders backlog to stdout: %.3f allocations per row\n", allocations(t, db, counted)/float64(orders))
 	})
 
 	t.Run("copy", func(t *testing.T) {

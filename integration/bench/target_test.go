@@ -61,7 +61,7 @@ const ordersSummary = "SELECT COUNT(*), SUM(total) FROM shop.orders"
 
 func TestPostgresOrders(t *testing.T) {
 	db, pg := workload(t, "orders"), postgres(t)
-	behind, empty := followers(t, pg, db), follower(t, pg, db)
+	lagging, empty := followers(t, pg, db), follower(t, pg, db)
 	fillOrders(t, db, orders)
 
 	t.Run("copy", func(t *testing.T) {
@@ -89,9 +89,23 @@ func TestPostgresOrders(t *testing.T) {
 			}})
 	})
 
+	t.Run("verify", func(t *testing.T) {
+		var target *rig.PostgresDatabase
+		results := medians(
+			contender{run: func(int) sample {
+				target = pg.NewDatabase(t)
+				return apply(t, db, target, ordersSummary)
+			}},
+			contender{run: func(int) sample {
+				defer target.Exec(t, "TRUNCATE shop.orders")
+				return timed(t, nil, rig.Binary(t), "verify", "--source", db.URL(), "--to", target.URL())
+			}})
+		fmt.Printf("RESULT orders verify: %s, the copy %s, ratio %.2f\n", results[1].elapsed, results[0].elapsed, results[0].elapsed.Seconds()/results[1].elapsed.Seconds())
+	})
+
 	t.Run("backlog", func(t *testing.T) {
 		race("orders backlog to PostgreSQL", "rows",
-			contender{"replicant", orders, func(round int) sample { return apply(t, db, behind[round], ordersSummary) }},
+			contender{"replicant", orders, func(round int) sample { return apply(t, db, lagging[round], ordersSummary) }},
 			contender{"unnest upserts", orders, func(int) sample {
 				empty.Exec(t, "TRUNCATE shop.orders")
 				conn := connect(t, empty)
@@ -136,11 +150,11 @@ func TestPostgresOLTP(t *testing.T) {
 	const transactions, sampled = 50000, 5000
 	db, pg := workload(t, "oltp"), postgres(t)
 	db.Exec(t, "CALL prepare_rows()")
-	behind, other := followers(t, pg, db), follower(t, pg, db)
+	lagging, other := followers(t, pg, db), follower(t, pg, db)
 	db.Exec(t, fmt.Sprintf("CALL write_only(%d)", transactions))
 	race("oltp backlog to PostgreSQL", "transactions",
 		contender{"replicant", transactions, func(round int) sample {
-			return apply(t, db, behind[round], "SELECT COUNT(*), SUM(k) FROM shop.sbtest1")
+			return apply(t, db, lagging[round], "SELECT COUNT(*), SUM(k) FROM shop.sbtest1")
 		}},
 		contender{"a commit for each", sampled, func(int) sample {
 			conn := connect(t, other)
@@ -171,8 +185,7 @@ func TestParallelWriters(t *testing.T) {
 	const rows, roundTrip = 200_000, 5 * time.Millisecond
 	db, pg := workload(t, "orders"), postgres(t)
 	writers := func(n int) contender {
-		config := filepath.Join(t.TempDir(), "writers.toml")
-		rig.Must(t, os.WriteFile(config, fmt.Appendf(nil, "[target]\nwriters = %d\n", n), 0o600))
+		config := settings(t, fmt.Sprintf("[target]\nwriters = %d\n", n))
 		var runs []func() sample
 		for range rounds {
 			target := pg.NewDatabase(t)
@@ -182,7 +195,7 @@ func TestParallelWriters(t *testing.T) {
 			address, err := pgx.ParseConfig(dsql.URL())
 			rig.Must(t, err)
 			distance := rig.Proxy(t, fmt.Sprintf("%s:%d", address.Host, address.Port))
-			args := []string{"--source", db.URL(), "--to", distance.Route(dsql.URL()), "--config", config}
+			args := append([]string{"--source", db.URL(), "--to", distance.Route(dsql.URL())}, config...)
 			catchUp(t, nil, args...)
 			distance.SetLatency(roundTrip)
 			runs = append(runs, func() sample { return apply(t, db, target, ordersSummary, args...) })

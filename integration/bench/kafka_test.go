@@ -1,0 +1,174 @@
+//go:build bench
+
+package bench
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/replicant-cdc/replicant/integration/internal/rig"
+)
+
+func broker(t *testing.T) *rig.KafkaServer {
+	kafka := rig.NewKafka(t, rig.KafkaOptions{JVMArgs: []string{"-XX:TieredStopAtLevel=4", "-Xmx1g"}})
+	kafka.RequireReal(t)
+	return kafka
+}
+
+func ordersTopic(stream string) string { return stream + ".shop.orders" }
+
+func consumer(t *testing.T, kafka *rig.KafkaServer, topic string) *kgo.Client {
+	return kafka.Client(t, kgo.ConsumeTopics(topic), kgo.FetchIsolationLevel(kgo.ReadCommitted()), kgo.MetadataMinAge(100*time.Millisecond))
+}
+
+func poll(t *testing.T, client *kgo.Client) kgo.Fetches {
+	ctx, cancel := context.WithTimeout(t.Context(), rig.Patience)
+	defer cancel()
+	fetches := client.PollFetches(ctx)
+	rig.Must(t, ctx.Err())
+	return fetches
+}
+
+// requireRecords reads the stream's orders, which fails if fewer come, and then frees the disk.
+func requireRecords(t *testing.T, kafka *rig.KafkaServer, stream string, want int) {
+	client, got := consumer(t, kafka, ordersTopic(stream)), 0
+	defer client.Close()
+	for got < want {
+		got += poll(t, client).NumRecords()
+	}
+	if got != want {
+		t.Fatalf("%s has %d records, want %d", ordersTopic(stream), got, want)
+	}
+	_, err := kadm.NewClient(client).DeleteTopic(t.Context(), ordersTopic(stream))
+	rig.Must(t, err)
+}
+
+func publish(t *testing.T, kafka *rig.KafkaServer, stream string, rows int, args ...string) sample {
+	s := catchUp(t, nil, append([]string{"--to", kafka.URL(), "--name", stream}, args...)...)
+	requireRecords(t, kafka, stream, rows)
+	return s
+}
+
+func standingInKafka(t *testing.T, db *rig.MySQLDatabase, kafka *rig.KafkaServer, stream string, args ...string) []string {
+	return standing(t, append([]string{"--source", db.URL(), "--to", kafka.URL(), "--name", stream}, args...)...)
+}
+
+var largeBatches = map[string]string{
+	"producer.override.compression.type": "snappy",
+	"producer.override.batch.size":       "1000000",
+	"producer.override.linger.ms":        "20",
+	"producer.override.buffer.memory":    "134217728",
+}
+
+func TestDebeziumKafka(t *testing.T) {
+	db, kafka := workload(t, "orders"), broker(t)
+	worker, admin := rig.NewConnect(t, kafka, peer), kadm.NewClient(kafka.Client(t))
+	name := func(side string, round int) string { return fmt.Sprint(side, round) }
+	for round := range rounds + 1 {
+		standingInKafka(t, db, kafka, name("ours", round))
+		connector := name("theirs", round)
+		worker.Create(t, connector, tuned(db, connector, largeBatches))
+		rig.Eventually(t, "an offset", func() bool {
+			offsets := worker.Offsets(t, connector)
+			return strings.Contains(offsets, `"pos"`) && !strings.Contains(offsets, `"snapshot"`)
+		})
+		worker.StopConnector(t, connector)
+		worker.Delete(t, connector)
+	}
+	fillOrders(t, db, orders)
+
+	connect := func(connector string, properties map[string]string) sample {
+		worker.Create(t, connector, tuned(db, connector, properties))
+		s := steady(t, orders, func() int {
+			ends, _ := admin.ListEndOffsets(t.Context(), ordersTopic(connector)) // the topic comes with the first record
+			end, _ := ends.Lookup(ordersTopic(connector), 0)
+			return int(max(0, end.Offset))
+		})
+		s.resident = peakResident(worker.PID())
+		worker.Delete(t, connector)
+		requireRecords(t, kafka, connector, orders)
+		return s
+	}
+	// These warm up the worker and the broker.
+	connect(name("theirs", rounds), largeBatches)
+	publish(t, kafka, name("ours", rounds), orders, "--source", db.URL())
+
+	race("orders backlog to Kafka", "rows",
+		contender{"replicant, exactly once", orders, func(round int) sample { return publish(t, kafka, name("ours", round), orders, "--source", db.URL()) }},
+		contender{"Debezium, at least once", orders, func(round int) sample { return connect(name("theirs", round), largeBatches) }})
+
+	snapshot := map[string]string{"snapshot.mode": "initial", "snapshot.max.threads": "2"}
+	maps.Copy(snapshot, largeBatches)
+	race("orders snapshot to Kafka", "rows",
+		contender{"replicant, exactly once", orders, func(round int) sample { return publish(t, kafka, name("copy", round), orders, "--source", db.URL()) }},
+		contender{"Debezium, at least once", orders, func(round int) sample { return connect(name("snapshot", round), snapshot) }})
+}
+
+// TestDebeziumLatency has one side at a time follow single-row transactions.
+func TestDebeziumLatency(t *testing.T) {
+	db, kafka := workload(t, "orders"), broker(t)
+	worker := rig.NewConnect(t, kafka, peer)
+	ours := func(delivery string) contender {
+		return contender{name: "replicant, " + delivery, run: func(round int) sample {
+			stream := fmt.Sprint(delivery, round)
+			_, stop := follow(t, standingInKafka(t, db, kafka, stream, settings(t, fmt.Sprintf("[kafka]\ndelivery = %q\n", delivery))...)...)
+			defer stop()
+			return latency(t, db, kafka, stream)
+		}}
+	}
+	theirs := contender{name: "Debezium, at-least-once", run: func(round int) sample {
+		connector := fmt.Sprint("theirs", round)
+		worker.Create(t, connector, tuned(db, connector, map[string]string{
+			"poll.interval.ms": "1", "producer.override.linger.ms": "0", "producer.override.compression.type": "snappy",
+		}))
+		defer worker.Delete(t, connector)
+		rig.Eventually(t, "an offset", func() bool { return strings.Contains(worker.Offsets(t, connector), `"pos"`) })
+		return latency(t, db, kafka, connector)
+	}}
+	contenders := []contender{ours("exactly-once"), ours("at-least-once"), theirs}
+	for _, c := range contenders {
+		c.run(rounds) // warms up the worker and the broker
+	}
+	for i, result := range medians(contenders...) {
+		fmt.Printf("RESULT commit to consumer, p99: %s %s\n", contenders[i].name, result.elapsed)
+	}
+}
+
+// latency returns the 99th percentile from sending a one-row transaction to reading it, at 500 a second.
+func latency(t *testing.T, db *rig.MySQLDatabase, kafka *rig.KafkaServer, stream string) sample {
+	const interval, settling, measured = 2 * time.Millisecond, 1000, 4000
+	client := consumer(t, kafka, ordersTopic(stream))
+	defer client.Close()
+	first := nextOrder(t, db)
+	addOrder(t, db, first)
+	for poll(t, client).NumRecords() == 0 {
+		continue
+	}
+	sent := make(chan time.Time, settling+measured)
+	go func() {
+		began := time.Now()
+		for i := range settling + measured {
+			<-time.After(time.Until(began.Add(time.Duration(i) * interval)))
+			sent <- time.Now()
+			addOrder(t, db, first+1+i)
+		}
+	}()
+	var delays []time.Duration
+	for len(delays) < settling+measured {
+		for range poll(t, client).NumRecords() {
+			delays = append(delays, time.Since(<-sent))
+		}
+	}
+	delays = delays[settling:]
+	slices.Sort(delays)
+	t.Logf("%s: median %s, p99 %s", stream, delays[measured/2], delays[measured*99/100])
+	return sample{elapsed: delays[measured*99/100]}
+}
