@@ -76,7 +76,7 @@ var (
 	DSQL = Dialect{
 		Name:       "dsql",
 		Lifetime:   25 * time.Minute,
-		MaxChanges: 1000, MaxSize: 3 << 20, ChunkRows: 1000,
+		MaxChanges: 1400, MaxSize: 3 << 20, ChunkRows: 1000,
 		MaxValue: 1 << 20, StatementRows: 2000,
 		Arrays: true, FewTypes: true, IndexMode: "ASYNC", AsyncIndex: true,
 	}
