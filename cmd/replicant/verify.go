@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -18,10 +19,14 @@ import (
 	"github.com/replicant-cdc/replicant/internal/progress"
 	"github.com/replicant-cdc/replicant/internal/verify"
 	"github.com/replicant-cdc/replicant/internal/verify/watch"
+	"github.com/replicant-cdc/replicant/offsets"
 	"github.com/replicant-cdc/replicant/replicant"
 )
 
 const exitDifferent = 3
+
+// defaultPersist is far above a healthy receiver's lag, and short enough to wait for.
+const defaultPersist = 5 * time.Second
 
 func verifyCommand() *cobra.Command {
 	var options verify.Options
@@ -37,6 +42,9 @@ func verifyCommand() *cobra.Command {
 			if len(args) > 0 {
 				options.Choose = func(view *watch.View) ([]events.TableName, error) { return chooseTables(view, args) }
 			}
+			if options.Persist = defaultPersist; cmd.Flags().Changed("wait") {
+				options.Persist = options.Wait
+			}
 			report, err := runVerify(cmd, options)
 			if err != nil {
 				return err
@@ -51,7 +59,7 @@ func verifyCommand() *cobra.Command {
 	flags.IntVar(&options.Parallel, "parallel", 4, "how many key ranges are compared at once")
 	flags.IntVar(&options.RowsPerSecond, "rows-per-second", 0, "limit the rate (default no limit)")
 	flags.IntVar(&options.MaxListed, "max-listed", 20, "how many rows are named for each table")
-	flags.DurationVar(&options.Wait, "wait", time.Minute, "how long a running stream may take to catch up")
+	flags.DurationVar(&options.Wait, "wait", time.Minute, "how long a running stream may take to catch up; without one, how long a row must differ (then 5s by default)")
 	return addStreamFlags(command)
 }
 
@@ -87,8 +95,24 @@ func runVerify(cmd *cobra.Command, o verify.Options) (*verify.Report, error) {
 		display.Report(barsOnly, replicant.CopyProgress{Table: p.Table, Rows: p.Rows, Estimate: p.Estimate, Done: p.Done})
 	}
 	o.Options, o.State = watchOptions(c, o.Wait), cmp.Or(c.State, "replicant-state")
+	o.List = func(ctx context.Context) (offsets.Checkpoint, error) { return listTables(ctx, c.Source) }
 	o.IgnoreDeletes, o.ExistingRows, o.Where = c.Target.IgnoreDeletes, c.Target.ExistingRows, c.Source.Copy.Where
 	return verify.Run(cmd.Context(), o)
+}
+
+// listTables returns the first checkpoint of a new stream, which defines the tables that it would capture.
+func listTables(ctx context.Context, o replicant.Options) (offsets.Checkpoint, error) {
+	// A server id of its own keeps it from displacing the stream that these settings describe.
+	o.Snapshot, o.Start, o.UntilCaughtUp, o.ServerID = "never", "", true, 0
+	source, err := replicant.New(o)
+	if err != nil {
+		return nil, err
+	}
+	checkpoint := offsets.Checkpoint{}
+	return checkpoint, source.Run(ctx, nil, events.Traits{}, func(b *events.Batch) error {
+		checkpoint.Apply(b.Checkpoint)
+		return nil
+	})
 }
 
 func printReport(cmd *cobra.Command, report *verify.Report, asJSON bool) (err error) {

@@ -176,10 +176,37 @@ func TestVerifyTellsLagAndHotRowsFromDifferences(t *testing.T) {
 	mentions(t, p.expect(3, "verify").Stdout, "extra     id=50", "is behind MySQL", "not as the stream last saw it", `lacks the columns ["n"]`)
 }
 
+func TestVerifyWithoutAStream(t *testing.T) {
+	t.Parallel()
+	p := newPair(t, pgproxy.PostgreSQL)
+	p.source.Script(t, `CREATE TABLE t (id INT PRIMARY KEY, v INT); INSERT INTO t VALUES (1, 1), (2, 2), (3, 3);
+		CREATE TABLE unused (id INT); CREATE TABLE other (id INT); INSERT INTO other VALUES (1)`)
+	mentions(t, p.expect(2, "verify").Stderr, `the target has no stream "replicant", and none of`)
+	p.target.Exec(t, "CREATE TABLE t (id int PRIMARY KEY, v int)", "INSERT INTO t VALUES (1, 1), (2, 0)")
+	r := p.verify(3, "--wait", "50ms")
+	sameLines(t, r.findings(), "t: 1 changed 2 v", "t: 1 missing 3",
+		"other: the target has no table other: if it is mapped or left out, pass the same settings as to the process that fills the target")
+	if r.Stream != "absent" {
+		t.Errorf("the stream is said to be %s", r.Stream)
+	}
+	mentions(t, p.expect(2, "verify", "--repair").Stderr, "none can repair it")
+	mentions(t, p.expect(2, "cutover").Stderr, `the target has no stream "replicant"`)
+
+	// Rows that arrive while verify looks at them again were only late.
+	patient := p.command("verify", "--wait", "20s", "--exclude", p.source.Name+".other").Start(t)
+	patient.WaitFor(t, "a second look", func() error {
+		return p.target.DB.QueryRow(`SELECT 1 FROM pg_stat_activity WHERE datname = current_database()
+			AND query LIKE '%FROM "public"."t" WHERE%' AND pid <> pg_backend_pid() AND state = 'idle'`).Scan(new(int))
+	})
+	p.target.Exec(t, "UPDATE t SET v = 2 WHERE id = 2", "INSERT INTO t VALUES (3, 3)")
+	if code := patient.Wait(t); code != 0 {
+		t.Errorf("exit code %d: %s", code, patient.Stdout())
+	}
+}
+
 func TestVerifyResumes(t *testing.T) {
 	t.Parallel()
 	p := newPair(t, pgproxy.PostgreSQL)
-	mentions(t, p.expect(2, "verify").Stderr, `the target has no stream "replicant"`)
 	p.source.Exec(t, "CREATE TABLE t (id INT PRIMARY KEY, v INT)", "INSERT INTO t SELECT i, 0 FROM "+numbers(3000))
 	p.catchUp()
 	mentions(t, p.expect(2, "verify", "no.such").Stderr, `no table "no.such"`)

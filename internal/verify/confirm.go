@@ -86,7 +86,7 @@ func (j *job) confirmBatch(ctx context.Context, ids []string) (differences []Dif
 		if err != nil {
 			return nil, 0, err
 		}
-		if !view.Passed || earlier != nil && earlier.End.Position == end.Position {
+		if !view.Absent && (!view.Passed || earlier != nil && earlier.End.Position == end.Position) {
 			break // waiting would tell no more: the stream has stopped, or nothing was written during the round
 		}
 		before, earlier = after, view
@@ -99,11 +99,14 @@ func (j *job) confirmBatch(ctx context.Context, ids []string) (differences []Dif
 
 var errRedefined = errors.New("the table was altered or reloaded while it was compared")
 
-// pass waits for a running stream to pass the end of the binlog.
+// pass waits for a running stream to pass the end of the binlog. Without one, it can only let time pass.
 func (j *job) pass(ctx context.Context) (*watch.View, error) {
 	view, err := j.catchUp(ctx, func(v *watch.View) bool { return len(v.Requests) == 0 })
 	if err == nil && j.outdated(view) {
 		err = errRedefined
+	}
+	if err == nil && view.Absent {
+		err = watch.Sleep(ctx, j.Persist/rounds)
 	}
 	return view, err
 }

@@ -71,11 +71,14 @@ func (v *verifier) verifyTable(ctx context.Context, name events.TableName, view 
 			v.forget(name)
 		case err == nil:
 			return report, j.finish(ctx)
-		case mysqlconn.IsMissing(err), mysqlconn.Code(err) == mysql.ER_BAD_FIELD_ERROR:
-			report.Problem = "MySQL's table is not as the stream last saw it: run the stream, and verify again"
+		case !mysqlconn.IsMissing(err) && mysqlconn.Code(err) != mysql.ER_BAD_FIELD_ERROR:
+			return nil, fmt.Errorf("verify %q: %w", name, err)
+		case view.Absent:
+			report.Problem = "it was altered or dropped meanwhile: verify again"
 			return report, nil
 		default:
-			return nil, fmt.Errorf("verify %q: %w", name, err)
+			report.Problem = "MySQL's table is not as the stream last saw it: run the stream, and verify again"
+			return report, nil
 		}
 	}
 	return nil, nil
@@ -96,8 +99,7 @@ func (j *job) run(ctx context.Context) error {
 		return err
 	}
 	if shape == nil {
-		j.entry.Report.Problem = "the target has no table " + printable(j.targetOf(j.name).Name) + ": restore it, then reload it"
-		return nil
+		return j.noteMissingTable(ctx)
 	}
 	t, lacking := newTable(j.definition, shape, j.stream.Mapper)
 	if len(lacking) > 0 {
@@ -115,6 +117,23 @@ func (j *job) run(ctx context.Context) error {
 		return j.compareMultisets(ctx)
 	}
 	return j.compareRanges(ctx)
+}
+
+func (j *job) noteMissingTable(ctx context.Context) error {
+	problem := "the target has no table " + printable(j.targetOf(j.name).Name)
+	if !j.absent {
+		j.entry.Report.Problem = problem + ": restore it, then reload it"
+		return nil
+	}
+	j.missingTables.Add(1)
+	// A receiver hears of a table only with its first row.
+	return retry(ctx, func() error {
+		rows, err := j.stream.Source.Query(ctx, "SELECT 1 FROM "+mysqlconn.Quote(j.name.Database)+"."+mysqlconn.Quote(j.name.Name)+" LIMIT 1")
+		if len(rows) > 0 {
+			j.entry.Report.Problem = problem + ": if it is mapped or left out, pass the same settings as to the process that fills the target"
+		}
+		return err
+	})
 }
 
 func (j *job) readEstimate(ctx context.Context) error {

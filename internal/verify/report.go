@@ -38,6 +38,8 @@ const (
 	Retired StreamStatus = "retired"
 	// Behind means stopped short of the end of the binlog.
 	Behind StreamStatus = "behind"
+	// Absent means that the target is filled by other means than a stream from MySQL.
+	Absent StreamStatus = "absent"
 )
 
 // TableReport is the outcome for one table.
@@ -163,6 +165,7 @@ func printable(name string) string {
 var streamNotes = map[StreamStatus]string{
 	Stopped: "The stream is not running, and has applied all that MySQL has logged.\n",
 	Behind:  "The stream is not running and is behind MySQL, so differences may be changes that it has yet to apply: start it and verify again.\n",
+	Absent:  "No stream of this name fills the target from MySQL, so a target that lags by more than --wait shows differences.\n",
 	Retired: "The stream was retired by cutover, so what was written to either side since then shows as differences.\n",
 }
 

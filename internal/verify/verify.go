@@ -12,6 +12,7 @@ import (
 	"os"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -47,6 +48,8 @@ type Options struct {
 	RowsPerSecond int
 	// MaxListed is how many differences are named for each table.
 	MaxListed int
+	// Persist is how long a row must differ to count, where no stream tells how far behind the target is.
+	Persist time.Duration
 	// Repair asks the stream to read again what differs.
 	Repair bool
 	// Resume goes on from the progress that an unfinished run left in the folder State.
@@ -81,11 +84,14 @@ func (o *Options) validate() error {
 type verifier struct {
 	Options
 	stream    *watch.Stream
+	absent    bool
 	stored    map[events.TableName]*store.Table
 	slots     *semaphore.Weighted
 	limiter   limiter
 	rangeRows int
 	path      string
+	// missingTables counts those that a target without a stream lacks.
+	missingTables atomic.Int64
 
 	mu             sync.Mutex
 	journal        *journal
@@ -151,6 +157,10 @@ func (v *verifier) run(ctx context.Context) (*Report, error) {
 	if v.Repair && view.Retired {
 		return nil, errors.New("the stream was retired by cutover and can repair nothing: leave out --repair")
 	}
+	if v.absent = view.Absent; v.Repair && v.absent {
+		return nil, fault.Usage(fmt.Errorf("no stream %q from MySQL fills the target, so none can repair it: "+
+			"leave out --repair, and use 'replicant reload' on the stream that publishes the tables", v.stream.Stream))
+	}
 	if v.stored, err = v.stream.Tables(ctx); err != nil {
 		return nil, target.Explain(err)
 	}
@@ -171,6 +181,10 @@ func (v *verifier) run(ctx context.Context) (*Report, error) {
 	}
 	if err := group.Wait(); err != nil {
 		return nil, err
+	}
+	if v.missingTables.Load() == int64(len(names)) && v.absent {
+		return nil, fault.Usage(fmt.Errorf("the target has no stream %q, and none of the source's tables: "+
+			"give the same --to, --name and --config as to the process that fills it, or run that first", v.stream.Stream))
 	}
 	report := &Report{Version: reportVersion, Result: Equal, Stream: v.status, Tables: []TableReport{}}
 	for i, t := range tables {
@@ -206,6 +220,8 @@ func (v *verifier) keeper(name events.TableName) string {
 func (v *verifier) noteStream(view *watch.View) {
 	status := Running
 	switch {
+	case view.Absent:
+		status = Absent
 	case view.Retired:
 		status = Retired
 	case !view.Passed:
@@ -213,7 +229,7 @@ func (v *verifier) noteStream(view *watch.View) {
 	case !view.Running:
 		status = Stopped
 	}
-	order := []StreamStatus{Running, Stopped, Behind, Retired}
+	order := []StreamStatus{Running, Stopped, Behind, Retired, Absent}
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	if slices.Index(order, status) > slices.Index(order, v.status) {

@@ -46,7 +46,7 @@ var rules = map[Engine][]rule{
 var (
 	ddl        = regexp.MustCompile(`(?i)^(CREATE|ALTER|DROP|TRUNCATE)\b`)
 	primaryKey = regexp.MustCompile(`PRIMARY KEY \(([^)]*)\)`)
-	asyncIndex = regexp.MustCompile(`^(CREATE (?:UNIQUE )?INDEX) ASYNC `)
+	asyncJob   = regexp.MustCompile(`^(CREATE (?:UNIQUE )?INDEX|ALTER TABLE) ASYNC `)
 	upsert     = regexp.MustCompile(`(?s)^UPSERT INTO ("(?:[^"]|"")*"\."(?:[^"]|"")*") \(((?:"(?:[^"]|"")*"(?:, )?)+)\)`)
 	identifier = regexp.MustCompile(`"(?:[^"]|"")*"`)
 )
@@ -77,8 +77,8 @@ func (l *link) unsupported(sql string) string {
 
 // translate turns the engine's own syntax into PostgreSQL's.
 func (l *link) translate(sql string) string {
-	if l.engine == DSQL && asyncIndex.MatchString(sql) {
-		return "SELECT sys.run_job($ddl$" + asyncIndex.ReplaceAllString(sql, "$1 ") + "$ddl$) AS job_id"
+	if l.engine == DSQL && asyncJob.MatchString(sql) {
+		return "SELECT sys.run_job($ddl$" + asyncJob.ReplaceAllString(sql, "$1 ") + "$ddl$) AS job_id"
 	}
 	match := upsert.FindStringSubmatch(sql)
 	if l.engine != CockroachDB || match == nil {

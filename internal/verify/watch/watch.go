@@ -18,7 +18,11 @@ import (
 	"github.com/replicant-cdc/replicant/internal/target"
 	"github.com/replicant-cdc/replicant/internal/target/mapping"
 	"github.com/replicant-cdc/replicant/internal/target/store"
+	"github.com/replicant-cdc/replicant/offsets"
 )
+
+// positionEntry is in the checkpoint of every stream that has read from MySQL.
+const positionEntry = "position"
 
 // Options names a stream as its run does.
 type Options struct {
@@ -29,6 +33,9 @@ type Options struct {
 	Rules      mapping.Rules
 	// Wait is how long a running stream is given to catch up.
 	Wait time.Duration
+	// List, if set, returns the checkpoint that a new stream would begin with. It stands
+	// in where the target is filled by other means, such as 'replicant apply'.
+	List func(context.Context) (offsets.Checkpoint, error)
 }
 
 // Stream is both ends of a stream. It is safe for concurrent use.
@@ -37,9 +44,12 @@ type Stream struct {
 	Source *Source
 	Mapper *mapping.Mapper
 	wait   time.Duration
+	// listed is what Options.List gave, if the target has no stream from MySQL.
+	listed *state.State
 }
 
-// Open connects, with at most that many connections to each end. It fails if the target has no such stream.
+// Open connects, with at most that many connections to each end.
+// Without Options.List it fails if the target has no such stream.
 func Open(ctx context.Context, o Options, connections int) (*Stream, error) {
 	if o.Source == "" {
 		return nil, fault.Usage(errors.New("no source is given: pass --source mysql://user:password@host:3306/database"))
@@ -60,10 +70,7 @@ func Open(ctx context.Context, o Options, connections int) (*Stream, error) {
 		Store:  store.Store{DB: db, Stream: cmp.Or(o.Name, "replicant")},
 		Mapper: &mapping.Mapper{Rules: o.Rules, Dialect: db.Dialect}, wait: o.Wait,
 	}
-	view, err := s.Look(ctx)
-	if err == nil && view.IsNew() {
-		err = fault.Usage(fmt.Errorf("the target has no stream %q: give the same --to and --name as to 'replicant run', or run that first", s.Stream))
-	}
+	view, err := s.firstLook(ctx, o.List)
 	if err == nil {
 		s.Source, err = openSource(ctx, address, view, connections)
 	}
@@ -72,6 +79,25 @@ func Open(ctx context.Context, o Options, connections int) (*Stream, error) {
 		return nil, err
 	}
 	return s, nil
+}
+
+func (s *Stream) firstLook(ctx context.Context, list func(context.Context) (offsets.Checkpoint, error)) (*View, error) {
+	checkpoint, err := s.Checkpoint(ctx)
+	switch {
+	case err != nil:
+		return nil, target.Explain(err)
+	case checkpoint[positionEntry] != "":
+		return s.Look(ctx)
+	case list == nil:
+		return nil, fault.Usage(fmt.Errorf("the target has no stream %q: give the same --to and --name as to 'replicant run', or run that first", s.Stream))
+	}
+	if checkpoint, err = list(ctx); err != nil {
+		return nil, err
+	}
+	if s.listed, err = state.Load(checkpoint); err != nil {
+		return nil, err
+	}
+	return s.Look(ctx)
 }
 
 // Close ends all connections.
@@ -84,6 +110,8 @@ func (s *Stream) Close() {
 type View struct {
 	*state.State
 	Running, Retired bool
+	// Absent means that no stream from MySQL fills the target, so nothing tells how far behind it is.
+	Absent bool
 	// Passed means that the stream has applied all that MySQL had logged at End. Only CatchUp sets the two.
 	Passed bool
 	End    mysqlconn.Point
@@ -91,6 +119,9 @@ type View struct {
 
 // Look reads the stream's checkpoint.
 func (s *Stream) Look(ctx context.Context) (*View, error) {
+	if s.listed != nil {
+		return &View{State: s.listed, Absent: true}, nil
+	}
 	// The lease is read first, so that the checkpoint of a stream seen stopped is its last.
 	running, err := s.Running(ctx)
 	if err != nil {
@@ -121,12 +152,15 @@ func (s *Stream) CatchUp(ctx context.Context, done func(*View) bool) (*View, err
 		if err != nil {
 			return nil, err
 		}
+		if v.End = end; v.Absent {
+			return v, nil
+		}
 		// Some engines finish a schema change or a reload only after its checkpoint.
 		steps, _, err := s.Plan(ctx)
 		if err != nil {
 			return nil, target.Explain(err)
 		}
-		v.End, v.Passed = end, len(steps) == 0 && s.Source.passed(v.State, end)
+		v.Passed = len(steps) == 0 && s.Source.passed(v.State, end)
 		if v.Passed && (done == nil || done(v)) || !v.Running || !time.Now().Before(deadline) {
 			return v, nil
 		}
