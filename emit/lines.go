@@ -156,10 +156,13 @@ func (l *Lines) Requests(ctx context.Context) (offsets.Checkpoint, error) { retu
 // Conversions counts the values replaced as Options.ZeroDates allows. Any goroutine may call it.
 func (l *Lines) Conversions() uint64 { return l.encoder.Conversions() }
 
-// retryWhenFull marks the one disk error that an operator can mend while the stream waits.
+// retryWhenFull marks the disk errors that an operator can mend while the stream waits.
 func retryWhenFull(err error) error {
 	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
 		return fault.Transient(fmt.Errorf("%w; free some space, nothing is lost", err))
+	}
+	if errors.Is(err, syscall.EFBIG) {
+		return fault.Transient(fmt.Errorf("%w; raise the limit on file sizes (ulimit -f), nothing is lost", err))
 	}
 	return err
 }

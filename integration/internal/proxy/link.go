@@ -26,6 +26,8 @@ type link struct {
 	ctx    context.Context // ends when the link is dropped
 	cancel context.CancelFunc
 	client *net.TCPConn
+	// request is the client's latest chunk. The proxy's lock guards it.
+	request []byte
 }
 
 // chunk is data in flight.
@@ -112,6 +114,9 @@ func (p *Proxy) receive(l *link, way direction, from *net.TCPConn, queue chan<- 
 		}
 		last = last || err != nil
 		p.mu.Lock()
+		if way == toServer {
+			l.request = data
+		}
 		due := time.Now().Add(p.latency / 2)
 		p.mu.Unlock()
 		select {

@@ -95,10 +95,23 @@ func (p *Proxy) Retarget(target string) { p.update(func() { p.target = target })
 // FlipByte inverts one byte from the server: on the first connection to carry more than n further
 // bytes, the one that follows those n. The channel is closed when that happens. It replaces an
 // earlier FlipByte or CutAfter that has not happened.
-func (p *Proxy) FlipByte(n int) <-chan struct{} { return p.arm(n, false) }
+func (p *Proxy) FlipByte(n int) <-chan struct{} { return p.arm(&trap{after: n}) }
 
 // CutAfter is like FlipByte, but closes the connection in that byte's place.
-func (p *Proxy) CutAfter(n int) <-chan struct{} { return p.arm(n, true) }
+func (p *Proxy) CutAfter(n int) <-chan struct{} { return p.arm(&trap{after: n, cut: true}) }
+
+// FlipReplyTo is FlipByte for the connections whose latest request, as one read gave it, choose picks.
+func (p *Proxy) FlipReplyTo(choose func(request []byte) bool, n int) <-chan struct{} {
+	return p.arm(&trap{after: n, choose: choose})
+}
+
+// LoseReplyTo lets a request that choose picks take effect, and closes its connection in the reply's place.
+func (p *Proxy) LoseReplyTo(choose func(request []byte) bool) <-chan struct{} {
+	return p.arm(&trap{cut: true, choose: choose})
+}
+
+// Disarm calls off a flip or a cut that has not happened.
+func (p *Proxy) Disarm() { p.update(func() { p.trap = nil }) }
 
 func (p *Proxy) update(change func()) {
 	p.mu.Lock()

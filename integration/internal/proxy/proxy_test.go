@@ -165,6 +165,21 @@ func TestCutAfter(t *testing.T) {
 	<-cut
 }
 
+func TestLoseReplyToWaitsForItsRequest(t *testing.T) {
+	p, target := start(t)
+	client, server := connect(t, p, target)
+	lost := p.LoseReplyTo(func(request []byte) bool { return string(request) == "!" })
+	client.send("?")
+	server.expect("?")
+	server.send("kept")
+	client.expect("kept")
+	client.send("!")
+	server.expect("!")
+	server.send("lost")
+	client.expectClosed()
+	<-lost
+}
+
 func TestLatency(t *testing.T) {
 	const latency = 60 * time.Millisecond
 	p, target := start(t)

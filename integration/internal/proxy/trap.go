@@ -4,12 +4,13 @@ package proxy
 type trap struct {
 	after  int
 	cut    bool
+	choose func(request []byte) bool // nil picks every link
 	passed map[*link]int // bytes from the server since the trap was set
 	sprung chan struct{}
 }
 
-func (p *Proxy) arm(after int, cut bool) <-chan struct{} {
-	t := &trap{after: after, cut: cut, passed: map[*link]int{}, sprung: make(chan struct{})}
+func (p *Proxy) arm(t *trap) <-chan struct{} {
+	t.passed, t.sprung = map[*link]int{}, make(chan struct{})
 	p.update(func() { p.trap = t })
 	return t.sprung
 }
@@ -19,7 +20,7 @@ func (p *Proxy) tamper(l *link, data []byte) (deliver []byte, last bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	t := p.trap
-	if t == nil {
+	if t == nil || len(data) == 0 || t.choose != nil && !t.choose(l.request) {
 		return data, false
 	}
 	at := t.after - t.passed[l]
