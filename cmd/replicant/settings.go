@@ -12,24 +12,28 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/replicant-cdc/replicant/internal/config"
+	"github.com/replicant-cdc/replicant/internal/connector"
 	"github.com/replicant-cdc/replicant/internal/fault"
 )
 
-const untilCaughtUp, takeoverFlag = "until-caught-up", "takeover"
+const untilCaughtUp, takeoverFlag, configFlag = "until-caught-up", "takeover", "config"
 
 // streamFlags name a stream. Every verb takes them all, so that a command line works with another verb in front.
 var streamFlags = []struct{ name, setting, usage string }{
 	{"source", "source.url", "mysql://user:password@host:3306[/database], or file:GLOB for archived binlogs"},
-	{"to", "to", "stdout (default), file:PATH, kafka://host:9092[/topic] or postgresql://..."},
+	{"to", "to", "stdout (default), file:PATH, kafka://host:9092[/topic], postgresql://... or http(s)://..."},
 	{"name", "name", `the stream's name, which starts its topics' names (default "replicant")`},
 	{"state", "state", `folder for the checkpoint of stdout and files (default "./replicant-state")`},
-	{"include", "source.include", "tables to capture, as 'db.table,db2.*' (default all)"},
+	{"include", "source.include", "tables to capture, as 'db.table,db2.*,/regexp/' (default all)"},
 	{"exclude", "source.exclude", "tables to leave out"},
-	{"format", "format", "debezium (default) or debezium-schema"},
+	{"format", "format", "debezium (default), debezium-schema, avro, protobuf, jsonschema, changefeed or recordbus"},
+	{"key-format", "key_format", "the format of keys, if it is not that of values"},
+	{"registry", "registry.url", "URL of the Schema Registry, for avro, protobuf and jsonschema"},
 	{"snapshot", "source.snapshot", "initial (default): copy, then stream; never: only stream; only: only copy"},
 	{untilCaughtUp, "source.until_caught_up", "exit once all that was committed before the start is delivered"},
 	{"listen", "listen.address", "serve the status page, metrics and health checks on this address, such as 127.0.0.1:8083"},
 	{takeoverFlag, "takeover.enabled", "go on from where a stopped Debezium connector left off"},
+	{"takeover-offset", "takeover.offset", "that connector's offset as JSON, in place of Kafka Connect's offset topic"},
 }
 
 func isList(flag string) bool { return flag == "include" || flag == "exclude" }
@@ -48,37 +52,112 @@ func addStreamFlags(cmd *cobra.Command) *cobra.Command {
 			flags.String(f.name, "", f.usage)
 		}
 	}
-	flags.String("config", "", "TOML file with further settings; see config.example.toml")
+	flags.String(configFlag, "", "settings as TOML (see config.example.toml), a Debezium connector's JSON or .properties, or recordbus's")
 	return cmd
 }
 
 // loadConfig gathers the settings, and a logger that writes to logs.
 func loadConfig(cmd *cobra.Command, logs io.Writer) (*config.Config, error) {
-	c := new(config.Config)
-	if path := cmp.Or(cmd.Flag("config").Value.String(), os.Getenv(config.Variable("config"))); path != "" {
-		if err := c.LoadFile(path); err != nil {
-			return nil, fault.Usage(err)
+	c, err := gather(cmd)
+	if err != nil {
+		return nil, fault.Usage(err)
+	}
+	problems := []error{c.Resolve(), checkPublishing(cmd, c)}
+	logger, err := newLogger(c.Log, logs)
+	if err = errors.Join(append(problems, err)...); err != nil {
+		return nil, fault.Usage(err)
+	}
+	c.Name, c.Target.Name, c.StateDir, c.Version = c.Stream, c.Stream, c.State, version
+	c.Logger, c.Source.Logger, c.Target.Logger = logger, logger, logger
+	for _, note := range c.Notes {
+		if note.Kind == config.NotNeeded && cmd.Name() == "run" {
+			logger.Info("a property is not needed", "property", note.Text)
 		}
 	}
+	return c, nil
+}
+
+// gather reads the file, the variables and the flags. References in them are left as they are.
+func gather(cmd *cobra.Command) (*config.Config, error) {
+	override := func(c *config.Config) error { return errors.Join(applyVariables(c), applyFlags(cmd, c)) }
+	c := new(config.Config)
+	if path := cmp.Or(cmd.Flag(configFlag).Value.String(), os.Getenv(config.Variable(configFlag))); path != "" {
+		file, err := config.ReadFile(path)
+		if err != nil {
+			return nil, fmt.Errorf("cannot read the configuration: %w", err)
+		}
+		if connector.Recognizes(file) {
+			return loadConnector(file, override)
+		}
+		if err := c.LoadTOML(file); err != nil {
+			return nil, err
+		}
+	}
+	return c, override(c)
+}
+
+// loadConnector looks at the overrides twice, since what a connector file means depends on where the stream goes.
+func loadConnector(file config.File, override func(*config.Config) error) (*config.Config, error) {
+	var given config.Config
+	if err := override(&given); err != nil {
+		return nil, err
+	}
+	c, err := connector.Load(file, given.To)
+	if err != nil {
+		return nil, err
+	}
+	return c, override(c)
+}
+
+func applyVariables(c *config.Config) error {
 	problems := []error{c.LoadVariables(os.Getenv)}
 	for _, f := range streamFlags {
-		text, given := os.Getenv(config.Variable(f.name)), cmd.Flags().Changed(f.name)
-		if given && isList(f.name) {
-			list, _ := cmd.Flags().GetStringSlice(f.name) // it was declared as one
-			text = strings.Join(list, ",")
-		} else if given {
-			text = cmd.Flag(f.name).Value.String()
-		}
-		if given || text != "" {
+		if text := os.Getenv(config.Variable(f.name)); text != "" && config.Variable(f.name) != config.Variable(f.setting) {
 			if err := c.Set(f.setting, text); err != nil {
 				problems = append(problems, fmt.Errorf("%s: %w", config.Variable(f.name), err))
 			}
 		}
 	}
-	logger, err := newLogger(c.Log, logs)
-	c.Name, c.Target.Name, c.StateDir, c.Version = c.Stream, c.Stream, c.State, version
-	c.Logger, c.Source.Logger, c.Target.Logger = logger, logger, logger
-	return c, fault.Usage(errors.Join(append(problems, err)...))
+	return errors.Join(problems...)
+}
+
+func applyFlags(cmd *cobra.Command, c *config.Config) error {
+	var problems []error
+	for _, f := range streamFlags {
+		if !cmd.Flags().Changed(f.name) {
+			continue
+		}
+		text := cmd.Flag(f.name).Value.String()
+		if isList(f.name) {
+			list, _ := cmd.Flags().GetStringSlice(f.name) // it was declared as one
+			text = strings.Join(list, ",")
+		}
+		if err := c.Set(f.setting, text); err != nil {
+			problems = append(problems, fmt.Errorf("--%s: %w", f.name, err))
+		}
+	}
+	return errors.Join(problems...)
+}
+
+// checkPublishing refuses to deliver rows in another shape than the settings ask for. Verbs that deliver none need no format.
+func checkPublishing(cmd *cobra.Command, c *config.Config) error {
+	delivers := cmd.Name() == "run" || cmd.Name() == "check"
+	if delivers && isSQL(c.To) && len(c.Columns.Include)+len(c.Columns.Exclude)+len(c.Columns.Masks)+len(c.Transforms) > 0 {
+		return errors.New("column lists, masks and transforms shape published records, and a SQL target would get the rows whole: " +
+			"remove them, and see target.columns")
+	}
+	const formats = "debezium-schema (JsonConverter), debezium (with schemas.enable=false), avro, protobuf or jsonschema"
+	switch {
+	case c.Format != config.UnknownFormat && c.KeyFormat != config.UnknownFormat:
+	case !delivers || isSQL(c.To):
+		c.Format, c.KeyFormat = "", ""
+	case c.Format == config.UnknownFormat:
+		return errors.New("the connector file has no value.converter, so its worker chose the format: pass --format with " + formats)
+	default:
+		return errors.New("the connector file has no key.converter, so its worker chose the format of keys: " +
+			"pass --key-format, or --format for keys and values, with " + formats)
+	}
+	return nil
 }
 
 func newLogger(settings config.Log, out io.Writer) (*slog.Logger, error) {

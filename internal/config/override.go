@@ -13,6 +13,8 @@ import (
 // VariablePrefix starts the name of every environment variable that is read.
 const VariablePrefix = "REPLICANT_"
 
+const durationForm = `a time with a unit, such as "500ms", "30s", "5m" or "1h30m"`
+
 // Variable returns the environment variable for a setting or a flag.
 func Variable(name string) string {
 	return VariablePrefix + strings.ToUpper(strings.NewReplacer(".", "_", "-", "_").Replace(name))
@@ -34,6 +36,10 @@ func (c *Config) LoadVariables(lookup func(string) string) error {
 // Set gives a setting the value that text spells. A list is separated by commas.
 func (c *Config) Set(name, text string) error {
 	value := c.settings()[name]
+	c.SnapshotInherited = c.SnapshotInherited && name != "source.snapshot"
+	if name == "format" && c.KeyFormat == UnknownFormat {
+		c.KeyFormat = ""
+	}
 	if value.Kind() == reflect.Pointer {
 		value.Set(reflect.New(value.Type().Elem()))
 		value = value.Elem()
@@ -45,7 +51,7 @@ func (c *Config) Set(name, text string) error {
 	case value.Type() == reflect.TypeFor[time.Duration]():
 		d, err := time.ParseDuration(text)
 		value.SetInt(int64(d))
-		return explain(err == nil, text, "a time such as 30s")
+		return explain(err == nil, text, durationForm)
 	case value.Kind() == reflect.String:
 		value.SetString(text)
 		return nil

@@ -9,12 +9,7 @@ import (
 
 // suggest names the setting or table that a misspelt or misplaced name most likely means.
 func suggest(name string) string {
-	known := slices.Sorted(maps.Keys(new(Config).settings()))
-	for _, setting := range known {
-		if dot := strings.LastIndexByte(setting, '.'); dot > 0 {
-			known = append(known, setting[:dot])
-		}
-	}
+	known := slices.Sorted(maps.Keys(fields()))
 	leaf := func(name string) string { return name[strings.LastIndexByte(name, '.')+1:] }
 	cost := func(setting string) int { return min(distance(name, setting), 1+distance(leaf(name), leaf(setting))) }
 	nearest := slices.MinFunc(known, func(a, b string) int { return cost(a) - cost(b) })
@@ -24,8 +19,18 @@ func suggest(name string) string {
 	return fmt.Sprintf("did you mean %q?", nearest)
 }
 
+// Nearest returns the known name that is most like name, unless none is near.
+func Nearest(name string, known []string) (nearest string, near bool) {
+	folded := strings.ToLower(strings.NewReplacer("_", ".", "-", ".").Replace(name))
+	cost := func(other string) int { return distance(folded, strings.ToLower(other)) }
+	nearest = slices.MinFunc(slices.Sorted(slices.Values(known)), func(a, b string) int { return cost(a) - cost(b) })
+	return nearest, cost(nearest) <= max(2, len(name)/3)
+}
+
 // distance counts the characters to insert, delete or replace to turn a into b.
 func distance(a, b string) int {
+	const longestName = 200 // bounds the work on a line that is no name at all
+	a = a[:min(len(a), longestName)]
 	row := make([]int, len(b)+1)
 	for j := range row {
 		row[j] = j

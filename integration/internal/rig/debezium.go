@@ -63,6 +63,7 @@ type DebeziumServer struct {
 type peerRequest struct {
 	ID         string            `json:"id"`
 	Output     string            `json:"output"`
+	Placement  bool              `json:"placement"`
 	Properties map[string]string `json:"properties"`
 }
 

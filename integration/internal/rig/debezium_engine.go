@@ -19,6 +19,8 @@ type EngineOptions struct {
 	Properties map[string]string
 	// Output is a file to append to in place of the engine's own, such as os.DevNull.
 	Output string
+	// Placement adds "partition" and "timestamp" to each line: null where they are left to the producer.
+	Placement bool
 	// Resume is a stopped engine whose offset and schema history this one goes on from.
 	Resume *Engine
 }
@@ -67,7 +69,7 @@ func (s *DebeziumServer) Start(t T, options EngineOptions) *Engine {
 		"custom.metric.tags": "engine=" + e.id,
 	}
 	maps.Copy(properties, options.Properties)
-	Must(t, s.call(context.Background(), http.MethodPost, "/start", peerRequest{e.id, e.Output, properties}, nil))
+	Must(t, s.call(context.Background(), http.MethodPost, "/start", peerRequest{e.id, e.Output, options.Placement, properties}, nil))
 	t.Cleanup(func() { _ = e.call("/stop", nil) }) // the JVM may be gone
 	return e
 }

@@ -28,7 +28,7 @@ class Peer {
     static final ObjectMapper JSON = new ObjectMapper();
     static final Map<String, Engine> ENGINES = new ConcurrentHashMap<>();
 
-    record Request(String id, String output, Map<String, String> properties) {}
+    record Request(String id, String output, boolean placement, Map<String, String> properties) {}
 
     record Status(long records, boolean streaming, boolean ended, String failure, String offset) {}
 
@@ -90,7 +90,7 @@ class Engine implements DebeziumEngine.ChangeConsumer<ChangeEvent<SourceRecord, 
 
     Engine(Peer.Request request) throws Exception {
         this.request = request;
-        format = new LineFormat(request.properties());
+        format = new LineFormat(request.properties(), request.placement());
         out = new BufferedOutputStream(new FileOutputStream(request.output(), true), 1 << 20);
         Properties properties = new Properties();
         properties.putAll(request.properties());
@@ -164,9 +164,11 @@ class Engine implements DebeziumEngine.ChangeConsumer<ChangeEvent<SourceRecord, 
 /** Writes a record as replicant's stdout does, from the bytes that Kafka Connect would send. */
 class LineFormat {
     final Converter keys, values;
+    final boolean placement;
     final SimpleHeaderConverter headers = new SimpleHeaderConverter();
 
-    LineFormat(Map<String, String> properties) throws ReflectiveOperationException {
+    LineFormat(Map<String, String> properties, boolean placement) throws ReflectiveOperationException {
+        this.placement = placement;
         keys = converter(properties, "key.converter");
         values = converter(properties, "value.converter");
     }
@@ -190,6 +192,9 @@ class LineFormat {
         write(line, "{\"topic\":", utf8(r.topic()), false);
         write(line, ",\"key\":", key, keys instanceof JsonConverter);
         write(line, ",\"value\":", value, values instanceof JsonConverter);
+        if (placement) {
+            line.writeBytes(utf8(",\"partition\":" + r.kafkaPartition() + ",\"timestamp\":" + r.timestamp()));
+        }
         String separator = ",\"headers\":{";
         for (Header header : r.headers()) {
             byte[] text = headers.fromConnectHeader(r.topic(), header.key(), header.schema(), header.value());

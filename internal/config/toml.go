@@ -1,0 +1,140 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"reflect"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/BurntSushi/toml"
+)
+
+// LoadFile reads a TOML file into c.
+func (c *Config) LoadFile(path string) error {
+	file, err := ReadFile(path)
+	if err != nil {
+		return err
+	}
+	return c.LoadTOML(file)
+}
+
+// LoadTOML takes the settings in a TOML file.
+func (c *Config) LoadTOML(file File) error {
+	if err := file.RequireUnicode(); err != nil {
+		return err
+	}
+	meta, err := toml.Decode(file.Text, c)
+	if syntax, ok := errors.AsType[toml.ParseError](err); ok {
+		return file.Errorf(syntax.Position.Line, "%s", describeSyntax(file, syntax))
+	}
+	if err != nil {
+		return describeMismatch(file, err)
+	}
+	var problems []error
+	var reported string
+	for _, key := range meta.Undecoded() {
+		if name := key.String(); reported == "" || !strings.HasPrefix(name, reported+".") {
+			reported = name
+			problems = append(problems, file.Errorf(lineOf(file.Text, key), "unknown setting %q; %s", name, suggest(name)))
+		}
+	}
+	settings := c.settings()
+	for _, key := range meta.Keys() {
+		if value, known := settings[key.String()]; known {
+			if advice := misread(value, meta.Type(key...)); advice != "" {
+				problems = append(problems, file.Errorf(lineOf(file.Text, key), "%s %s", key, advice))
+			}
+		}
+	}
+	return errors.Join(problems...)
+}
+
+// misread catches what the parser takes in silence: a bare number as nanoseconds, and any value as an empty table.
+func misread(value reflect.Value, written string) (advice string) {
+	switch {
+	case value.Type() == reflect.TypeFor[time.Duration]() && written == "Integer" && !value.IsZero():
+		return "lacks a unit: write " + durationForm
+	case value.Kind() == reflect.Map && written != "Hash":
+		return `must be a table, such as { name = "value" }`
+	}
+	return ""
+}
+
+// describeSyntax keeps the parser from quoting a line that may hold a secret.
+func describeSyntax(file File, err toml.ParseError) string {
+	line := file.Line(err.Position.Line)
+	name, _, _ := strings.Cut(line, "=")
+	fields := fields()
+	switch field := fields[err.LastKey]; {
+	case strings.HasPrefix(err.Message, "Key '"): // given twice; only the key is quoted
+		return err.Message
+	case strings.ContainsAny(line, "“”‘’"):
+		return "the line has typographic quotes: write ' or \" in their place"
+	case field.Type == reflect.TypeFor[time.Duration]():
+		return fmt.Sprintf("%s must be %s", err.LastKey, durationForm)
+	case isURLSetting(err.LastKey):
+		return fmt.Sprintf("%s is not a TOML string: put the URL between single quotes", err.LastKey)
+	case strings.Contains(line, "://") || secretName.MatchString(name) || inSecret(fields, err.LastKey):
+		return "the line is not valid TOML, and is not shown since it may hold a secret: write name = 'value', with single quotes"
+	case strings.Contains(err.Message, "escape"):
+		return err.Message + "; between single quotes a backslash needs no escape"
+	}
+	return err.Message
+}
+
+var mismatch = regexp.MustCompile(`^toml: line (\d+) \(last key "(.*)"\): (?:incompatible types|type mismatch)`)
+
+// describeMismatch says in a setting's own terms what the parser says in Go's.
+func describeMismatch(file File, err error) error {
+	if match := mismatch.FindStringSubmatch(err.Error()); match != nil {
+		if field, known := fields()[match[2]]; known {
+			return fmt.Errorf("%s:%s: %s must be %s", file.Path, match[1], match[2], describeType(match[2], field.Type))
+		}
+	}
+	return fmt.Errorf("%s: %s", file.Path, strings.TrimPrefix(err.Error(), "toml: "))
+}
+
+func describeType(name string, t reflect.Type) string {
+	if t.Kind() == reflect.Pointer {
+		t = t.Elem()
+	}
+	switch kind := t.Kind(); {
+	case t == reflect.TypeFor[time.Duration]():
+		return durationForm
+	case kind == reflect.Bool:
+		return "true or false, without quotes"
+	case kind == reflect.String:
+		return "text between quotes"
+	case t == reflect.TypeFor[[]string]():
+		return `a list, such as ["a", "b"]`
+	case kind == reflect.Slice:
+		return "a list of tables, each under [[" + name + "]]"
+	case kind == reflect.Struct, kind == reflect.Map:
+		return "a table, under [" + name + "]"
+	}
+	return "a whole number, without quotes"
+}
+
+// lineOf finds a key's line, which the parser does not tell for keys that it could not place.
+func lineOf(text string, key toml.Key) int {
+	last := regexp.QuoteMeta(key[len(key)-1])
+	mention := regexp.MustCompile(`^[^#=]*(^|[\s.\["'])` + last + `["']?\s*[=.\]]`)
+	table, first := "", 0
+	for i, line := range strings.Split(text, "\n") {
+		if header, _, ok := strings.Cut(strings.TrimSpace(line), "]"); ok && strings.HasPrefix(header, "[") {
+			table = strings.Trim(header, "[ ")
+		}
+		if !mention.MatchString(line) {
+			continue
+		}
+		if table == key.String() || table == key[:len(key)-1].String() {
+			return i + 1
+		}
+		if first == 0 {
+			first = i + 1
+		}
+	}
+	return max(first, 1)
+}
