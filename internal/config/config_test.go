@@ -10,6 +10,7 @@ import (
 
 	"github.com/BurntSushi/toml"
 	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/encoding/unicode/utf32"
 
 	"github.com/replicant-cdc/replicant/apply"
 	"github.com/replicant-cdc/replicant/emit"
@@ -49,7 +50,9 @@ func TestExampleShowsEverySettingAndIsValid(t *testing.T) {
 func TestFilesAsEditorsSaveThem(t *testing.T) {
 	const text = "name = 'é'\r\n[source.copy]\r\ncycle = '90s'\r\nrange_size = '2 MiB'\r\n"
 	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(text)
-	for _, saved := range []string{text, "\uFEFF" + text, utf16} {
+	unmarked, _ := unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM).NewEncoder().String(text)
+	wide, _ := utf32.UTF32(utf32.LittleEndian, utf32.UseBOM).NewEncoder().String(text)
+	for _, saved := range []string{text, "\uFEFF" + text, utf16, unmarked, wide, strings.ReplaceAll(text, "\n", "")} {
 		c, err := load(t, saved)
 		if err != nil || c.Stream != "é" || c.Source.Copy.Cycle != 90*time.Second || c.Source.Copy.RangeSize != 2<<20 {
 			t.Errorf("%q gives %+v, %v", saved, c.Source.Copy, err)
@@ -64,6 +67,17 @@ func TestMistakesNameTheirLineAndFix(t *testing.T) {
 		"xyzzy = 1":                                         `c.toml:1: unknown setting "xyzzy"; config.example.toml lists them all`,
 		"[source]\nurl = mysql://me:secret@host":            "c.toml:2: source.url is not a TOML string: put the URL between single quotes",
 		"[source.copy]\nrange_size = '8 megs'":              "add KB, MB, GB, KiB, MiB or GiB",
+		"[[transforms]]\ntype = 'route'\nregx = 'a'":        `c.toml:3: unknown setting "transforms.regx"; did you mean "transforms.regex"?`,
+		"[source]\ntimeout = 30":                            "c.toml:2: source.timeout lacks a unit: write " + durationForm,
+		"[source]\ntimeout = 30s":                           "c.toml:2: source.timeout must be " + durationForm,
+		"[source]\ntimeout = '5 min'":                       "c.toml:2: source.timeout must be " + durationForm,
+		"[source]\ninclude = 'a.b'":                         `c.toml:2: source.include must be a list, such as ["a", "b"]`,
+		"tombstones = 'no'":                                 "c.toml:1: tombstones must be true or false, without quotes",
+		"source.copy.where = 'id > 1'":                      `c.toml:1: source.copy.where must be a table, such as { name = "value" }`,
+		"[kafka.sasl]\npassword = hunter2":                  "may hold a secret: write name = 'value', with single quotes",
+		"[http.headers]\nX = hunter2":                       "may hold a secret: write name = 'value', with single quotes",
+		"name = “a”":                                        `c.toml:1: the line has typographic quotes: write ' or " in their place`,
+		"\nname = 'caf\xe9'":                                "c.toml:2: the line is not UTF-8: save the file as UTF-8",
 	} {
 		if _, err := load(t, text); err == nil || !strings.HasSuffix(err.Error(), want) {
 			t.Errorf("%q gives %v, want %s", text, err, want)
