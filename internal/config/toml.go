@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/BurntSushi/toml"
+
+	"github.com/replicant-cdc/replicant/internal/units"
 )
 
 // LoadFile reads a TOML file into c.
@@ -67,16 +69,23 @@ func describeSyntax(file File, err toml.ParseError) string {
 	line := file.Line(err.Position.Line)
 	name, _, _ := strings.Cut(line, "=")
 	fields := fields()
-	switch field := fields[err.LastKey]; {
+	setting := err.LastKey
+	// After a value that seemed complete, the parser names only its table.
+	if inner := strings.TrimPrefix(setting+"."+strings.TrimSpace(name), "."); fields[inner].Type != nil {
+		setting = inner
+	}
+	switch field := fields[setting]; {
 	case strings.HasPrefix(err.Message, "Key '"): // given twice; only the key is quoted
 		return err.Message
 	case strings.ContainsAny(line, "“”‘’"):
 		return "the line has typographic quotes: write ' or \" in their place"
 	case field.Type == reflect.TypeFor[time.Duration]():
-		return fmt.Sprintf("%s must be %s", err.LastKey, durationForm)
-	case isURLSetting(err.LastKey):
-		return fmt.Sprintf("%s is not a TOML string: put the URL between single quotes", err.LastKey)
-	case strings.Contains(line, "://") || secretName.MatchString(name) || inSecret(fields, err.LastKey):
+		return fmt.Sprintf("%s must be %s", setting, durationForm)
+	case field.Type == reflect.TypeFor[units.Size]() && !strings.ContainsAny(line, `'"`):
+		return setting + ` must be a number of bytes, or a size between quotes, such as "8MiB"`
+	case isURLSetting(setting):
+		return fmt.Sprintf("%s is not a TOML string: put the URL between single quotes", setting)
+	case strings.Contains(line, "://") || secretName.MatchString(name) || inSecret(fields, setting):
 		return "the line is not valid TOML, and is not shown since it may hold a secret: write name = 'value', with single quotes"
 	case strings.Contains(err.Message, "escape"):
 		return err.Message + "; between single quotes a backslash needs no escape"
