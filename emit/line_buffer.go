@@ -14,11 +14,13 @@ const (
 	maxIdleBuffer = 4 << 20
 )
 
-// lineBuffer is a format.Output for formats whose keys and values are JSON. It writes only whole lines.
+// lineBuffer is a format.Output that writes each record as a line of JSON, and only whole lines.
 type lineBuffer struct {
 	w          io.Writer
 	lines      []byte
 	valueStart int
+	// value holds a value that is not JSON while it is quoted.
+	value []byte
 }
 
 func newLineBuffer(w io.Writer) *lineBuffer {
@@ -27,22 +29,21 @@ func newLineBuffer(w io.Writer) *lineBuffer {
 
 func (b *lineBuffer) Begin(r *format.Record) []byte {
 	dst := append(append(append(b.lines, `{"topic":"`...), r.Topic...), `","key":`...)
-	if len(r.Key) == 0 {
-		dst = append(dst, "null"...)
-	}
-	dst = append(append(dst, r.Key...), `,"value":`...)
+	dst = append(appendAsJSON(dst, r.Key, r.KeyForm, r.EmptyKey), `,"value":`...)
 	b.valueStart = len(dst)
 	return dst
 }
 
 func (b *lineBuffer) End(r *format.Record, dst []byte) error {
-	if len(dst) == b.valueStart {
-		dst = append(dst, "null"...)
+	if len(dst) == b.valueStart || r.ValueForm != format.JSON {
+		b.value = append(b.value[:0], dst[b.valueStart:]...)
+		dst = appendAsJSON(dst[:b.valueStart], b.value, r.ValueForm, r.EmptyValue)
 	}
 	if len(r.Headers) > 0 {
 		separator := `,"headers":{`
 		for _, h := range r.Headers {
-			dst = append(append(jsontext.AppendString(append(dst, separator...), h.Name), ':'), h.Value...)
+			dst = append(jsontext.AppendString(append(dst, separator...), h.Name), ':')
+			dst = appendAsJSON(dst, h.Value, h.Form, h.Value != nil)
 			separator = ","
 		}
 		dst = append(dst, '}')
@@ -52,6 +53,20 @@ func (b *lineBuffer) End(r *format.Record, dst []byte) error {
 		return nil
 	}
 	return b.flush()
+}
+
+// appendAsJSON makes a string of text, and of binary data in base64. No bytes are null, unless they are empty.
+func appendAsJSON(dst, data []byte, form format.Form, empty bool) []byte {
+	switch {
+	case len(data) == 0 && !empty:
+		return append(dst, "null"...)
+	case form == format.Text:
+		return jsontext.AppendText(dst, data)
+	case form == format.Binary:
+		return jsontext.AppendBase64(dst, data)
+	default:
+		return append(dst, data...)
+	}
 }
 
 func (b *lineBuffer) flush() error {

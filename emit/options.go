@@ -13,7 +13,6 @@ import (
 
 	"github.com/replicant-cdc/replicant/internal/fault"
 	"github.com/replicant-cdc/replicant/internal/format"
-	"github.com/replicant-cdc/replicant/internal/format/debezium"
 )
 
 // maxNameLength leaves room in a topic's name for what is added to the stream's.
@@ -53,8 +52,6 @@ type Options struct {
 	SkipUnchanged bool `toml:"skip_unchanged"`
 	// HeartbeatInterval is the time between heartbeat records. Zero means none.
 	HeartbeatInterval time.Duration `toml:"heartbeat_interval"`
-	// IncludeQuery publishes each row's statement as source.query. The source must capture statements.
-	IncludeQuery bool `toml:"include_query"`
 	// IncludeComments publishes the comments of tables and columns.
 	IncludeComments bool `toml:"include_comments"`
 	// ContextHeaders adds the four __debezium.context headers.
@@ -89,28 +86,9 @@ func (o Options) withDefaults() Options {
 	o.StateDir = cmp.Or(o.StateDir, "replicant-state")
 	o.Logger = cmp.Or(o.Logger, slog.Default())
 	o.Format = cmp.Or(o.Format, "debezium")
+	o.KeyFormat = cmp.Or(o.KeyFormat, o.Format)
 	o.ZeroDates = cmp.Or(o.ZeroDates, "null")
 	return o
-}
-
-// encoder checks the settings and returns their format. A topic takes the rows of all tables.
-func (o Options) encoder(topic string) (format.Encoder, error) {
-	if err := checkTopicName("name", o.Name, maxNameLength); err != nil {
-		return nil, err
-	}
-	if o.ZeroDates != "null" && o.ZeroDates != "stop" {
-		return nil, usagef(`zero_dates is %q: use "null" or "stop"`, o.ZeroDates)
-	}
-	switch o.Format {
-	case "debezium", "debezium-schema":
-		return debezium.NewEncoder(debezium.Options{
-			Name: o.Name, Version: o.Version, Topic: topic, Schemas: o.Format == "debezium-schema",
-			Transactions: isOn(o.Transactions), SchemaChanges: isOn(o.SchemaChanges), Tombstones: isOn(o.Tombstones),
-			StopAtZeroDate: o.ZeroDates == "stop", Logger: o.Logger, Now: time.Now,
-		}), nil
-	default:
-		return nil, usagef(`format is %q: use "debezium" or "debezium-schema"`, o.Format)
-	}
 }
 
 func isOn(setting *bool) bool { return setting == nil || *setting }

@@ -19,7 +19,7 @@ type JSON struct {
 }
 
 // Traits describes the format.
-func (JSON) Traits() Traits { return Traits{Form: format.JSON, Sparse: true} }
+func (JSON) Traits() Traits { return Traits{Form: format.JSON, Sparse: true, WritesNull: true} }
 
 // Bind never fails.
 func (j JSON) Bind(_ context.Context, use Use) (*Codec, error) {
@@ -80,7 +80,11 @@ func (w *jsonWriter) Uint(dst []byte, n uint64) []byte {
 }
 
 func (w *jsonWriter) Float(dst []byte, f float64) []byte {
-	return jsontext.AppendFloat(append(dst, w.lead...), f, w.floatSize)
+	size := w.floatSize
+	if float64(float32(f)) != f { // a REAL keeps its digits, though its schema says float
+		size = 64
+	}
+	return jsontext.AppendFloat(append(dst, w.lead...), f, size)
 }
 
 func (w *jsonWriter) Bytes(dst, data []byte) []byte {

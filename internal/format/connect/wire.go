@@ -19,7 +19,7 @@ type Wire interface {
 }
 
 // Use is a schema as that of a topic's keys or values. The schema need not be a
-// struct, and may be optional, but a null key or value never reaches a codec.
+// struct, and may be optional, but a null key or value reaches only a codec that WritesNull.
 type Use struct {
 	Topic  string
 	Key    bool
@@ -33,6 +33,8 @@ type Traits struct {
 	// Sparse means that a field may be left out of a message, and of the schema that
 	// is bound for it. Otherwise a value that the binlog left out stops the stream.
 	Sparse bool
+	// WritesNull means that a null key or value that has a schema is written, not left as Kafka's null.
+	WritesNull bool
 }
 
 // Codec writes messages of one schema: Prefix, what Root appends, then Suffix.

@@ -1,7 +1,7 @@
 package debezium
 
 import (
-	"encoding/base64"
+	"bytes"
 	"math/big"
 	"strings"
 	"testing"
@@ -9,6 +9,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/replicant-cdc/replicant/events"
+	"github.com/replicant-cdc/replicant/internal/format/connect"
 )
 
 func TestTypes(t *testing.T) {
@@ -55,18 +56,18 @@ func TestTypes(t *testing.T) {
 		{col{Type: events.Geometry}, "e6100000" + point, `{` + wkb + `,"srid":4326}`, "struct", "Geometry"},
 		{col{Type: events.Vector}, "0000803f00002040", "[1.0,2.5]", "array", "FloatVector"},
 	} {
-		compiled, err := compileColumn(&c.column)
-		must(t, err)
+		e, compiled := compile(t, c.column)
 		v, err := c.column.Parse(c.stored)
 		must(t, err)
-		got, s := string(compiled.append(nil, v)), compiled.schema
-		if name := s.name[strings.LastIndex(s.name, ".")+1:]; got != c.want || s.kind != c.kind || name != c.name {
-			t.Errorf("%s %s: got %s as %s %s, want %s as %s %s", c.column.Type, c.stored, got, s.kind, name, c.want, c.kind, c.name)
+		d, err := e.datum(&compiled, v)
+		must(t, err)
+		got, s := asJSON(t, compiled.schema, d), compiled.schema
+		if name := s.Name[strings.LastIndex(s.Name, ".")+1:]; got != c.want || string(s.Type) != c.kind || name != c.name {
+			t.Errorf("%s %s: got %s as %s %s, want %s as %s %s", c.column.Type, c.stored, got, s.Type, name, c.want, c.kind, c.name)
 		}
 	}
 	for kind := events.TinyInt; kind <= events.Inet6; kind++ {
-		_, err := compileColumn(&col{Type: kind})
-		must(t, err)
+		compile(t, col{Type: kind})
 	}
 }
 
@@ -79,9 +80,9 @@ func TestDecimalsAgreeWithMathBig(t *testing.T) {
 			size = new(big.Int).Not(n).BitLen()/8 + 1
 			n.Add(n, new(big.Int).Lsh(big.NewInt(1), uint(8*size)))
 		}
-		want := `"` + base64.StdEncoding.EncodeToString(n.FillBytes(make([]byte, size))) + `"`
-		if got := string(appendDecimal(nil, events.BytesValue([]byte(text)))); got != want {
-			t.Fatalf("got %s, want %s", got, want)
+		want := n.FillBytes(make([]byte, size))
+		if got := unscaledDecimal(new(connect.Arena), events.BytesValue([]byte(text))).Bytes(); !bytes.Equal(got, want) {
+			t.Fatalf("got %x, want %x", got, want)
 		}
 	})
 }
@@ -93,20 +94,36 @@ func TestDefaults(t *testing.T) {
 		column           events.Column
 		schema, zeroDate string
 	}{
-		{events.Column{Type: events.BigInt, Default: literal("9007199254740993")}, "9007199254740993", ""},
-		{events.Column{Type: events.Int, Default: events.Default{Kind: events.ExpressionDefault, Text: "1+1"}}, "", ""},
-		{events.Column{Type: events.Date}, "", "0"},
+		{events.Column{Type: events.BigInt, Default: literal("9007199254740993")}, "9007199254740993", "null"},
+		{events.Column{Type: events.Int, Default: events.Default{Kind: events.ExpressionDefault, Text: "1+1"}}, "null", "null"},
+		{events.Column{Type: events.Date}, "null", "0"},
 		{events.Column{Type: events.Date, Default: literal("2024-03-05")}, "19787", "19787"},
 		{events.Column{Type: events.Date, Default: literal("0000-00-00")}, "0", "0"},
-		{events.Column{Type: events.Date, Default: literal("0000-00-00"), Nullable: true}, "", "null"},
+		{events.Column{Type: events.Date, Default: literal("0000-00-00"), Nullable: true}, "null", "null"},
 		{events.Column{Type: events.DateTime, Default: now, Nullable: true}, "0", "null"},
-		{events.Column{Type: events.Timestamp, Default: now, Nullable: true}, "", "null"},
+		{events.Column{Type: events.Timestamp, Default: now, Nullable: true}, "null", "null"},
 		{events.Column{Type: events.Timestamp, Default: now}, `"1970-01-01T00:00:00Z"`, `"1970-01-01T00:00:00Z"`},
 	} {
-		compiled, err := compileColumn(&c.column)
-		must(t, err)
-		if string(compiled.schema.fallback) != c.schema || string(compiled.zeroDate) != c.zeroDate {
-			t.Errorf("%+v: got default %s and zero date %s", c, compiled.schema.fallback, compiled.zeroDate)
+		_, compiled := compile(t, c.column)
+		s := compiled.schema
+		fallback, zeroDate := asJSON(t, s, connect.Datum{Value: s.Default}), asJSON(t, s, connect.Datum{Value: compiled.zeroDate})
+		if fallback != c.schema || zeroDate != c.zeroDate {
+			t.Errorf("%+v: got default %s and zero date %s", c, fallback, zeroDate)
 		}
 	}
+}
+
+func compile(t *testing.T, c events.Column) (*Encoder, column) {
+	t.Helper()
+	e := newEncoder(Options{})
+	compiled, err := e.options.compileColumn(&events.Table{Columns: []events.Column{c}}, 0)
+	must(t, err)
+	return e, compiled
+}
+
+func asJSON(t *testing.T, s *connect.Schema, d connect.Datum) string {
+	t.Helper()
+	text, err := connect.Append(nil, connect.JSON{}.Writer(s), s, d, false)
+	must(t, err)
+	return string(text)
 }

@@ -1,44 +1,61 @@
 package debezium
 
 import (
+	"context"
 	"reflect"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/replicant-cdc/replicant/events"
 	"github.com/replicant-cdc/replicant/internal/format"
-	"github.com/replicant-cdc/replicant/internal/format/jsontext"
+	"github.com/replicant-cdc/replicant/internal/format/connect"
+	"github.com/replicant-cdc/replicant/internal/format/transform"
 )
 
 var (
-	schemaChangeKeyOpening = structOf("io.debezium.connector.mysql.SchemaChangeKey", 1, stringSchema.as("databaseName")).opening()
-	schemaChangeOpening    = structOf("io.debezium.connector.mysql.SchemaChangeValue", 1,
-		sourceSchema.as("source"), int64Schema.as("ts_ms"), stringSchema.orNull().as("databaseName"),
-		stringSchema.orNull().as("schemaName"), stringSchema.orNull().as("ddl"),
-		arrayOf(structOf("io.debezium.connector.schema.Change", 1,
-			stringSchema.as("type"), stringSchema.as("id"), definitionSchema.as("table"),
-		)).as("tableChanges"),
-	).opening()
+	schemaChangeKeySchema = connect.StructOf("io.debezium.connector.mysql.SchemaChangeKey", 1, stringSchema.As("databaseName"))
+	schemaChangeSchema    = connect.StructOf("io.debezium.connector.mysql.SchemaChangeValue", 1,
+		sourceSchema.As("source"), int64Schema.As("ts_ms"), stringSchema.OrNull().As("databaseName"),
+		stringSchema.OrNull().As("schemaName"), stringSchema.OrNull().As("ddl"),
+		connect.ArrayOf(connect.StructOf("io.debezium.connector.schema.Change", 1,
+			stringSchema.As("type"), stringSchema.As("id"), definitionSchema.As("table"),
+		)).As("tableChanges"),
+	)
 )
 
 // define writes one record for each table that the statement changed, or one for none.
-func (e *Encoder) define(c *events.Change, out format.Output) error {
-	changes := c.Schema.Tables
-	if err := e.follow(changes); err != nil || !e.options.SchemaChanges {
+func (e *Encoder) define(ctx context.Context, c *events.Change) error {
+	if err := e.follow(c.Schema.Tables); err != nil || !e.options.SchemaChanges {
 		return err
 	}
-	if len(changes) == 0 {
-		return e.schemaChange(c, events.TableName{Database: c.Schema.Database}, nil, out)
-	}
-	for i, change := range changes {
-		if i > 0 && onlyFollowsParent(change) {
-			continue
+	var changes []events.TableChange
+	for i, change := range c.Schema.Tables {
+		if i == 0 || !onlyFollowsParent(change) {
+			changes = append(changes, change)
 		}
-		if err := e.schemaChange(c, subject(change), changes[i:i+1], out); err != nil {
+	}
+	if len(changes) == 0 || c.Schema.WholeDatabase {
+		return e.schemaChange(ctx, c, events.TableName{Database: c.Schema.Database}, e.arena.Make(0))
+	}
+	for _, change := range changes {
+		e.arena.Reset()
+		if err := e.schemaChange(ctx, c, affected(changes, subject(change).Database), e.arena.Of(e.tableChange(change))); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// affected names the tables of a database that a statement changed, joined by commas.
+func affected(changes []events.TableChange, database string) events.TableName {
+	var names []string
+	for _, change := range changes {
+		if table := subject(change); table.Database == database && !slices.Contains(names, table.Name) {
+			names = append(names, table.Name)
+		}
+	}
+	return events.TableName{Database: database, Name: strings.Join(names, ",")}
 }
 
 // onlyFollowsParent reports whether a table changed only in the names that its foreign keys refer to, which no record shows.
@@ -60,7 +77,7 @@ func (e *Encoder) follow(changes []events.TableChange) error {
 			delete(e.warned, old.TableName)
 			e.run.table = nil
 		}
-		if change.After != nil {
+		if change.After != nil && !change.Uncaptured {
 			if _, err := e.topics.Claim(change.After.TableName); err != nil {
 				return err
 			}
@@ -69,23 +86,20 @@ func (e *Encoder) follow(changes []events.TableChange) error {
 	return nil
 }
 
-func (e *Encoder) schemaChange(c *events.Change, about events.TableName, changes []events.TableChange, out format.Output) error {
-	e.key = append(jsontext.AppendString(append(e.key[:0], `{"databaseName":`...), about.Database), '}')
-	e.record = format.Record{Topic: e.options.Name, Route: format.FirstPartition}
-	e.setKey(schemaChangeKeyOpening, e.key)
-
+func (e *Encoder) schemaChange(ctx context.Context, c *events.Change, about events.TableName, tableChanges connect.Datum) error {
 	marker := events.Streamed
 	if c.Origin.Copy {
 		marker = events.Copied
 	}
-	dst := append(e.beginValue(schemaChangeOpening, out), '{')
-	dst = e.appendSourceHead(dst, c.Origin, c.Origin.Time.Truncate(time.Millisecond), about, marker)
-	dst = appendSourceTail(append(dst, '0'), c.Origin)
-	dst = jsontext.AppendInt(append(dst, `,"ts_ms":`...), e.now.UnixMilli())
-	dst = jsontext.AppendString(append(dst, `,"databaseName":`...), about.Database)
-	dst = jsontext.AppendString(append(dst, `,"schemaName":null,"ddl":`...), c.Schema.Statement)
-	dst = appendList(append(dst, `,"tableChanges":`...), changes, appendTableChange)
-	return e.endValue(append(dst, '}'), out)
+	var source sourceBlock
+	e.fillSource(&source, c.Origin, c.Origin.Time.Truncate(time.Millisecond), about, marker)
+	a, database := &e.arena, connect.Text(about.Database)
+	r := e.metadata(e.options.Topics.SchemaChanges, format.FirstPartition,
+		transform.Part{Schema: schemaChangeKeySchema, Datum: a.Of(database)},
+		transform.Part{Schema: schemaChangeSchema, Datum: a.Of(
+			a.Of(source[:]...), connect.Int(e.now.UnixMilli()), database, connect.Datum{}, connect.Text(c.Schema.Statement), tableChanges)})
+	r.Headers = append(r.Headers, e.context...)
+	return e.publish(ctx, r)
 }
 
 func subject(change events.TableChange) events.TableName {
@@ -95,7 +109,7 @@ func subject(change events.TableChange) events.TableName {
 	return change.After.TableName
 }
 
-func appendTableChange(dst []byte, change events.TableChange) []byte {
+func (e *Encoder) tableChange(change events.TableChange) connect.Datum {
 	kind := "ALTER"
 	if change.Before == nil {
 		kind = "CREATE"
@@ -103,9 +117,7 @@ func appendTableChange(dst []byte, change events.TableChange) []byte {
 		kind = "DROP"
 	}
 	name := subject(change)
-	dst = jsontext.AppendString(append(dst, `{"type":`...), kind)
-	dst = jsontext.AppendString(append(dst, `,"id":`...), quote(name.Database, `"`)+"."+quote(name.Name, `"`))
-	return append(appendDefinition(append(dst, `,"table":`...), change.After), '}')
+	return e.arena.Of(connect.Text(kind), connect.Text(quote(name.Database, `"`)+"."+quote(name.Name, `"`)), e.definition(change.After))
 }
 
 func quote(text, mark string) string { return mark + strings.ReplaceAll(text, mark, mark+mark) + mark }

@@ -2,25 +2,24 @@ package debezium
 
 import (
 	"cmp"
-	"strconv"
 	"strings"
 
 	"github.com/replicant-cdc/replicant/events"
-	"github.com/replicant-cdc/replicant/internal/format/jsontext"
+	"github.com/replicant-cdc/replicant/internal/format/connect"
 )
 
-var definitionSchema = structOf("io.debezium.connector.schema.Table", 1,
-	stringSchema.orNull().as("defaultCharsetName"), arrayOf(stringSchema).orNull().as("primaryKeyColumnNames"),
-	arrayOf(structOf("io.debezium.connector.schema.Column", 1,
-		stringSchema.as("name"), int32Schema.as("jdbcType"), int32Schema.orNull().as("nativeType"),
-		stringSchema.as("typeName"), stringSchema.orNull().as("typeExpression"), stringSchema.orNull().as("charsetName"),
-		int32Schema.orNull().as("length"), int32Schema.orNull().as("scale"), int32Schema.as("position"),
-		booleanSchema.orNull().as("optional"), booleanSchema.orNull().as("autoIncremented"), booleanSchema.orNull().as("generated"),
-		stringSchema.orNull().as("comment"), stringSchema.orNull().as("defaultValueExpression"),
-		arrayOf(stringSchema).orNull().as("enumValues"),
-	)).as("columns"),
-	stringSchema.orNull().as("comment"),
-).orNull()
+var definitionSchema = connect.StructOf("io.debezium.connector.schema.Table", 1,
+	stringSchema.OrNull().As("defaultCharsetName"), connect.ArrayOf(stringSchema).OrNull().As("primaryKeyColumnNames"),
+	connect.ArrayOf(connect.StructOf("io.debezium.connector.schema.Column", 1,
+		stringSchema.As("name"), int32Schema.As("jdbcType"), int32Schema.OrNull().As("nativeType"),
+		stringSchema.As("typeName"), stringSchema.OrNull().As("typeExpression"), stringSchema.OrNull().As("charsetName"),
+		int32Schema.OrNull().As("length"), int32Schema.OrNull().As("scale"), int32Schema.As("position"),
+		booleanSchema.OrNull().As("optional"), booleanSchema.OrNull().As("autoIncremented"), booleanSchema.OrNull().As("generated"),
+		stringSchema.OrNull().As("comment"), stringSchema.OrNull().As("defaultValueExpression"),
+		connect.ArrayOf(stringSchema).OrNull().As("enumValues"),
+	)).As("columns"),
+	stringSchema.OrNull().As("comment"),
+).OrNull()
 
 // jdbcTypes holds constants of java.sql.Types. Types not listed are jdbcOther.
 var jdbcTypes = map[events.Type]int64{
@@ -33,51 +32,41 @@ var jdbcTypes = map[events.Type]int64{
 
 const jdbcOther = 1111
 
-// appendDefinition describes a table. Comments are null, as with Debezium's defaults.
-func appendDefinition(dst []byte, t *events.Table) []byte {
+// definition describes a table.
+func (e *Encoder) definition(t *events.Table) connect.Datum {
 	if t == nil {
-		return append(dst, null...)
+		return connect.Datum{}
 	}
-	dst = appendStringOrNull(append(dst, `{"defaultCharsetName":`...), t.Charset)
-	dst = appendList(append(dst, `,"primaryKeyColumnNames":`...), t.Key, func(dst []byte, i int) []byte {
-		return jsontext.AppendString(dst, t.Columns[i].Name)
-	})
-	var position int64
-	dst = appendList(append(dst, `,"columns":`...), t.Columns, func(dst []byte, c events.Column) []byte {
-		position++
-		return appendColumnDefinition(dst, &c, position)
-	})
-	return append(dst, `,"comment":null}`...)
+	a := &e.arena
+	key, columns := a.Make(len(t.Key)), a.Make(len(t.Columns))
+	for i, at := range t.Key {
+		key.Members[i] = connect.Text(t.Columns[at].Name)
+	}
+	for i := range t.Columns {
+		columns.Members[i] = e.columnDefinition(&t.Columns[i], i+1)
+	}
+	return a.Of(connect.TextOrNull(t.Charset), key, columns, connect.TextOrNull(t.Comment).When(e.options.Comments))
 }
 
-func appendColumnDefinition(dst []byte, c *events.Column, position int64) []byte {
-	name, length := typeName(c), declaredLength(c)
-	hasScale := c.Type == events.Decimal || (c.Type == events.Float || c.Type == events.Double) && length > 0
-	automatic := c.AutoIncrement || c.OnUpdateNow
-
-	dst = jsontext.AppendString(append(dst, `{"name":`...), c.Name)
-	dst = jsontext.AppendInt(append(dst, `,"jdbcType":`...), cmp.Or(jdbcTypes[c.Type], jdbcOther))
-	dst = jsontext.AppendString(append(dst, `,"nativeType":null,"typeName":`...), name)
-	dst = jsontext.AppendString(append(dst, `,"typeExpression":`...), name)
-	dst = appendStringOrNull(append(dst, `,"charsetName":`...), c.Charset)
-	dst = appendIntOrNull(append(dst, `,"length":`...), int64(length), length > 0)
-	dst = appendIntOrNull(append(dst, `,"scale":`...), int64(c.Scale), hasScale)
-	dst = jsontext.AppendInt(append(dst, `,"position":`...), position)
-	dst = strconv.AppendBool(append(dst, `,"optional":`...), c.Nullable)
-	dst = strconv.AppendBool(append(dst, `,"autoIncremented":`...), automatic)
-	dst = strconv.AppendBool(append(dst, `,"generated":`...), automatic)
-	dst = appendDefaultExpression(append(dst, `,"comment":null,"defaultValueExpression":`...), c.Default)
-	dst = append(dst, `,"enumValues":`...)
-	if len(c.Labels) == 0 {
-		return append(dst, null+"}"...)
+func (e *Encoder) columnDefinition(c *events.Column, position int) connect.Datum {
+	name, length := connect.Text(e.options.Types.typeName(c)), declaredLength(c)
+	automatic := connect.Bool(c.AutoIncrement || c.OnUpdateNow)
+	labels := e.arena.Make(len(c.Labels))
+	for i, label := range c.Labels {
+		labels.Members[i] = connect.Text(quote(label, "'"))
 	}
-	return append(appendList(dst, c.Labels, func(dst []byte, label string) []byte {
-		return jsontext.AppendString(dst, quote(label, "'"))
-	}), '}')
+	return e.arena.Of(connect.Text(c.Name), connect.Int(cmp.Or(jdbcTypes[c.Type], jdbcOther)), connect.Datum{}, name, name,
+		connect.TextOrNull(c.Charset), connect.Int(int64(length)).When(length > 0), connect.Int(int64(c.Scale)).When(hasScale(c)),
+		connect.Int(int64(position)), connect.Bool(c.Nullable), automatic, automatic,
+		connect.TextOrNull(c.Comment).When(e.options.Comments), defaultExpression(c.Default), labels.When(len(c.Labels) > 0))
+}
+
+func hasScale(c *events.Column) bool {
+	return c.Type == events.Decimal || (c.Type == events.Float || c.Type == events.Double) && c.Length > 0
 }
 
 // typeName is the name that SHOW CREATE TABLE gives, so that a copy and the binlog agree.
-func typeName(c *events.Column) string {
+func (Types) typeName(c *events.Column) string {
 	name := strings.ToUpper(c.Type.String())
 	// Several of MySQL's types share each of these.
 	if c.Type == events.Geometry || (c.Type == events.Text || c.Type == events.Blob) && strings.HasSuffix(c.Declared, name) {
@@ -108,13 +97,13 @@ func declaredLength(c *events.Column) int {
 	}
 }
 
-func appendDefaultExpression(dst []byte, d events.Default) []byte {
+func defaultExpression(d events.Default) connect.Datum {
 	switch d.Kind {
 	case events.LiteralDefault:
-		return jsontext.AppendString(dst, d.Text)
+		return connect.Text(d.Text)
 	case events.NowDefault:
-		return append(dst, `"1970-01-01 00:00:00"`...)
+		return connect.Text("1970-01-01 00:00:00")
 	default:
-		return append(dst, null...)
+		return connect.Datum{}
 	}
 }

@@ -1,127 +1,167 @@
-// Package debezium encodes changes as Debezium 3.6's MySQL connector does with
-// Kafka Connect's JsonConverter. docs/events.md lists the deliberate differences.
+// Package debezium encodes changes as Debezium 3.6's MySQL connector does, in any
+// wire format. docs/events.md lists the deliberate differences.
 package debezium
 
 import (
 	"context"
-	"log/slog"
+	"crypto/rand"
+	"errors"
+	"fmt"
 	"sync/atomic"
 	"time"
 
 	"github.com/replicant-cdc/replicant/events"
 	"github.com/replicant-cdc/replicant/internal/format"
-	"github.com/replicant-cdc/replicant/internal/format/jsontext"
+	"github.com/replicant-cdc/replicant/internal/format/connect"
+	"github.com/replicant-cdc/replicant/internal/format/transform"
 )
 
-// Options says what an Encoder writes.
-type Options struct {
-	// Name starts every topic's name, and must be legal in one.
-	Name string
-	// Version is source.version.
-	Version string
-	// Topic, if set, takes the row events of all tables.
-	Topic string
-	// Schemas puts each key and value beside its schema.
-	Schemas bool
-	// Transactions adds BEGIN and END records and the transaction block.
-	Transactions bool
-	// SchemaChanges publishes DDL.
-	SchemaChanges bool
-	// Tombstones follows each delete with a null value.
-	Tombstones bool
-	// StopAtZeroDate refuses days that the calendar lacks, instead of replacing them.
-	StopAtZeroDate bool
-	Logger         *slog.Logger
-	// Now is the clock.
-	Now func() time.Time
-}
+var (
+	heartbeatKeySchema = connect.StructOf("io.debezium.connector.common.ServerNameKey", 1, stringSchema.As("serverName"))
+	heartbeatSchema    = connect.StructOf("io.debezium.connector.common.Heartbeat", 1, int64Schema.As("ts_ms"))
+)
 
-// Encoder is a format.Encoder. All that it keeps between batches can be made again.
+// Encoder is a format.Encoder.
 type Encoder struct {
-	options          Options
-	sourceOpening    []byte
-	transactionTopic string
-	topics           *format.Topics
-	tables           map[events.TableName]*table
-	// warned holds the names of the columns whose zero dates were logged.
-	warned      map[events.TableName]map[string]bool
+	options Options
+	publisher
+	topics *format.Topics
+	tables map[events.TableName]*table
+	// context holds the __debezium.context headers, if they are on.
+	context []format.Header
+	// warned holds the warnings that were logged.
+	warned      map[events.TableName]map[warning]bool
 	conversions atomic.Uint64
 
-	now   time.Time
-	clock []byte // from the op letter to the end of the envelope
-	run   run
-
-	// These are reused from record to record.
-	record        format.Record
-	header        [1]format.Header
-	key, otherKey []byte
-	wrappedKey    []byte
+	now           time.Time
+	nextHeartbeat time.Time
+	run           run
+	tally         tally
 }
+
+type warning struct{ column, message string }
 
 // NewEncoder returns an Encoder.
 func NewEncoder(o Options) *Encoder {
-	return &Encoder{
-		options:          o,
-		sourceOpening:    sourceOpening(o),
-		transactionTopic: o.Name + ".transaction",
-		topics:           format.NewTopics(o.Name, o.Topic),
-		tables:           map[events.TableName]*table{},
-		warned:           map[events.TableName]map[string]bool{},
+	e := &Encoder{
+		options:   o,
+		publisher: publisher{steps: o.Transforms, key: newSide(o.Key, true), value: newSide(o.Value, false)},
+		topics:    format.TopicsFrom(o.Topics.Rows, o.Topics.Single, o.Topics.SchemaChanges, o.Topics.Transactions, o.Topics.Heartbeats),
+		tables:    map[events.TableName]*table{},
+		warned:    map[events.TableName]map[warning]bool{},
 	}
+	if o.ContextHeaders {
+		for _, h := range [][2]string{{"connectorLogicalName", o.Name}, {"taskId", "0"}, {"connectorName", "mysql"}, {"runId", newUUID()}} {
+			e.context = append(e.context, format.Header{Name: "__debezium.context." + h[0], Value: []byte(h[1]), Form: format.Text})
+		}
+	}
+	return e
 }
 
-// Conversions counts the zero dates that were replaced.
+func newUUID() string {
+	var b [16]byte
+	rand.Read(b[:])
+	b[6], b[8] = b[6]&0x0F|0x40, b[8]&0x3F|0x80
+	return fmt.Sprintf("%x-%x-%x-%x-%x", b[:4], b[4:6], b[6:8], b[8:10], b[10:])
+}
+
+// Conversions counts the values that were replaced.
 func (e *Encoder) Conversions() uint64 { return e.conversions.Load() }
 
-// Encode gives out the records for the changes.
-func (e *Encoder) Encode(_ context.Context, changes []events.Change, out format.Output) error {
-	e.readClock()
+// HeartbeatDue reports whether Encode would add a heartbeat.
+func (e *Encoder) HeartbeatDue() bool {
+	return e.options.Heartbeat > 0 && !e.options.Now().Before(e.nextHeartbeat)
+}
+
+// Encode gives out the records for the changes, then a heartbeat if one is due.
+func (e *Encoder) Encode(ctx context.Context, changes []events.Change, out format.Output) error {
+	e.now, e.out, e.run.table = e.options.Now(), out, nil
 	for i := range changes {
 		var err error
+		e.arena.Reset()
 		switch c := &changes[i]; c.Op {
 		case events.Read, events.Insert, events.Update, events.Delete, events.Truncate:
-			err = e.row(c, out)
+			err = e.row(ctx, c)
 		case events.Begin, events.End:
-			err = e.boundary(c, out)
+			err = e.boundary(ctx, c)
 		case events.Define:
-			err = e.define(c, out)
-		case events.CopyStart, events.ReloadStart, events.CopyEnd: // Debezium has no record for these
+			err = e.define(ctx, c)
+		default: // Debezium has no record for the start and end of a copy
 		}
 		if err != nil {
 			return err
 		}
 	}
-	return nil
+	if !e.HeartbeatDue() {
+		return nil
+	}
+	e.arena.Reset()
+	e.nextHeartbeat = e.now.Add(e.options.Heartbeat)
+	return e.publish(ctx, e.metadata(e.options.Topics.Heartbeats, format.FirstPartition,
+		transform.Part{Schema: heartbeatKeySchema, Datum: e.arena.Of(connect.Text(e.options.Name))},
+		transform.Part{Schema: heartbeatSchema, Datum: e.arena.Of(connect.Int(e.now.UnixMilli()))}))
 }
 
-func (e *Encoder) readClock() {
-	e.now = e.options.Now()
-	dst := jsontext.AppendInt(append(e.clock[:0], `","ts_ms":`...), e.now.UnixMilli())
-	dst = jsontext.AppendInt(append(dst, `,"ts_us":`...), e.now.UnixMicro())
-	e.clock = append(jsontext.AppendInt(append(dst, `,"ts_ns":`...), e.now.UnixNano()), '}')
+// Prepare binds the schemas of the tables' records and of the stream's own, as publishing
+// would, and returns every problem. It leaves out the topics that a row's value chooses.
+func (e *Encoder) Prepare(ctx context.Context, tables []*events.Table) (problems []error) {
+	prepare := func(r *transform.Record) {
+		if err := e.bindOnly(ctx, r); err != nil && !errors.Is(err, transform.ErrUnknownRoute) {
+			if r.Table != nil {
+				err = fmt.Errorf("table %q: %w", r.Table.TableName, err)
+			}
+			problems = append(problems, err)
+		}
+	}
+	for _, def := range tables {
+		t, err := e.lookUp(def)
+		if err != nil {
+			problems = append(problems, err)
+			continue
+		}
+		e.arena.Reset()
+		insert := e.sample(t.envelope)
+		insert.Members[beforeField] = connect.Datum{}
+		prepare(&transform.Record{Record: format.Record{Topic: t.topic, Table: def}, KeyPart: e.sample(t.keySchema), ValuePart: insert, Envelope: true})
+	}
+	o := &e.options
+	if o.SchemaChanges {
+		prepare(e.metadata(o.Topics.SchemaChanges, format.FirstPartition, e.sample(schemaChangeKeySchema), e.sample(schemaChangeSchema)))
+	}
+	if o.Transactions {
+		prepare(e.metadata(o.Topics.Transactions, format.ByKey, e.sample(transactionKeySchema), e.sample(transactionSchema)))
+	}
+	if o.Heartbeat > 0 {
+		prepare(e.metadata(o.Topics.Heartbeats, format.FirstPartition, e.sample(heartbeatKeySchema), e.sample(heartbeatSchema)))
+	}
+	return problems
 }
 
-// setKey gives the record a key, inside the schema's opening if schemas are on.
-func (e *Encoder) setKey(opening, payload []byte) {
-	e.record.Key, e.record.Label = payload, payload
-	if e.options.Schemas && len(payload) > 0 {
-		e.wrappedKey = append(append(append(e.wrappedKey[:0], opening...), payload...), '}')
-		e.record.Key = e.wrappedKey
+// sample returns data of a schema in which no value is known.
+func (e *Encoder) sample(s *connect.Schema) transform.Part {
+	switch {
+	case s == nil:
+		return transform.Part{}
+	case s.Type == connect.Struct, s.Type == connect.Array:
+		d := e.arena.Make(len(s.Fields))
+		for i, f := range s.Fields {
+			d.Members[i] = e.sample(f.Schema).Datum
+		}
+		return transform.Part{Schema: s, Datum: d}
+	default:
+		return transform.Part{Schema: s, Datum: connect.Datum{Value: events.Absent()}}
 	}
 }
 
-// beginValue starts the record, and returns the buffer for the payload of its value.
-func (e *Encoder) beginValue(opening []byte, out format.Output) []byte {
-	dst := out.Begin(&e.record)
-	if e.options.Schemas {
-		dst = append(dst, opening...)
+// warnOnce logs a message about the column at a position, unless it has done so.
+func (e *Encoder) warnOnce(t *table, index int, message string) {
+	w := warning{t.Columns[index].Name, message}
+	if e.warned[t.TableName][w] {
+		return
 	}
-	return dst
-}
-
-func (e *Encoder) endValue(dst []byte, out format.Output) error {
-	if e.options.Schemas {
-		dst = append(dst, '}')
+	if e.warned[t.TableName] == nil {
+		e.warned[t.TableName] = map[warning]bool{}
 	}
-	return out.End(&e.record, dst)
+	e.warned[t.TableName][w] = true
+	e.options.Logger.Warn(message, "table", t.String(), "column", w.column)
 }

@@ -1,6 +1,7 @@
 package debezium
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"log/slog"
@@ -10,11 +11,14 @@ import (
 
 	"github.com/replicant-cdc/replicant/events"
 	"github.com/replicant-cdc/replicant/internal/format"
+	"github.com/replicant-cdc/replicant/internal/format/connect"
 )
 
 const gtid = "3e11fa47-71ca-11e1-9e33-c80aa9429562:23"
 
 var (
+	withSchemas = Wire{Wire: connect.JSON{Schemas: true}}
+
 	origin = &events.Origin{Time: time.UnixMicro(1709634030123456), Transaction: gtid, GTID: gtid,
 		File: "binlog.000003", Offset: 812, ServerID: 1, Thread: 14}
 	item = tableOf("item", events.Column{Name: "name", Type: events.VarChar, Length: 20, Charset: "utf8mb4", Nullable: true})
@@ -52,12 +56,15 @@ func (s *transcript) End(r *format.Record, value []byte) error {
 	if len(value) > 0 && !json.Valid(value) || len(r.Key) > 0 && !json.Valid(r.Key) {
 		return fmt.Errorf("not JSON: %s %s", r.Key, value)
 	}
-	*s = append(*s, fmt.Sprintf("%s %s %s %s", r.Topic, r.Key, r.Headers, value))
+	*s = append(*s, fmt.Sprintf("%s %s %s %s", r.Topic, r.Key, headers(r), value))
 	return nil
 }
 
 func newEncoder(o Options) *Encoder {
 	o.Name, o.Version = "srv", "1.0"
+	o.Topics = Topics{Rows: "srv.{database}.{table}", Single: o.Topics.Single, SchemaChanges: "srv", Transactions: "srv.transaction", Heartbeats: "beat"}
+	o.Key.Wire, o.Value.Wire = cmp.Or[connect.Wire](o.Key.Wire, connect.JSON{}), cmp.Or[connect.Wire](o.Value.Wire, connect.JSON{})
+	o.Logger = cmp.Or(o.Logger, slog.New(slog.DiscardHandler))
 	o.Now = func() time.Time { return time.Unix(0, 1709634030200111222) }
 	return NewEncoder(o)
 }
@@ -124,7 +131,7 @@ func TestTransactionWithKeyChange(t *testing.T) {
 func TestCopyAndTruncate(t *testing.T) {
 	view, keyless := &events.Origin{Time: origin.Time, File: "binlog.000003", Copy: true}, tableOf("log")
 	keyless.Key = nil
-	expect(t, newEncoder(Options{Transactions: true, Tombstones: true, Topic: "all"}), []events.Change{
+	expect(t, newEncoder(Options{Transactions: true, Tombstones: true, Topics: Topics{Single: "all"}}), []events.Change{
 		{Op: events.CopyStart, Table: item, Origin: view},
 		{Op: events.Read, Table: item, Origin: view, After: row(1, text("")), Marker: events.First},
 		{Op: events.Read, Table: item, Origin: view, After: row(2, text("")), Marker: events.LastInTable},
@@ -147,7 +154,7 @@ func TestSchemasLeaveOutAbsentValues(t *testing.T) {
 	update := events.Change{Op: events.Update, Table: table, Origin: origin,
 		Before: row(7, absent, absent, absent), After: row(7, text("x"), text(""), text("1.28"))}
 	insert := events.Change{Op: events.Insert, Table: table, Origin: origin, After: update.After}
-	e := newEncoder(Options{Schemas: true})
+	e := newEncoder(Options{Key: withSchemas, Value: withSchemas})
 	expect(t, e, []events.Change{insert, update}, `…"field":"price"}],"optional":true,"name":"srv.shop.item.Value","field":"before"}…`,
 		`srv.shop.item {"schema":{"type":"struct","fields":[{"type":"int32","optional":false,"field":"id"}],"optional":false,`+
 			`"name":"srv.shop.item.Key"},"payload":{"id":7}} [] {"schema":{"type":"struct","fields":[`+
@@ -171,7 +178,8 @@ func TestZeroDates(t *testing.T) {
 		t.Errorf("counted %d and logged %s", e.Conversions(), &log)
 	}
 	expectError(t, newEncoder(Options{StopAtZeroDate: true}), `table "shop.t", column "day", at binlog.000003:812`, insert)
-	table.Key = []int{1}
+	insert.Table = new(*table)
+	insert.Table.Key = []int{1}
 	expectError(t, e, "collide", insert)
 }
 
@@ -186,7 +194,7 @@ func TestSchemaChanges(t *testing.T) {
 			`"defaultValueExpression":null,"enumValues":null}],"comment":null}}]}`,
 		`…{"type":"ALTER","id":"\"shop\".\"new\""…`,
 		`…[{"type":"DROP","id":"\"shop\".\"item\"","table":null}]}`)
-	expect(t, newEncoder(Options{SchemaChanges: true, Transactions: true, Schemas: true}), []events.Change{database, {Op: events.End, Origin: origin}},
+	expect(t, newEncoder(Options{SchemaChanges: true, Transactions: true, Key: withSchemas, Value: withSchemas}), []events.Change{database, {Op: events.End, Origin: origin}},
 		`srv …SchemaChangeKey…SchemaChangeValue…`, `srv.transaction …TransactionMetadataKey…TransactionMetadataValue…`)
 }
 

@@ -5,24 +5,24 @@ import (
 	"math"
 
 	"github.com/replicant-cdc/replicant/events"
-	"github.com/replicant-cdc/replicant/internal/format/jsontext"
+	"github.com/replicant-cdc/replicant/internal/format/connect"
 )
 
 var (
-	pointSchema = structOf("io.debezium.data.geometry.Point", 1,
-		doubleSchema.as("x"), doubleSchema.as("y"), bytesSchema.orNull().as("wkb"), int32Schema.orNull().as("srid"),
-	).withDoc("Geometry (POINT)")
-	geometrySchema = structOf("io.debezium.data.geometry.Geometry", 1,
-		bytesSchema.as("wkb"), int32Schema.orNull().as("srid"),
-	).withDoc("Geometry").orNull()
+	pointSchema = connect.StructOf("io.debezium.data.geometry.Point", 1,
+		doubleSchema.As("x"), doubleSchema.As("y"), bytesSchema.OrNull().As("wkb"), int32Schema.OrNull().As("srid"),
+	).WithDoc("Geometry (POINT)")
+	geometrySchema = connect.StructOf("io.debezium.data.geometry.Geometry", 1,
+		bytesSchema.As("wkb"), int32Schema.OrNull().As("srid"),
+	).WithDoc("Geometry").OrNull()
 )
 
-func appendGeometry(dst []byte, v events.Value) []byte {
+func expandGeometry(a *connect.Arena, v events.Value) connect.Datum {
 	srid, wkb := splitGeometry(v)
-	return closeGeometry(append(dst, '{'), srid, wkb)
+	return a.Of(connect.Datum{Value: events.BytesValue(wkb)}, srid)
 }
 
-func appendPoint(dst []byte, v events.Value) []byte {
+func expandPoint(a *connect.Arena, v events.Value) connect.Datum {
 	const xAt, yAt, pointLength = 5, 13, 21 // after the byte order and the type
 	srid, wkb := splitGeometry(v)
 	x, y := math.NaN(), math.NaN()
@@ -33,21 +33,16 @@ func appendPoint(dst []byte, v events.Value) []byte {
 		}
 		x, y = math.Float64frombits(order.Uint64(wkb[xAt:])), math.Float64frombits(order.Uint64(wkb[yAt:]))
 	}
-	dst = jsontext.AppendFloat(append(dst, `{"x":`...), x, 64)
-	dst = jsontext.AppendFloat(append(dst, `,"y":`...), y, 64)
-	return closeGeometry(append(dst, ','), srid, wkb)
+	return a.Of(connect.Datum{Value: events.FloatValue(x)}, connect.Datum{Value: events.FloatValue(y)},
+		connect.Datum{Value: events.BytesValue(wkb)}, srid)
 }
 
 // splitGeometry allows for the empty value that a NOT NULL column can hold.
-func splitGeometry(v events.Value) (srid uint32, wkb []byte) {
+func splitGeometry(v events.Value) (srid connect.Datum, wkb []byte) {
 	stored := v.Bytes()
 	if len(stored) < 4 {
-		return 0, stored
+		return connect.Datum{}, stored
 	}
-	return binary.LittleEndian.Uint32(stored), stored[4:]
-}
-
-func closeGeometry(dst []byte, srid uint32, wkb []byte) []byte {
-	dst = jsontext.AppendBase64(append(dst, `"wkb":`...), wkb)
-	return append(appendIntOrNull(append(dst, `,"srid":`...), int64(srid), srid != 0), '}')
+	n := int32(binary.LittleEndian.Uint32(stored))
+	return connect.Int(int64(n)).When(n != 0), stored[4:]
 }

@@ -1,176 +1,254 @@
 package debezium
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/replicant-cdc/replicant/events"
 	"github.com/replicant-cdc/replicant/internal/format"
-	"github.com/replicant-cdc/replicant/internal/format/jsontext"
+	"github.com/replicant-cdc/replicant/internal/format/connect"
+	"github.com/replicant-cdc/replicant/internal/format/transform"
 )
 
 var (
 	errAbsentKey = errors.New("the row image lacks this key column: set binlog_row_image to FULL, " +
 		"and leave the table out with --exclude to get past this row")
+	errAbsent = errors.New("the row image lacks this column, and the format cannot tell that from NULL: " +
+		"set binlog_row_image to FULL, pass over the transaction with source.skip, and reload the table")
 	errZeroDateKey = errors.New("the key holds a zero or impossible date, and replacing it would make rows collide: " +
 		"correct the row and start a new stream, or leave the table out with --exclude")
 	errZeroDate = errors.New(`the value is a zero or impossible date, which Debezium's types cannot hold: ` +
 		`set zero_dates = "null" to replace such values`)
 )
 
-// envelope is what differs between the records that one change can give.
-type envelope struct {
-	op            byte
+// event is one of the records that a change can give.
+type event struct {
+	op            string
+	key           connect.Datum
 	before, after []events.Value
-	// later is 1 for the second event of a key change.
-	later int64
+	// header, if set, tells the other key of a key change.
+	header *format.Header
+	// order and tableOrder are for the transaction block.
+	order, tableOrder int64
 }
 
-func (e *Encoder) row(c *events.Change, out format.Output) (err error) {
-	if err = e.enter(c); err != nil {
+func (e *Encoder) row(ctx context.Context, c *events.Change) error {
+	if slices.Contains(e.options.Skipped, c.Op) {
+		e.tally.add(c, 0)
+		return nil
+	}
+	if err := e.enter(c); err != nil {
 		return err
 	}
-	t := e.run.table
-	e.record.Topic, e.record.Table, e.record.Route, e.record.Headers = t.topic, t.Table, format.ByKey, nil
-	if c.Op == events.Truncate {
-		e.record.Route = format.AllPartitions
-		e.setKey(nil, nil)
-		return e.event(c, envelope{op: 't'}, out)
+	published, err := e.change(ctx, c)
+	if err != nil {
+		return e.locate(c, err)
 	}
-	keyed := c.After
-	if c.Op == events.Delete {
-		keyed = c.Before
+	e.tally.add(c, published)
+	return nil
+}
+
+// columnError is about the column at a position.
+type columnError struct {
+	index int
+	error
+}
+
+func (e *Encoder) locate(c *events.Change, err error) error {
+	where := fmt.Sprintf("table %q", c.Table.TableName)
+	if about, ok := errors.AsType[columnError](err); ok {
+		where += fmt.Sprintf(", column %q", c.Table.Columns[about.index].Name)
 	}
-	if e.key, err = e.appendKey(e.key[:0], keyed); err != nil {
-		return err
-	}
-	e.setKey(t.keyOpening, e.key)
-	switch {
-	case c.Op == events.Read:
-		return e.event(c, envelope{op: 'r', after: c.After}, out)
-	case c.Op == events.Insert:
-		return e.event(c, envelope{op: 'c', after: c.After}, out)
-	case c.Op == events.Delete:
-		return e.deletion(c, out)
-	case c.ChangesKey():
-		return e.keyChange(c, out)
+	return fmt.Errorf("%s, at %s:%d: %w", where, c.Origin.File, c.Origin.Offset, err)
+}
+
+// change publishes a change, and returns how many events it made.
+func (e *Encoder) change(ctx context.Context, c *events.Change) (published int64, err error) {
+	t, v := e.run.table, event{before: c.Before, after: c.After}
+	v.order, v.tableOrder = e.tally.number(c)
+	switch c.Op {
+	case events.Truncate:
+		return 1, e.event(ctx, c, &event{op: "t"})
+	case events.Delete:
+		if v.key, err = e.keyOf(c.Before); err != nil {
+			return 0, err
+		}
+		return 1, e.deletion(ctx, c, &v)
+	case events.Read:
+		v.op = "r"
+	case events.Insert:
+		v.op = "c"
 	default:
-		return e.event(c, envelope{op: 'u', before: c.Before, after: c.After}, out)
+		v.op = "u"
 	}
+	if v.key, err = e.keyOf(c.After); err != nil {
+		return 0, err
+	}
+	switch {
+	case c.Op != events.Update:
+	case changesKey(t.key, c):
+		return 2, e.keyChange(ctx, c, v)
+	case e.options.SkipUnchanged && !changesAny(t.columns, c):
+		return 0, nil
+	}
+	return 1, e.event(ctx, c, &v)
 }
 
-// keyChange deletes under the old key and creates under the new one, which is in e.key.
-func (e *Encoder) keyChange(c *events.Change, out format.Output) (err error) {
-	if e.otherKey, err = e.appendKey(e.otherKey[:0], c.Before); err != nil {
-		return err
-	}
-	e.record.Headers = e.header[:]
-	e.header[0] = format.Header{Name: "__debezium.newkey", Value: e.key}
-	e.setKey(e.run.table.keyOpening, e.otherKey)
-	if err = e.deletion(c, out); err != nil {
-		return err
-	}
-	e.header[0] = format.Header{Name: "__debezium.oldkey", Value: e.otherKey}
-	e.setKey(e.run.table.keyOpening, e.key)
-	return e.event(c, envelope{op: 'c', after: c.After, later: 1}, out)
-}
-
-func (e *Encoder) deletion(c *events.Change, out format.Output) error {
-	if err := e.event(c, envelope{op: 'd', before: c.Before}, out); err != nil || !e.options.Tombstones {
-		return err
-	}
-	return out.End(&e.record, out.Begin(&e.record))
-}
-
-func (e *Encoder) event(c *events.Change, v envelope, out format.Output) (err error) {
-	var opening []byte
-	if e.options.Schemas {
-		opening = e.run.table.opening(v.before, v.after)
-	}
-	dst := e.beginValue(opening, out)
-	if dst, err = e.appendImage(append(dst, `{"before":`...), v.before); err != nil {
-		return err
-	}
-	if dst, err = e.appendImage(append(dst, `,"after":`...), v.after); err != nil {
-		return err
-	}
-	dst = append(jsontext.AppendInt(append(dst, e.run.head...), int64(c.Row)), e.run.tail...)
-	if e.run.counted {
-		dst = append(jsontext.AppendInt(dst, c.Order+v.later), `,"data_collection_order":`...)
-		dst = append(jsontext.AppendInt(dst, c.TableOrder+v.later), '}')
-	}
-	dst = append(append(dst, `,"op":"`...), v.op)
-	return e.endValue(append(dst, e.clock...), out)
-}
-
-// appendKey appends nothing for a table without a key.
-func (e *Encoder) appendKey(dst []byte, row []events.Value) ([]byte, error) {
-	t, start := e.run.table, len(dst)
-	if len(t.Key) == 0 {
-		return dst, nil
-	}
-	for _, i := range t.Key {
-		col, v := &t.columns[i], row[i]
-		dst = append(dst, col.member...)
-		switch {
-		case v.IsAbsent():
-			return nil, e.columnError(i, errAbsentKey)
-		case v.IsNull():
-			dst = append(dst, null...)
-		case col.isZeroDate(v):
-			return nil, e.columnError(i, errZeroDateKey)
-		default:
-			dst = col.append(dst, v)
+func changesKey(key []column, c *events.Change) bool {
+	for i := range key {
+		if before := c.Before[key[i].index]; !before.IsAbsent() && !before.Equal(c.After[key[i].index]) {
+			return true
 		}
 	}
-	return closeObject(dst, start), nil
+	return false
 }
 
-func (e *Encoder) appendImage(dst []byte, row []events.Value) ([]byte, error) {
-	if row == nil {
-		return append(dst, null...), nil
-	}
-	columns, start := e.run.table.columns, len(dst)
-	for i, v := range row {
-		col := &columns[i]
-		if col.omits(v) {
-			continue
-		}
-		dst = append(dst, col.member...)
-		switch {
-		case v.IsNull():
-			dst = append(dst, null...)
-		case v.IsAbsent():
-			dst = append(dst, col.unavailable...)
-		case col.isZeroDate(v):
-			if e.options.StopAtZeroDate {
-				return nil, e.columnError(i, errZeroDate)
-			}
-			e.noteZeroDate(i)
-			dst = append(dst, col.zeroDate...)
-		default:
-			dst = col.append(dst, v)
+func changesAny(columns []column, c *events.Change) bool {
+	for i := range columns {
+		if !c.Before[columns[i].index].Equal(c.After[columns[i].index]) {
+			return true
 		}
 	}
-	return closeObject(dst, start), nil
+	return false
 }
 
-func (e *Encoder) noteZeroDate(i int) {
-	e.conversions.Add(1)
+// keyChange deletes under the old key and creates under the new one, which v has.
+func (e *Encoder) keyChange(ctx context.Context, c *events.Change, v event) (err error) {
+	schema, old := e.run.table.keySchema, event{before: c.Before, order: v.order, tableOrder: v.tableOrder}
+	if old.key, err = e.keyOf(c.Before); err != nil {
+		return err
+	}
+	newKey, oldKey := e.arena.Header("__debezium.newkey", schema, v.key), e.arena.Header("__debezium.oldkey", schema, old.key)
+	old.header = &newKey
+	if err = e.deletion(ctx, c, &old); err != nil {
+		return err
+	}
+	return e.event(ctx, c, &event{op: "c", key: v.key, after: c.After, header: &oldKey, order: v.order + 1, tableOrder: v.tableOrder + 1})
+}
+
+func (e *Encoder) deletion(ctx context.Context, c *events.Change, v *event) error {
+	v.op = "d"
+	if err := e.event(ctx, c, v); err != nil || !e.options.Tombstones {
+		return err
+	}
+	return e.publish(ctx, e.rowRecord(v))
+}
+
+// rowRecord returns v's record with a null value.
+func (e *Encoder) rowRecord(v *event) *transform.Record {
 	t := e.run.table
-	name := t.Columns[i].Name
-	if e.warned[t.TableName][name] {
-		return
+	r := e.start(t.topic, format.ByKey)
+	r.Table, r.KeyPart, r.ValuePart = t.Table, transform.Part{Schema: t.keySchema, Datum: v.key}, transform.Part{}
+	if v.op == "t" {
+		r.Route, r.KeyPart.Schema = format.AllPartitions, nil
 	}
-	if e.warned[t.TableName] == nil {
-		e.warned[t.TableName] = map[string]bool{}
+	if v.header != nil {
+		r.Headers = append(r.Headers, *v.header)
 	}
-	e.warned[t.TableName][name] = true
-	e.options.Logger.Warn(`replacing zero and impossible dates; set zero_dates = "stop" to refuse them`,
-		"table", t.String(), "column", name, "with", string(t.columns[i].zeroDate))
+	r.Headers = append(r.Headers, e.context...)
+	return r
 }
 
-func (e *Encoder) columnError(i int, err error) error {
-	t, at := e.run.table, e.run.origin
-	return fmt.Errorf("table %q, column %q, at %s:%d: %w", t.TableName, t.Columns[i].Name, at.File, at.Offset, err)
+func (e *Encoder) event(ctx context.Context, c *events.Change, v *event) error {
+	t, r := e.run.table, e.rowRecord(v)
+	omitted := t.omitted(v.before)
+	if omitted == nil {
+		omitted = t.omitted(v.after)
+	}
+	switch {
+	case omitted == nil && len(e.steps) == 0:
+		return e.writeDirectly(ctx, c, v, r)
+	case omitted != nil && !e.value.traits.Sparse:
+		return columnError{omitted.index, errAbsent}
+	}
+	before, err := e.imageOf(v.before)
+	if err != nil {
+		return err
+	}
+	after, err := e.imageOf(v.after)
+	if err != nil {
+		return err
+	}
+	source := e.arena.Of(e.run.source[:]...)
+	source.Members[rowField] = connect.Int(int64(c.Row))
+	block := e.arena.Of(connect.Text(c.Origin.Transaction), connect.Int(v.order), connect.Int(v.tableOrder)).When(e.run.counted)
+	r.Envelope, r.ValuePart.Schema = true, t.envelopeFor(v.before, v.after)
+	r.ValuePart.Datum = e.arena.Of(before, after, source, block, connect.Text(v.op),
+		connect.Int(e.now.UnixMilli()), connect.Int(e.now.UnixMicro()), connect.Int(e.now.UnixNano()))
+	return e.publish(ctx, r)
+}
+
+// keyOf returns null for a table without a key.
+func (e *Encoder) keyOf(row []events.Value) (key connect.Datum, err error) {
+	columns := e.run.table.key
+	key = e.arena.Make(len(columns)).When(len(columns) > 0)
+	for i := range columns {
+		if key.Members[i], err = e.datum(&columns[i], row[columns[i].index]); err != nil {
+			return key, err
+		}
+	}
+	return key, nil
+}
+
+func (e *Encoder) imageOf(row []events.Value) (connect.Datum, error) {
+	if row == nil {
+		return connect.Datum{}, nil
+	}
+	columns := e.run.table.columns
+	image := e.arena.Make(len(columns))
+	image.Members = image.Members[:0]
+	for i := range columns {
+		if col := &columns[i]; !col.omits(row[col.index]) {
+			d, err := e.datum(col, row[col.index])
+			if err != nil {
+				return image, err
+			}
+			image.Members = append(image.Members, d)
+		}
+	}
+	return image, nil
+}
+
+// datum returns a column's value as it is published.
+func (e *Encoder) datum(col *column, v events.Value) (connect.Datum, error) {
+	switch {
+	case v.IsNull():
+		return connect.Datum{Value: col.null}, nil
+	case v.IsAbsent() && col.inKey:
+		return connect.Datum{}, columnError{col.index, errAbsentKey}
+	case v.IsAbsent():
+		return connect.Datum{Value: col.unavailable}, nil
+	case col.isZeroDate(v):
+		return connect.Datum{Value: col.zeroDate}, e.replaceZeroDate(col)
+	case col.expand != nil:
+		return col.expand(&e.arena, v), nil
+	case col.inspect != nil:
+		if err := col.inspect(v); err != nil && !col.lossy {
+			return connect.Datum{}, columnError{col.index, err}
+		} else if err != nil {
+			e.noteConversion(col, err.Error())
+		}
+	}
+	if v = col.converted(&e.arena, v); col.mask != nil {
+		v = col.mask(&e.arena, v)
+	}
+	return connect.Datum{Value: v}, nil
+}
+
+func (e *Encoder) replaceZeroDate(col *column) error {
+	switch {
+	case col.inKey:
+		return columnError{col.index, errZeroDateKey}
+	case e.options.StopAtZeroDate:
+		return columnError{col.index, errZeroDate}
+	}
+	e.noteConversion(col, `replacing zero and impossible dates; set zero_dates = "stop" to refuse them`)
+	return nil
+}
+
+func (e *Encoder) noteConversion(col *column, message string) {
+	e.conversions.Add(1)
+	e.warnOnce(e.run.table, col.index, message)
 }

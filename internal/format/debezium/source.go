@@ -4,20 +4,26 @@ import (
 	"time"
 
 	"github.com/replicant-cdc/replicant/events"
-	"github.com/replicant-cdc/replicant/internal/format/jsontext"
+	"github.com/replicant-cdc/replicant/internal/format/connect"
 )
 
-var sourceSchema = structOf("io.debezium.connector.mysql.Source", 1,
-	stringSchema.as("version"), stringSchema.as("connector"), stringSchema.as("name"), int64Schema.as("ts_ms"),
-	stringSchema.logical("io.debezium.data.Enum",
-		parameter{"allowed", "true,first,first_in_data_collection,last_in_data_collection,last,false,incremental"},
-	).orNull().withDefault([]byte(`"false"`)).as("snapshot"),
-	stringSchema.as("db"), stringSchema.orNull().as("sequence"),
-	int64Schema.orNull().as("ts_us"), int64Schema.orNull().as("ts_ns"),
-	stringSchema.orNull().as("table"), int64Schema.as("server_id"), stringSchema.orNull().as("gtid"),
-	stringSchema.as("file"), int64Schema.as("pos"), int32Schema.as("row"),
-	int64Schema.orNull().as("thread"), stringSchema.orNull().as("query"),
+var sourceSchema = connect.StructOf("io.debezium.connector.mysql.Source", 1,
+	stringSchema.As("version"), stringSchema.As("connector"), stringSchema.As("name"), int64Schema.As("ts_ms"),
+	stringSchema.Logical("io.debezium.data.Enum").
+		WithParameter("allowed", "true,first,first_in_data_collection,last_in_data_collection,last,false,incremental").
+		OrNull().WithDefault(connect.Text("false").Value).As("snapshot"),
+	stringSchema.As("db"), stringSchema.OrNull().As("sequence"),
+	int64Schema.OrNull().As("ts_us"), int64Schema.OrNull().As("ts_ns"),
+	stringSchema.OrNull().As("table"), int64Schema.As("server_id"), stringSchema.OrNull().As("gtid"),
+	stringSchema.As("file"), int64Schema.As("pos"), int32Schema.As("row"),
+	int64Schema.OrNull().As("thread"), stringSchema.OrNull().As("query"),
 )
+
+// sourceBlock holds the fields of sourceSchema.
+type sourceBlock [17]connect.Datum
+
+// rowField is the position of the one field that differs between the rows of an origin.
+const rowField = 14
 
 var markerNames = [...]string{
 	events.Streamed: "false", events.Copied: "true", events.First: "first",
@@ -25,42 +31,29 @@ var markerNames = [...]string{
 	events.Last: "last", events.Incremental: "incremental",
 }
 
-func sourceOpening(o Options) []byte {
-	dst := jsontext.AppendString([]byte(`"source":{"version":`), o.Version)
-	dst = jsontext.AppendString(append(dst, `,"connector":"mysql","name":`...), o.Name)
-	return append(dst, `,"ts_ms":`...)
+// fillSource withholds every statement if there are masks: even one on another table can hold a masked value.
+func (e *Encoder) fillSource(b *sourceBlock, o *events.Origin, at time.Time, table events.TableName, marker events.Marker) {
+	*b = sourceBlock{
+		connect.Text(e.options.Version), connect.Text("mysql"), connect.Text(e.options.Name), connect.Int(at.UnixMilli()),
+		connect.Text(markerNames[marker]), connect.Text(table.Database), {}, connect.Int(at.UnixMicro()), connect.Int(at.UnixNano()),
+		connect.TextOrNull(table.Name), connect.Int(int64(o.ServerID)), connect.TextOrNull(o.GTID),
+		connect.Text(o.File), connect.Int(int64(o.Offset)), connect.Int(0),
+		connect.Int(int64(o.Thread)).When(o.Thread != 0), connect.TextOrNull(o.Query).When(len(e.options.Columns.Masks) == 0),
+	}
 }
 
-// appendSourceHead appends the source member up to the row number, which alone differs within an origin.
-func (e *Encoder) appendSourceHead(dst []byte, o *events.Origin, at time.Time, table events.TableName, marker events.Marker) []byte {
-	dst = jsontext.AppendInt(append(dst, e.sourceOpening...), at.UnixMilli())
-	dst = append(append(dst, `,"snapshot":"`...), markerNames[marker]...)
-	dst = jsontext.AppendString(append(dst, `","db":`...), table.Database)
-	dst = jsontext.AppendInt(append(dst, `,"sequence":null,"ts_us":`...), at.UnixMicro())
-	dst = jsontext.AppendInt(append(dst, `,"ts_ns":`...), at.UnixNano())
-	dst = appendStringOrNull(append(dst, `,"table":`...), table.Name)
-	dst = jsontext.AppendUint(append(dst, `,"server_id":`...), uint64(o.ServerID))
-	dst = appendStringOrNull(append(dst, `,"gtid":`...), o.GTID)
-	dst = jsontext.AppendString(append(dst, `,"file":`...), o.File)
-	dst = jsontext.AppendUint(append(dst, `,"pos":`...), o.Offset)
-	return append(dst, `,"row":`...)
-}
-
-func appendSourceTail(dst []byte, o *events.Origin) []byte {
-	dst = appendIntOrNull(append(dst, `,"thread":`...), int64(o.Thread), o.Thread != 0)
-	return append(dst, `,"query":null}`...)
-}
-
-// run is what consecutive rows share: their table, and the text around their numbers.
+// run is what consecutive rows of one batch share.
 type run struct {
 	table  *table
 	origin *events.Origin
 	marker events.Marker
-
-	head []byte // from the end of the after image to the row number
-	tail []byte // from there to total_order, or past a null transaction block
+	source sourceBlock
 	// counted says that the transaction block is there.
 	counted bool
+
+	// Once compiled, head and tail hold the source's fields before and after rowField, and id the transaction's.
+	compiled       bool
+	head, tail, id []byte
 }
 
 // enter makes e.run fit c.
@@ -73,13 +66,8 @@ func (e *Encoder) enter(c *events.Change) (err error) {
 	} else if r.origin == c.Origin && r.marker == c.Marker {
 		return nil
 	}
-	r.origin, r.marker = c.Origin, c.Marker
-	r.head = e.appendSourceHead(append(r.head[:0], ','), c.Origin, c.Origin.Time, c.Table.TableName, c.Marker)
-	r.tail = append(appendSourceTail(r.tail[:0], c.Origin), `,"transaction":`...)
-	if r.counted = e.options.Transactions && c.Origin.Transaction != ""; r.counted {
-		r.tail = append(jsontext.AppendString(append(r.tail, `{"id":`...), c.Origin.Transaction), `,"total_order":`...)
-	} else {
-		r.tail = append(r.tail, null...)
-	}
+	r.origin, r.marker, r.compiled = c.Origin, c.Marker, false
+	r.counted = e.options.Transactions && c.Origin.Transaction != ""
+	e.fillSource(&r.source, c.Origin, c.Origin.Time, c.Table.TableName, c.Marker)
 	return nil
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/replicant-cdc/replicant/events"
 	"github.com/replicant-cdc/replicant/internal/format"
+	"github.com/replicant-cdc/replicant/internal/format/connect"
 )
 
 // discard fills a buffer of the size that the sinks use.
@@ -44,7 +45,7 @@ func orders() []events.Change {
 
 func TestRowsDoNotAllocate(t *testing.T) {
 	for _, schemas := range []bool{false, true} {
-		e, changes, out := newEncoder(Options{Transactions: true, Schemas: schemas}), orders(), new(discard)
+		e, changes, out := newEncoder(Options{Transactions: true, Value: Wire{Wire: connect.JSON{Schemas: schemas}}}), orders(), new(discard)
 		if n := testing.AllocsPerRun(5, func() { must(t, e.Encode(t.Context(), changes, out)) }); n >= 10 {
 			t.Errorf("schemas %t: %v allocations for 1,000 rows", schemas, n)
 		}

@@ -2,29 +2,43 @@ package debezium
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/replicant-cdc/replicant/events"
+	"github.com/replicant-cdc/replicant/internal/format/connect"
 )
 
 // maxShapes bounds the envelope schemas kept for one table: partial row images
 // can leave out any subset of its columns.
 const maxShapes = 64
 
-var blockSchema = structOf("event.block", 1,
-	stringSchema.as("id"), int64Schema.as("total_order"), int64Schema.as("data_collection_order")).orNull()
+var blockSchema = connect.StructOf("event.block", 1,
+	stringSchema.As("id"), int64Schema.As("total_order"), int64Schema.As("data_collection_order")).OrNull()
+
+// The positions of the envelope's fields.
+const (
+	beforeField = iota
+	afterField
+	sourceField
+	transactionField
+	opField
+	clockField // and the two after it
+)
 
 // table is one version of a table, compiled for encoding.
 type table struct {
 	*events.Table
-	topic     string
-	namespace string // of its schemas
-	columns   []column
+	topic string
+	// columns are those of the row images.
+	columns, key []column
+	// keySchema is nil if there is no key.
+	keySchema, envelope *connect.Schema
 
-	keyOpening []byte
-	// openings holds the envelope's opening for each shape met. A shape lists
-	// the members that the two images leave out, so that of whole rows is empty.
-	openings map[string][]byte
-	shape    []byte
+	// shapes holds the envelope for each shape met: a list of the fields that the two images leave out.
+	shapes map[string]*connect.Schema
+	shape  []byte
+	// direct is set once a row has been written without transforms.
+	direct *directWriter
 }
 
 // lookUp returns def compiled. Only the latest version of a table is kept.
@@ -36,55 +50,142 @@ func (e *Encoder) lookUp(def *events.Table) (*table, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &table{Table: def, topic: topic, namespace: e.topics.Own(def.TableName), columns: make([]column, len(def.Columns))}
-	for i := range def.Columns {
-		if t.columns[i], err = compileColumn(&def.Columns[i]); err != nil {
-			return nil, fmt.Errorf("table %q: %w", def.TableName, err)
-		}
-	}
-	if e.options.Schemas {
-		key := structOf(t.namespace+".Key", 0)
-		for _, i := range def.Key {
-			key.fields = append(key.fields, t.columns[i].schema)
-		}
-		t.keyOpening, t.openings = key.opening(), map[string][]byte{}
+	t := &table{Table: def, topic: topic}
+	if err := e.compile(t); err != nil {
+		return nil, fmt.Errorf("table %q: %w", def.TableName, err)
 	}
 	e.tables[def.TableName] = t
 	return t, nil
 }
 
-// opening returns the schema of the envelope around two images, ready for its payload.
-func (t *table) opening(before, after []events.Value) []byte {
+func (e *Encoder) compile(t *table) error {
+	if err := e.compileImage(t); err != nil {
+		return err
+	}
+	if err := e.compileKey(t); err != nil {
+		return err
+	}
+	name := func(suffix string) string {
+		return e.options.SchemaNames.SchemaName(e.topics.Own(t.TableName) + suffix)
+	}
+	image, err := t.structOf(name(".Value"), t.columns)
+	if err != nil {
+		return err
+	}
+	image = image.OrNull()
+	t.envelope = connect.StructOf(name(".Envelope"), 2,
+		image.As("before"), image.As("after"), sourceSchema.As("source"), blockSchema.As("transaction"), stringSchema.As("op"),
+		int64Schema.OrNull().As("ts_ms"), int64Schema.OrNull().As("ts_us"), int64Schema.OrNull().As("ts_ns"))
+	if len(t.key) > 0 {
+		t.keySchema, err = t.structOf(name(".Key"), t.key)
+	}
+	return err
+}
+
+func (e *Encoder) compileImage(t *table) error {
+	o := &e.options
+	for i := range t.Columns {
+		c := &t.Columns[i]
+		name := qualified(t.Table, c.Name)
+		if !o.Columns.includes(name) {
+			continue
+		}
+		col, err := o.compileColumn(t.Table, i)
+		if err != nil {
+			return err
+		}
+		if mask := o.Columns.maskOf(name); mask != nil {
+			if mask.applyToImage(&col, c); !mask.Truncate && col.mask == nil {
+				e.warnOnce(t, i, "the column is published in the clear, since masks hide only text: leave it out with columns.exclude")
+			}
+		} else if o.Columns.SourceTypes.match(name) || o.Columns.SourceTypesByType.match(qualified(t.Table, o.Types.typeName(c))) {
+			col.schema = o.withSourceType(col.schema, c)
+		}
+		t.columns = append(t.columns, col)
+	}
+	return nil
+}
+
+func (e *Encoder) compileKey(t *table) error {
+	o := &e.options
+	for _, i := range o.Columns.keyOf(t.Table) {
+		c := &t.Columns[i]
+		col, err := o.compileColumn(t.Table, i)
+		if err != nil {
+			return err
+		}
+		name := qualified(t.Table, c.Name)
+		if mask := o.Columns.maskOf(name); mask != nil {
+			if err := mask.applyToKey(&col, c); err != nil {
+				return fmt.Errorf("column %q: %w", c.Name, err)
+			}
+		} else if !o.Columns.includes(name) {
+			e.warnOnce(t, i, "the column is left out of the rows but published in the key: choose another with columns.keys")
+		}
+		col.inKey = true
+		t.key = append(t.key, col)
+	}
+	return nil
+}
+
+func (t *table) structOf(name string, columns []column) (*connect.Schema, error) {
+	s, named := connect.StructOf(name, 0), map[string]int{}
+	for i := range columns {
+		col := &columns[i]
+		if other, taken := named[col.field]; taken {
+			return nil, fmt.Errorf(`columns %q and %q would both be the field %q: set field_name_adjustment to "avro_unicode", or leave one out`,
+				t.Columns[other].Name, t.Columns[col.index].Name, col.field)
+		}
+		named[col.field] = col.index
+		s.Fields = append(s.Fields, col.schema.As(col.field))
+	}
+	return s, nil
+}
+
+// omitted returns the first column that an image leaves out, or nil.
+func (t *table) omitted(row []events.Value) *column {
+	for i := range row {
+		if !row[i].IsAbsent() {
+			continue
+		}
+		if at := slices.IndexFunc(t.columns, func(col column) bool { return col.index == i }); at >= 0 && t.columns[at].omits(row[i]) {
+			return &t.columns[at]
+		}
+	}
+	return nil
+}
+
+// envelopeFor returns the schema around two images. It has no field for a value
+// that is left out, or a reader would fill in null or the default.
+func (t *table) envelopeFor(before, after []events.Value) *connect.Schema {
 	t.shape = t.shape[:0]
-	for side, row := range [...][]events.Value{before, after} {
-		for i, v := range row {
-			if t.columns[i].omits(v) {
+	images := [...][]events.Value{beforeField: before, afterField: after}
+	for side, row := range images {
+		for i := range t.columns {
+			if col := &t.columns[i]; row != nil && col.omits(row[col.index]) {
 				t.shape = append(t.shape, byte(side), byte(i>>8), byte(i))
 			}
 		}
 	}
-	if opening, met := t.openings[string(t.shape)]; met {
-		return opening
+	if len(t.shape) == 0 {
+		return t.envelope
 	}
-	if len(t.openings) == maxShapes {
-		clear(t.openings)
+	if envelope := t.shapes[string(t.shape)]; envelope != nil {
+		return envelope
 	}
-	opening := structOf(t.namespace+".Envelope", 2,
-		t.imageSchema(before).as("before"), t.imageSchema(after).as("after"),
-		sourceSchema.as("source"), blockSchema.as("transaction"), stringSchema.as("op"),
-		int64Schema.orNull().as("ts_ms"), int64Schema.orNull().as("ts_us"), int64Schema.orNull().as("ts_ns"),
-	).opening()
-	t.openings[string(t.shape)] = opening
-	return opening
-}
-
-// imageSchema has no field for a member that is left out, or a reader would fill in null or the default.
-func (t *table) imageSchema(row []events.Value) schema {
-	image := structOf(t.namespace+".Value", 0).orNull()
-	for i := range t.columns {
-		if row == nil || !t.columns[i].omits(row[i]) {
-			image.fields = append(image.fields, t.columns[i].schema)
+	if t.shapes == nil || len(t.shapes) == maxShapes {
+		t.shapes = map[string]*connect.Schema{}
+	}
+	envelope := connect.StructOf(t.envelope.Name, t.envelope.Version, slices.Clone(t.envelope.Fields)...)
+	for side, row := range images {
+		image := connect.StructOf(envelope.Fields[side].Schema.Name, 0).OrNull()
+		for i := range t.columns {
+			if col := &t.columns[i]; row == nil || !col.omits(row[col.index]) {
+				image.Fields = append(image.Fields, col.schema.As(col.field))
+			}
 		}
+		envelope.Fields[side].Schema = image
 	}
-	return image
+	t.shapes[string(t.shape)] = envelope
+	return envelope
 }

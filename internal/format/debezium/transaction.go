@@ -1,53 +1,91 @@
 package debezium
 
 import (
+	"context"
+
 	"github.com/replicant-cdc/replicant/events"
 	"github.com/replicant-cdc/replicant/internal/format"
-	"github.com/replicant-cdc/replicant/internal/format/jsontext"
+	"github.com/replicant-cdc/replicant/internal/format/connect"
+	"github.com/replicant-cdc/replicant/internal/format/transform"
 )
 
 var (
-	transactionKeyOpening = structOf("io.debezium.connector.common.TransactionMetadataKey", 1, stringSchema.as("id")).opening()
-	transactionOpening    = structOf("io.debezium.connector.common.TransactionMetadataValue", 1,
-		stringSchema.as("status"), stringSchema.as("id"), int64Schema.orNull().as("event_count"),
-		arrayOf(structOf("event.collection", 1, stringSchema.as("data_collection"), int64Schema.as("event_count")).orNull()).
-			orNull().as("data_collections"),
-		int64Schema.as("ts_ms"),
-	).opening()
+	transactionKeySchema = connect.StructOf("io.debezium.connector.common.TransactionMetadataKey", 1, stringSchema.As("id"))
+	transactionSchema    = connect.StructOf("io.debezium.connector.common.TransactionMetadataValue", 1,
+		stringSchema.As("status"), stringSchema.As("id"), int64Schema.OrNull().As("event_count"),
+		connect.ArrayOf(connect.StructOf("event.collection", 1, stringSchema.As("data_collection"), int64Schema.As("event_count")).OrNull()).
+			OrNull().As("data_collections"),
+		int64Schema.As("ts_ms"),
+	)
 )
 
 // boundary writes a BEGIN or END record.
-func (e *Encoder) boundary(c *events.Change, out format.Output) error {
+func (e *Encoder) boundary(ctx context.Context, c *events.Change) error {
+	defer e.tally.reset()
 	if !e.options.Transactions {
 		return nil
 	}
-	e.key = append(jsontext.AppendString(append(e.key[:0], `{"id":`...), c.Origin.Transaction), '}')
-	idMember := e.key[1 : len(e.key)-1]
-	e.record = format.Record{Topic: e.transactionTopic}
-	e.setKey(transactionKeyOpening, e.key)
-
-	dst := e.beginValue(transactionOpening, out)
-	if c.Op == events.Begin {
-		dst = append(append(dst, `{"status":"BEGIN",`...), idMember...)
-		dst = append(dst, `,"event_count":null,"data_collections":null`...)
-	} else {
-		var total int64
-		for _, count := range c.Counts {
-			total += count.Count
-		}
-		dst = append(append(dst, `{"status":"END",`...), idMember...)
-		dst = jsontext.AppendInt(append(dst, `,"event_count":`...), total)
-		dst = appendList(append(dst, `,"data_collections":`...), c.Counts, appendCount)
+	a, id := &e.arena, connect.Text(c.Origin.Transaction)
+	status, total, counts := "BEGIN", connect.Datum{}, connect.Datum{}
+	if c.Op == events.End {
+		status = "END"
+		total, counts = e.counts(c)
 	}
-	dst = jsontext.AppendInt(append(dst, `,"ts_ms":`...), c.Origin.Time.UnixMilli())
-	return e.endValue(append(dst, '}'), out)
+	return e.publish(ctx, e.metadata(e.options.Topics.Transactions, format.ByKey,
+		transform.Part{Schema: transactionKeySchema, Datum: a.Of(id)},
+		transform.Part{Schema: transactionSchema, Datum: a.Of(connect.Text(status), id, total, counts, connect.Int(c.Origin.Time.UnixMilli()))}))
 }
 
-func appendCount(dst []byte, count events.TableCount) []byte {
-	// The two names are joined in place, the dot taking the place of the quotes between them.
-	dst = jsontext.AppendString(append(dst, `{"data_collection":`...), count.Table.Database)
-	dot := len(dst) - 1
-	dst = jsontext.AppendString(dst[:dot], count.Table.Name)
-	dst[dot] = '.'
-	return append(jsontext.AppendInt(append(dst, `,"event_count":`...), count.Count), '}')
+func (e *Encoder) counts(end *events.Change) (total, tables connect.Datum) {
+	a, sum := &e.arena, int64(0)
+	tables = a.Make(len(end.Counts))
+	tables.Members = tables.Members[:0]
+	for _, count := range end.Counts {
+		if n := count.Count + e.tally.tables[count.Table]; n > 0 {
+			name := a.Keep(append(append(append(a.Bytes, count.Table.Database...), '.'), count.Table.Name...))
+			tables.Members, sum = append(tables.Members, a.Of(connect.Datum{Value: name}, connect.Int(n))), sum+n
+		}
+	}
+	return connect.Int(sum), tables
+}
+
+// tally corrects the source's numbering of a transaction's changes, which knows
+// nothing of skipped changes and of other keys than the tables' own.
+type tally struct {
+	total  int64
+	tables map[events.TableName]int64
+	// last is the source's number of the last change that needed a correction.
+	last int64
+}
+
+func (t *tally) reset() {
+	if t.last != 0 {
+		*t = tally{}
+	}
+}
+
+func (t *tally) number(c *events.Change) (order, tableOrder int64) {
+	if c.Order <= t.last { // the stream went back into a split transaction
+		t.reset()
+	}
+	if t.last == 0 {
+		return c.Order, c.TableOrder
+	}
+	return c.Order + t.total, c.TableOrder + t.tables[c.Table.TableName]
+}
+
+// add notes how many events a change made.
+func (t *tally) add(c *events.Change, published int64) {
+	excess := published - 1
+	if c.ChangesKey() {
+		excess--
+	}
+	if excess == 0 || c.Order == 0 {
+		return
+	}
+	if c.Order <= t.last || t.tables == nil {
+		*t = tally{tables: map[events.TableName]int64{}}
+	}
+	t.total, t.last = t.total+excess, c.Order
+	t.tables[c.Table.TableName] += excess
 }

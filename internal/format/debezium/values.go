@@ -7,27 +7,28 @@ import (
 	"strconv"
 
 	"github.com/replicant-cdc/replicant/events"
-	"github.com/replicant-cdc/replicant/internal/format/jsontext"
+	"github.com/replicant-cdc/replicant/internal/format/connect"
 )
 
-func appendInt(dst []byte, v events.Value) []byte     { return jsontext.AppendInt(dst, v.Int()) }
-func appendUint(dst []byte, v events.Value) []byte    { return jsontext.AppendUint(dst, v.Uint()) }
-func appendFloat(dst []byte, v events.Value) []byte   { return jsontext.AppendFloat(dst, v.Float(), 32) }
-func appendDouble(dst []byte, v events.Value) []byte  { return jsontext.AppendFloat(dst, v.Float(), 64) }
-func appendBoolean(dst []byte, v events.Value) []byte { return strconv.AppendBool(dst, v.Uint() != 0) }
-func appendText(dst []byte, v events.Value) []byte    { return jsontext.AppendText(dst, v.Bytes()) }
-func appendBytes(dst []byte, v events.Value) []byte   { return jsontext.AppendBase64(dst, v.Bytes()) }
-
-func bitsAppender(length int) appender {
-	return func(dst []byte, v events.Value) []byte {
-		var word [8]byte
-		binary.LittleEndian.PutUint64(word[:], v.Uint())
-		return jsontext.AppendBase64(dst, word[:(length+7)/8])
+func bitsConverter(length int) converter {
+	return func(a *connect.Arena, v events.Value) events.Value {
+		return a.Keep(binary.LittleEndian.AppendUint64(a.Bytes, v.Uint())[:len(a.Bytes)+(length+7)/8])
 	}
 }
 
-// appendDecimal appends the unscaled value as the shortest big-endian two's complement.
-func appendDecimal(dst []byte, v events.Value) []byte {
+func unsignedDecimal(a *connect.Arena, v events.Value) events.Value {
+	var word [9]byte
+	binary.BigEndian.PutUint64(word[1:], v.Uint())
+	return a.Keep(append(a.Bytes, word[8-bits.Len64(v.Uint())/8:]...))
+}
+
+func decimalAsDouble(_ *connect.Arena, v events.Value) events.Value {
+	f, _ := strconv.ParseFloat(string(v.Bytes()), 64) // 65 digits are within range
+	return events.FloatValue(f)
+}
+
+// unscaledDecimal returns the unscaled value as the shortest big-endian two's complement.
+func unscaledDecimal(a *connect.Arena, v events.Value) events.Value {
 	const maxInt64Digits = 18
 	text := v.Bytes()
 	negative := len(text) > 0 && text[0] == '-'
@@ -35,7 +36,7 @@ func appendDecimal(dst []byte, v events.Value) []byte {
 		text = text[1:]
 	}
 	if len(text) > maxInt64Digits {
-		return appendWideDecimal(dst, text, negative)
+		return a.Keep(appendWideDecimal(a.Bytes, text, negative))
 	}
 	var n int64
 	for _, digit := range text {
@@ -48,7 +49,7 @@ func appendDecimal(dst []byte, v events.Value) []byte {
 	}
 	var word [8]byte
 	binary.BigEndian.PutUint64(word[:], uint64(n))
-	return jsontext.AppendBase64(dst, word[7-bits.Len64(uint64(n^n>>63))/8:])
+	return a.Keep(append(a.Bytes, word[7-bits.Len64(uint64(n^n>>63))/8:]...))
 }
 
 // appendWideDecimal computes in 256 bits, which hold MySQL's 65 digits. math/big would allocate.
@@ -77,54 +78,14 @@ func appendWideDecimal(dst, text []byte, negative bool) []byte {
 	for len(shortest) > 1 && int8(shortest[0]) == int8(shortest[1])>>7 {
 		shortest = shortest[1:]
 	}
-	return jsontext.AppendBase64(dst, shortest)
+	return append(dst, shortest...)
 }
 
-func appendDays(dst []byte, v events.Value) []byte {
-	return jsontext.AppendInt(dst, v.Civil().UnixMicro()/(86400*1e6))
-}
-
-func appendMillis(dst []byte, v events.Value) []byte {
-	return jsontext.AppendInt(dst, v.Civil().UnixMicro()/1e3)
-}
-
-func appendMicros(dst []byte, v events.Value) []byte {
-	return jsontext.AppendInt(dst, v.Civil().UnixMicro())
-}
-
-// zonedAppender writes ISO 8601 in UTC with exactly that many decimals.
-func zonedAppender(decimals int) appender {
-	return func(dst []byte, v events.Value) []byte {
-		at := v.Civil()
-		dst = append(dst, `"0000-00-00T00:00:00`...)
-		text := dst[len(dst)-19:]
-		putPair(text[0:], at.Year/100)
-		putPair(text[2:], at.Year%100)
-		putPair(text[5:], at.Month)
-		putPair(text[8:], at.Day)
-		putPair(text[11:], at.Hour)
-		putPair(text[14:], at.Minute)
-		putPair(text[17:], at.Second)
-		if decimals > 0 {
-			// The added million keeps the leading zeros, and its 1 makes room for the point.
-			point := len(dst)
-			dst = jsontext.AppendInt(dst, int64(1e6+at.Microsecond))[:point+1+decimals]
-			dst[point] = '.'
-		}
-		return append(dst, 'Z', '"')
-	}
-}
-
-func putPair(text []byte, n int) { text[1], text[0] = '0'+byte(n)%10, '0'+byte(n)/10 }
-
-func appendVector(dst []byte, v events.Value) []byte {
-	dst = append(dst, '[')
+func expandVector(a *connect.Arena, v events.Value) connect.Datum {
 	data := v.Bytes()
-	for i := 0; i+4 <= len(data); i += 4 {
-		if i > 0 {
-			dst = append(dst, ',')
-		}
-		dst = jsontext.AppendFloat(dst, float64(math.Float32frombits(binary.LittleEndian.Uint32(data[i:]))), 32)
+	vector := a.Make(len(data) / 4)
+	for i := range vector.Members {
+		vector.Members[i].Value = events.FloatValue(float64(math.Float32frombits(binary.LittleEndian.Uint32(data[4*i:]))))
 	}
-	return append(dst, ']')
+	return vector
 }

@@ -1,0 +1,97 @@
+package debezium
+
+import (
+	"hash"
+	"log/slog"
+	"regexp"
+	"slices"
+	"time"
+
+	"github.com/replicant-cdc/replicant/events"
+	"github.com/replicant-cdc/replicant/internal/format/connect"
+	"github.com/replicant-cdc/replicant/internal/format/transform"
+)
+
+// Options says what an Encoder writes. The zero value of a setting is Debezium's default, or off.
+type Options struct {
+	// Name is source.name, and Version is source.version.
+	Name, Version string
+	Topics        Topics
+	Key, Value    Wire
+
+	// Transactions adds BEGIN and END records and the transaction block.
+	Transactions bool
+	// SchemaChanges publishes DDL.
+	SchemaChanges bool
+	// Tombstones follows each delete with a null value.
+	Tombstones bool
+	// Skipped lists the kinds of row change that are not published.
+	Skipped []events.Op
+	// SkipUnchanged drops updates that change no published column.
+	SkipUnchanged bool
+	Heartbeat     time.Duration
+	// Comments publishes the comments in DDL, and ContextHeaders the __debezium.context headers.
+	Comments, ContextHeaders bool
+	// StopAtZeroDate refuses days that the calendar lacks, instead of replacing them.
+	StopAtZeroDate bool
+
+	SchemaNames, FieldNames connect.Adjustment
+	Types                   Types
+	Columns                 Columns
+	Transforms              []transform.Step
+
+	Logger *slog.Logger
+	// Now is the clock.
+	Now func() time.Time
+}
+
+// Topics are legal names.
+type Topics struct {
+	// Rows is a template for format.TopicsFrom. Single, if set, takes the rows of all tables.
+	Rows, Single                            string
+	SchemaChanges, Transactions, Heartbeats string
+}
+
+// Wire is the format of keys or of values.
+type Wire struct {
+	connect.Wire
+	// NullAsDefault writes a field's default in place of null.
+	NullAsDefault bool
+}
+
+// Types holds the values of Debezium's handling modes.
+type Types struct {
+	Decimal, Time, Binary, BigintUnsigned string
+	// Declared goes by a type's name as the DDL wrote it, where MySQL has aliases.
+	Declared bool
+}
+
+// Columns holds the settings that go by "database.table.column".
+type Columns struct {
+	Include, Exclude Patterns
+	// Keys are tried in order, and each adds the columns that it matches to the key.
+	Keys               Patterns
+	Masks              []Mask
+	Booleans           Patterns
+	BooleansOfAnyWidth bool
+	// SourceTypesByType goes by "database.table.TYPE".
+	SourceTypes, SourceTypesByType Patterns
+}
+
+// Patterns match a name if one of them does.
+type Patterns []*regexp.Regexp
+
+func (p Patterns) match(name string) bool {
+	return slices.ContainsFunc(p, func(re *regexp.Regexp) bool { return re.MatchString(name) })
+}
+
+// Mask hashes values if Hash is set, else cuts them to Length or replaces them with that many asterisks.
+type Mask struct {
+	Columns  Patterns
+	Truncate bool
+	Length   int
+
+	Hash           func() hash.Hash
+	Salt           []byte
+	JavaSerialized bool
+}

@@ -1,0 +1,123 @@
+package debezium
+
+import (
+	"context"
+
+	"github.com/replicant-cdc/replicant/internal/format"
+	"github.com/replicant-cdc/replicant/internal/format/connect"
+	"github.com/replicant-cdc/replicant/internal/format/transform"
+)
+
+// publisher takes records through the transforms and the wire formats to the output.
+type publisher struct {
+	steps      []transform.Step
+	key, value side
+	out        format.Output
+
+	// These are reused from record to record.
+	arena    connect.Arena
+	record   transform.Record
+	keyBytes []byte
+}
+
+// side writes keys or values.
+type side struct {
+	Wire
+	traits connect.Traits
+	isKey  bool
+	codecs format.Cache[connect.Use, *connect.Codec]
+}
+
+func newSide(w Wire, isKey bool) side { return side{Wire: w, traits: w.Traits(), isKey: isKey} }
+
+// codec returns nil for what is left as Kafka's null.
+func (s *side) codec(ctx context.Context, r *transform.Record, part *transform.Part) (*connect.Codec, error) {
+	if part.Schema == nil || part.IsNull() && !s.traits.WritesNull && (!s.NullAsDefault || !part.Schema.HasDefault()) {
+		return nil, nil
+	}
+	use := connect.Use{Topic: r.Topic, Key: s.isKey, Schema: part.Schema}
+	return s.codecs.Get(use, func() (*connect.Codec, error) { return s.Bind(ctx, use) })
+}
+
+func (s *side) append(dst []byte, codec *connect.Codec, part *transform.Part) (_ []byte, err error) {
+	if codec == nil {
+		return dst, nil
+	}
+	dst = append(dst, codec.Prefix...)
+	start := len(dst)
+	if dst, err = connect.Append(dst, codec.Root, part.Schema, part.Datum, s.NullAsDefault); err != nil {
+		return nil, err
+	}
+	return finish(dst, start, codec)
+}
+
+// finish ends a message whose payload began at start.
+func finish(dst []byte, start int, codec *connect.Codec) ([]byte, error) {
+	if verifier, ok := codec.Root.(interface{ Verify(payload []byte) error }); ok {
+		if err := verifier.Verify(dst[start:]); err != nil {
+			return nil, err
+		}
+	}
+	return append(dst, codec.Suffix...), nil
+}
+
+// start returns the one record, emptied.
+func (p *publisher) start(topic string, route format.Route) *transform.Record {
+	r := &p.record
+	r.Record = format.Record{Topic: topic, Route: route, Headers: r.Headers[:0], KeyForm: p.key.traits.Form, ValueForm: p.value.traits.Form}
+	r.Envelope = false
+	return r
+}
+
+func (p *publisher) metadata(topic string, route format.Route, key, value transform.Part) *transform.Record {
+	r := p.start(topic, route)
+	r.KeyPart, r.ValuePart = key, value
+	return r
+}
+
+// prepare transforms a record and returns its codecs, unless the record is dropped.
+func (p *publisher) prepare(ctx context.Context, r *transform.Record) (key, value *connect.Codec, kept bool, err error) {
+	for _, step := range p.steps {
+		if kept, err = step.Apply(r, &p.arena); err != nil || !kept {
+			return nil, nil, false, err
+		}
+	}
+	if key, err = p.key.codec(ctx, r, &r.KeyPart); err != nil {
+		return nil, nil, false, err
+	}
+	value, err = p.value.codec(ctx, r, &r.ValuePart)
+	return key, value, err == nil, err
+}
+
+func (p *publisher) bindOnly(ctx context.Context, r *transform.Record) error {
+	_, _, _, err := p.prepare(ctx, r)
+	return err
+}
+
+func (p *publisher) publish(ctx context.Context, r *transform.Record) error {
+	key, value, kept, err := p.prepare(ctx, r)
+	if !kept {
+		return err
+	}
+	if err := p.setKey(r, key); err != nil {
+		return err
+	}
+	dst := p.out.Begin(&r.Record)
+	start := len(dst)
+	if dst, err = p.value.append(dst, value, &r.ValuePart); err != nil {
+		return err
+	}
+	r.EmptyValue = value != nil && len(dst) == start
+	return p.out.End(&r.Record, dst)
+}
+
+func (p *publisher) setKey(r *transform.Record, codec *connect.Codec) (err error) {
+	if p.keyBytes, err = p.key.append(p.keyBytes[:0], codec, &r.KeyPart); err != nil || codec == nil {
+		return err
+	}
+	r.Key, r.EmptyKey = p.keyBytes, len(p.keyBytes) == 0
+	if r.KeyForm != format.Binary {
+		r.Label = r.Key[len(codec.Prefix) : len(r.Key)-len(codec.Suffix)]
+	}
+	return nil
+}
