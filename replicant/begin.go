@@ -41,15 +41,38 @@ func parseStart(text string) (p startPoint, err error) {
 
 // begin gives a new stream its position and its tables.
 func (r *run) begin(conn *mysqlconn.Conn, end mysqlconn.Point) error {
+	if r.options.Takeover != nil {
+		from, err := r.options.Takeover(r.ctx)
+		if err != nil {
+			return err
+		}
+		if from != nil {
+			return r.takeOver(conn, end, from)
+		}
+	}
 	if r.options.Start == "" {
 		return r.beginNow(end)
 	}
+	if err := r.moveToStart(conn, end); err != nil {
+		return err
+	}
+	listing, err := r.list(r.point())
+	if err != nil {
+		return err
+	}
+	// A definition that DDL has changed since the start is not the one that the stream will meet.
+	listing.forgetChanged()
+	r.begun = true
+	return r.adopt(listing)
+}
+
+// moveToStart moves the stream to Options.Start, if the server can go on from there.
+func (r *run) moveToStart(conn *mysqlconn.Conn, end mysqlconn.Point) (err error) {
 	from, byGTID := mysqlconn.Point{GTIDs: r.start.gtids}, !r.start.gtids.IsEmpty()
 	if byGTID && !r.server.HasGTIDs() {
-		return errors.New("source.start is a GTID set, and the server has GTIDs off: give a position or a time")
+		return errors.New("the start is a GTID set, and the server has GTIDs off: give a position or a time")
 	}
 	if !byGTID {
-		var err error
 		if from, err = r.locateStart(); err != nil {
 			return err
 		}
@@ -59,16 +82,9 @@ func (r *run) begin(conn *mysqlconn.Conn, end mysqlconn.Point) error {
 	}
 	r.moveTo(from, byGTID)
 	if err := r.checkHistory(conn, end); err != nil {
-		return fmt.Errorf("cannot start at source.start: %w", err)
+		return fmt.Errorf("cannot start at %s: %w", r.options.Start, err)
 	}
-	listing, err := r.list(from)
-	if err != nil {
-		return err
-	}
-	// A definition that DDL has changed since the start is not the one that the stream will meet.
-	listing.forgetChanged()
-	r.begun = true
-	return r.adopt(listing)
+	return nil
 }
 
 func (r *run) beginNow(end mysqlconn.Point) error {
@@ -102,12 +118,7 @@ func (r *run) beginAgain(conn *mysqlconn.Conn) error {
 	for name := range r.state.Tables {
 		r.setDefinition(name, nil)
 	}
-	for xid := range r.state.Prepared {
-		r.state.SetPrepared(xid, nil)
-	}
-	for id := range r.state.Splits {
-		r.state.SetSplit(id, nil)
-	}
+	r.forgetOpenTransactions()
 	end, err := r.server.End(conn)
 	if err != nil {
 		return err

@@ -81,7 +81,9 @@ func (r *run) compile(b *binding) error {
 	if err != nil {
 		return err
 	}
-	tableMap.ServerVersion = r.reader.Server().Version
+	if r.reader != nil {
+		tableMap.ServerVersion = r.reader.Server().Version
+	}
 	decoder, err := rowimage.NewDecoder(tableMap, table, func(column *events.Column) { r.notices.lossy(b.name, column) })
 	if err == nil {
 		b.table, b.decoder, b.unsure = table, decoder, snapshot.UnsureColumns(table)

@@ -110,7 +110,7 @@ func (r *run) examine(conn *mysqlconn.Conn) (end mysqlconn.Point, err error) {
 	if end, err = server.End(conn); err != nil {
 		return end, err
 	}
-	if err := log.Register(conn); err != nil || r.state.IsNew() {
+	if err := log.Register(conn); err != nil || r.state.IsNew() || r.seeking {
 		return end, err
 	}
 	return end, r.checkHistory(conn, end)

@@ -157,7 +157,7 @@ func (r *run) within(e *binlog.Event) (err error) {
 		r.openTransaction(e)
 	}
 	if r.tx.id == "" && e.Kind != binlog.Start {
-		r.nameTransaction(fmt.Sprintf("file=%s,pos=%d", e.At.File, e.At.Offset))
+		r.nameTransaction(positionID(e.At))
 	}
 	switch {
 	case e.Kind == binlog.Statement && isXAOutcome(e.Statement.Kind):

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/replicant-cdc/replicant/events"
+	"github.com/replicant-cdc/replicant/internal/takeover/handover"
 	"github.com/replicant-cdc/replicant/internal/units"
 	"github.com/replicant-cdc/replicant/offsets"
 	"github.com/replicant-cdc/replicant/replicant/internal/filter"
@@ -62,6 +63,9 @@ type Options struct {
 	Logger *slog.Logger `toml:"-"`
 	// OnCopy, if set, is told as the rows of a copy are delivered.
 	OnCopy func(CopyProgress) `toml:"-"`
+	// Takeover, if set, is asked before a stream without a checkpoint begins. If it returns
+	// where a Debezium connector stopped, the stream goes on from there and copies nothing.
+	Takeover func(context.Context) (*handover.Handover, error) `toml:"-"`
 	// Requests, if set, is polled for the requests that `replicant reload` leaves in the sink.
 	Requests func(context.Context) (offsets.Checkpoint, error) `toml:"-"`
 }

@@ -24,6 +24,8 @@ type run struct {
 	mirror bool
 	// begun means that the state has a position on this source, and may be delivered.
 	begun bool
+	// seeking means that the position is about to be replaced, so that any server will do.
+	seeking bool
 
 	// server is nil when the source is files.
 	server  *snapshot.Source
@@ -58,9 +60,14 @@ type run struct {
 	misses map[events.TableName]int
 }
 
+func (s *Source) newRun(ctx context.Context, from *state.State, traits events.Traits, deliver func(*events.Batch) error) *run {
+	return &run{
+		Source: s, ctx: ctx, state: from, mirror: traits.Mirror, out: newBatcher(from, traits, deliver),
+		bindings: map[uint64]*binding{}, misses: map[events.TableName]int{}, labelChecks: map[events.TableName]labelCheck{},
+	}
+}
+
 func (r *run) execute() error {
-	r.bindings, r.misses = map[uint64]*binding{}, map[events.TableName]int{}
-	r.labelChecks = map[events.TableName]labelCheck{}
 	if glob, ok := strings.CutPrefix(r.options.URL, filePrefix); ok {
 		return r.readFiles(strings.TrimPrefix(glob, "//"))
 	}

@@ -63,7 +63,7 @@ func (s *Source) Run(ctx context.Context, from offsets.Checkpoint, traits events
 	}
 	inner, cancel := context.WithCancel(ctx)
 	defer cancel()
-	r := &run{Source: s, ctx: inner, state: loaded, mirror: traits.Mirror, out: newBatcher(loaded, traits, deliver)}
+	r := s.newRun(inner, loaded, traits, deliver)
 	err = r.execute()
 	r.closeReader()
 	s.notices.summarise()

@@ -1,6 +1,7 @@
 package replicant
 
 import (
+	"fmt"
 	"hash/crc32"
 	"slices"
 	"time"
@@ -65,6 +66,9 @@ func (r *run) openTransaction(e *binlog.Event) {
 		tx.held = new(heldEvents)
 	}
 }
+
+// positionID is the id of a transaction without a GTID, as Debezium writes it.
+func positionID(p offsets.Position) string { return fmt.Sprintf("file=%s,pos=%d", p.File, p.Offset) }
 
 func (r *run) nameTransaction(id string) {
 	r.tx.id, r.tx.delivered = id, r.state.Splits[id]

@@ -12,6 +12,7 @@ func Parse(e QueryEvent, server Server) Statement {
 		return Statement{Kind: Commit}
 	}
 	s := newSession(server, e.Database)
+	s.serverCollation = canonicalCharset(e.ServerCollation)
 	s.readStatusVars(e.StatusVars)
 	if s.uncommitted {
 		return Statement{Kind: Ignored}

@@ -68,6 +68,8 @@ type QueryEvent struct {
 	Database string
 	// StatusVars is the event's block of session settings, undecoded.
 	StatusVars []byte
+	// ServerCollation stands in for the one in StatusVars, for a statement that has none.
+	ServerCollation string
 	// SQL is in the client's character set.
 	SQL []byte
 }

@@ -1,0 +1,170 @@
+package replicant
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/replicant-cdc/replicant/events"
+	"github.com/replicant-cdc/replicant/internal/fault"
+	"github.com/replicant-cdc/replicant/internal/mysqlconn"
+	"github.com/replicant-cdc/replicant/internal/state"
+	"github.com/replicant-cdc/replicant/offsets"
+	"github.com/replicant-cdc/replicant/replicant/internal/binlog"
+)
+
+// Seek returns the entries that move a checkpoint, forwards or backwards, to a
+// place written as for Options.Start, or to "now". It checks the place against the server.
+//
+// Tables that were complete stay so, whatever changes are passed over. The exception is
+// a table whose definition differs at the new place: it is copied again, if new tables are.
+func (s *Source) Seek(ctx context.Context, from offsets.Checkpoint, to string) (changed offsets.Checkpoint, err error) {
+	if strings.HasPrefix(s.options.URL, filePrefix) {
+		return nil, fault.Usage(errors.New("a stream that reads binlog files cannot be moved: reset it, and set source.start"))
+	}
+	moved := *s
+	moved.options.Start, moved.options.Takeover, moved.start = "", nil, startPoint{}
+	if to != "now" {
+		if moved.start, err = parseStart(to); err != nil || to == "" {
+			return nil, fault.Usage(errors.New(`the place must be "now", a GTID set, a position such as binlog.000042:157, or a time such as 2026-01-31T09:00:00Z`))
+		}
+		moved.options.Start = to
+	}
+	loaded, err := state.Load(from)
+	if err != nil {
+		return nil, err
+	}
+	if loaded.IsNew() {
+		moved.options.Snapshot = snapshotNever
+	}
+	changed = offsets.Checkpoint{}
+	r := moved.newRun(ctx, loaded, events.Traits{}, func(b *events.Batch) error {
+		changed.Merge(b.Checkpoint)
+		return nil
+	})
+	r.seeking = true
+	if err := r.seek(); err != nil {
+		return nil, err
+	}
+	return changed, r.out.flush()
+}
+
+func (r *run) seek() error {
+	conn, end, err := r.chooseServer()
+	if err != nil {
+		return err
+	}
+	defer conn.Quit()
+	if err := r.restore(); err != nil {
+		return err
+	}
+	if r.state.IsNew() {
+		return r.begin(conn, end)
+	}
+	old, oldHead := r.point(), r.state.Head
+	lost := r.checkHistory(conn, end)
+	if fault.IsTransient(lost) {
+		return lost
+	}
+	if r.options.Start == "" {
+		r.moveTo(end, r.server.HasGTIDs())
+	} else if err := r.moveToStart(conn, end); err != nil {
+		return err
+	}
+	var between *changedSet
+	if lost == nil {
+		if between, err = r.changedBetween(old, oldHead); err != nil {
+			return err
+		}
+	}
+	l, err := r.list(r.point())
+	if err != nil {
+		return err
+	}
+	r.forgetOpenTransactions()
+	r.reconcile(l, between)
+	return nil
+}
+
+func (r *run) forgetOpenTransactions() {
+	for xid := range r.state.Prepared {
+		r.state.SetPrepared(xid, nil)
+	}
+	for id := range r.state.Splits {
+		r.state.SetSplit(id, nil)
+	}
+}
+
+// changedBetween returns what DDL touched between an earlier or later point and the stream's, or nil if that cannot be told.
+func (r *run) changedBetween(old mysqlconn.Point, oldHead state.Head) (*changedSet, error) {
+	changed, now := newChangedSet(), r.point()
+	if oldHead.Server == r.server.ID && old.File != "" && now.File != "" {
+		first, last := old.Position, now.Position
+		if first.Compare(last) > 0 {
+			first, last = last, first
+		}
+		_, err := r.scan(mysqlconn.Point{Position: first}, false, func(e *binlog.Event) bool {
+			if e.At.Compare(last) >= 0 {
+				return false
+			}
+			changed.note(e, r.filter)
+			return true
+		})
+		return &changed, err
+	}
+	if !oldHead.ByGTID && old.GTIDs.IsEmpty() || !r.server.HasGTIDs() {
+		return nil, nil
+	}
+	for _, way := range [][2]offsets.GTIDSet{{old.GTIDs, now.GTIDs}, {now.GTIDs, old.GTIDs}} {
+		seen, ahead := way[0].Clone(), way[1].Minus(way[0])
+		_, err := r.scan(mysqlconn.Point{GTIDs: way[0]}, true, func(e *binlog.Event) bool {
+			if e.Kind == binlog.Start {
+				if seen.Contains(ahead) {
+					return false
+				}
+				seen.Add(e.Transaction.GTID)
+			}
+			changed.note(e, r.filter)
+			return true
+		})
+		if binlog.IsRefusal(err) {
+			return nil, nil
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return &changed, nil
+}
+
+// reconcile makes the catalog that of the stream's new position. between is nil if it is not known what changed on the way.
+func (r *run) reconcile(l *listing, between *changedSet) {
+	for name, collation := range l.databases {
+		r.state.SetDatabase(name, collation)
+	}
+	l.forgetChanged()
+	names := slices.Concat(slices.Collect(maps.Keys(r.state.Tables)), slices.Collect(maps.Keys(l.definitions)))
+	slices.SortFunc(names, compareNames)
+	for _, name := range slices.Compact(names) {
+		known, live, c := r.state.Tables[name], l.definitions[name].Table, r.state.Copies[name]
+		untouched := between != nil && !between.has(name) && known != nil
+		if untouched || !r.filter.Covers(name.Database) || known != nil && live != nil && sameShape(known, live) {
+			continue
+		}
+		exists := live != nil || l.changed.has(name)
+		switch {
+		case !r.filter.Captures(name):
+			r.setDefinition(name, live)
+		case !exists || !r.copiesNew(name):
+			r.setCopy(name, nil) // its next rows introduce it
+			r.setDefinition(name, live)
+		case c == nil:
+			r.await(name)
+		default:
+			r.options.Logger.Warn("a table has another definition at the new position, so it is copied again", "table", name)
+			r.loseDefinition(name)
+		}
+	}
+}
