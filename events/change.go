@@ -37,6 +37,8 @@ const (
 	// Stale tells a mirror that rows of Table changed unseen, so that its later changes
 	// may clash with the rows held. A reload follows. It has no Origin.
 	Stale
+	// Event is a binlog event, for a sink with Traits.Raw: Raw.
+	Event
 )
 
 // Marker places a Read within its copy, as Debezium's source.snapshot does.
@@ -73,6 +75,7 @@ type Change struct {
 	Order, TableOrder int64
 	Schema            *SchemaChange
 	Counts            []TableCount
+	Raw               *Raw
 }
 
 // ChangesKey reports whether c is an Update that gives its row another key.

@@ -50,6 +50,9 @@ type Traits struct {
 	// Mirror marks a sink that keeps the tables' rows rather than a log of changes.
 	// It reproduces Origin.Unlogged, and removes stale rows at the end of a reload.
 	Mirror bool
+	// Raw asks for the binlog's own events in place of changes. No table is copied then,
+	// and the only other change is the Define at the first sight of a table.
+	Raw bool
 	// MaxChanges, MaxSize and MaxAge bound one commit; zero is no bound. A source
 	// transaction is split only if it exceeds one of them by itself.
 	MaxChanges int

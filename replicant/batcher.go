@@ -69,7 +69,7 @@ func (b *batcher) beginTransaction(at time.Time) { b.reading, b.idle = at, false
 // endTransaction counts everything pending as whole.
 func (b *batcher) endTransaction() {
 	b.whole, b.wholeSize, b.partial = len(b.pending), b.size, false
-	b.reached, b.reading = b.reading, time.Time{}
+	b.reached, b.reading = cmp.Or(b.reading, b.reached), time.Time{}
 }
 
 // noteIdle records that the server has nothing more to send.

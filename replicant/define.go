@@ -47,6 +47,10 @@ func (r *run) passOverDDL(e *binlog.Event) error {
 	if err := r.out.flush(); err != nil {
 		return err
 	}
+	if r.raw {
+		r.defineRaw(&e.Statement)
+		return nil
+	}
 	_, err := r.define(&e.Statement)
 	return err
 }

@@ -92,6 +92,10 @@ func (r *run) between(e *binlog.Event) error {
 	}
 	if e.Kind == binlog.Heartbeat {
 		r.out.noteIdle()
+	} else if r.raw {
+		if err := r.addRawBetween(e); err != nil {
+			return err
+		}
 	}
 	switch {
 	case r.state.Head.ByGTID:
@@ -156,10 +160,12 @@ func (r *run) within(e *binlog.Event) (err error) {
 	if e.First {
 		r.openTransaction(e)
 	}
-	if r.tx.id == "" && e.Kind != binlog.Start {
+	if r.tx.id == "" && (e.Kind != binlog.Start || r.raw) {
 		r.nameTransaction(positionID(e.At))
 	}
 	switch {
+	case r.raw && !r.tx.skipped:
+		err = r.applyRaw(e)
 	case e.Kind == binlog.Statement && isXAOutcome(e.Statement.Kind):
 		err = r.resolveXA(e)
 	case r.tx.unwanted && e.Kind == binlog.Statement && e.Statement.Kind == ddl.Definition:

@@ -64,6 +64,10 @@ func (r *run) takeRequests() error {
 		if err != nil {
 			return err
 		}
+		if r.raw {
+			r.options.Logger.Warn("a reload was asked for, and binlog events have no form for copied rows")
+			request.Reload = nil
+		}
 		for _, name := range request.Reload {
 			if name = r.fold(name); r.state.Copies[name] == nil || !r.filter.Captures(name) {
 				r.options.Logger.Warn("a reload was asked for a table that is not captured", "table", name)

@@ -14,13 +14,9 @@ import (
 
 // readRows is the hot path: it turns one rows event into changes.
 func (r *run) readRows(e *binlog.Event) error {
-	set, err := e.Rows()
+	set, b, err := r.rowsOf(e)
 	if err != nil {
-		return r.skippable(fmt.Errorf("a rows event cannot be read: %w", err))
-	}
-	b := r.bindings[e.TableID()]
-	if b == nil {
-		return r.skippable(errors.New("a rows event names a table that no table map introduced"))
+		return err
 	}
 	delivers, err := r.ready(b, e)
 	if err != nil {
@@ -45,6 +41,16 @@ func (r *run) readRows(e *binlog.Event) error {
 		return r.cascadeUnseen(b, set)
 	}
 	return nil
+}
+
+func (r *run) rowsOf(e *binlog.Event) (set binlog.RowSet, b *binding, err error) {
+	if set, err = e.Rows(); err != nil {
+		return set, nil, r.skippable(fmt.Errorf("a rows event cannot be read: %w", err))
+	}
+	if b = r.bindings[e.TableID()]; b == nil {
+		return set, nil, r.skippable(errors.New("a rows event names a table that no table map introduced"))
+	}
+	return set, b, nil
 }
 
 func (r *run) deliverRows(b *binding, e *binlog.Event, set binlog.RowSet, before state.Split, delivered int) error {

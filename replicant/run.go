@@ -2,10 +2,12 @@ package replicant
 
 import (
 	"context"
+	"errors"
 	"strings"
 	"time"
 
 	"github.com/replicant-cdc/replicant/events"
+	"github.com/replicant-cdc/replicant/internal/fault"
 	"github.com/replicant-cdc/replicant/internal/mysqlconn"
 	"github.com/replicant-cdc/replicant/internal/state"
 	"github.com/replicant-cdc/replicant/replicant/internal/arena"
@@ -18,10 +20,11 @@ import (
 // run is one call of Source.Run. One goroutine does all of it.
 type run struct {
 	*Source
-	ctx    context.Context
-	state  *state.State
-	out    *batcher
-	mirror bool
+	ctx   context.Context
+	state *state.State
+	out   *batcher
+	// mirror and raw are the receiver's traits.
+	mirror, raw bool
 	// begun means that the state has a position on this source, and may be delivered.
 	begun bool
 	// seeking means that the position is about to be replaced, so that any server will do.
@@ -62,12 +65,15 @@ type run struct {
 
 func (s *Source) newRun(ctx context.Context, from *state.State, traits events.Traits, deliver func(*events.Batch) error) *run {
 	return &run{
-		Source: s, ctx: ctx, state: from, mirror: traits.Mirror, out: newBatcher(from, traits, deliver),
+		Source: s, ctx: ctx, state: from, mirror: traits.Mirror, raw: traits.Raw, out: newBatcher(from, traits, deliver),
 		bindings: map[uint64]*binding{}, misses: map[events.TableName]int{}, labelChecks: map[events.TableName]labelCheck{},
 	}
 }
 
 func (r *run) execute() error {
+	if r.raw && (r.options.Snapshot == snapshotOnly || r.options.OnPurge == actionCopy) {
+		return fault.Usage(errors.New(`binlog events have no form for copied rows: remove --snapshot only and source.on_purge = "copy"`))
+	}
 	if glob, ok := strings.CutPrefix(r.options.URL, filePrefix); ok {
 		return r.readFiles(strings.TrimPrefix(glob, "//"))
 	}
@@ -116,5 +122,5 @@ func (r *run) point() mysqlconn.Point {
 
 // copiesNew reports whether a table has its rows copied when it is seen for the first time.
 func (r *run) copiesNew(name events.TableName) bool {
-	return r.options.Snapshot != snapshotNever && r.copied.Captures(name)
+	return r.options.Snapshot != snapshotNever && !r.raw && r.copied.Captures(name)
 }

@@ -199,7 +199,7 @@ func (r *run) closeTransaction(e *binlog.Event) error {
 	if tx.progress.Bytes < tx.delivered.Bytes && !tx.skipped {
 		return r.diverged()
 	}
-	if r.options.EmptyTransactions && !tx.begun && !tx.skipped && !r.mirror && e.Commits() {
+	if r.options.EmptyTransactions && !tx.begun && !tx.skipped && !r.mirror && !r.raw && e.Commits() {
 		if r.out.isFull(0) {
 			if err := r.out.flush(); err != nil {
 				return err

@@ -9,33 +9,49 @@ import (
 	"github.com/replicant-cdc/replicant/replicant/internal/lenenc"
 )
 
-func parseQuery(e *Event, server ddl.Server) (err error) {
+// query is the fields of a Query event.
+type query struct {
+	thread, seconds       uint32
+	errorCode             uint16
+	status, database, sql []byte
+}
+
+func (q *query) event() ddl.QueryEvent {
+	return ddl.QueryEvent{Database: string(q.database), StatusVars: q.status, SQL: q.sql}
+}
+
+func readQuery(e *Event) (q query, err error) {
 	c := lenenc.NewReader(e.Body)
-	e.Thread = uint32(c.Uint(4))
-	c.Uint(4) // seconds taken
+	q.thread, q.seconds = uint32(c.Uint(4)), uint32(c.Uint(4))
 	databaseSize := c.Uint(1)
-	c.Uint(2) // error code
+	q.errorCode = uint16(c.Uint(2))
 	statusSize := c.Uint(2)
 	if e.Type == typeExecuteLoad {
 		c.Bytes(13) // which file to load, and how
 	}
-	status, database := c.Bytes(statusSize), c.Bytes(databaseSize)
+	q.status, q.database = c.Bytes(statusSize), c.Bytes(databaseSize)
 	c.Uint(1)
-	sql := c.Rest()
+	q.sql = c.Rest()
 	if err = shortfall(&c); err == nil && e.Type == typeCompressedQuery {
-		sql, err = inflate(sql)
+		q.sql, err = inflate(q.sql)
 	}
+	return q, err
+}
+
+func parseQuery(e *Event, server ddl.Server) error {
+	q, err := readQuery(e)
 	if err != nil {
 		return err
 	}
-	if string(sql) == "BEGIN" { // one for each transaction, so it gets no string for its database
+	e.Thread = q.thread
+	if string(q.sql) == "BEGIN" { // one for each transaction, so it gets no string for its database
 		e.Statement = ddl.Statement{Kind: ddl.Begin}
 		return nil
 	}
-	e.Statement = ddl.Parse(ddl.QueryEvent{Database: string(database), StatusVars: status, SQL: sql}, server)
+	e.Statement = ddl.Parse(q.event(), server)
 	if e.Statement.Kind == ddl.Savepoint || e.Statement.Kind == ddl.RollbackTo {
 		// The server writes these itself. The name's case and quotes may differ between the two.
-		name := bytes.TrimPrefix(bytes.TrimPrefix(sql, []byte("ROLLBACK TO ")), []byte("SAVEPOINT "))
+		name := bytes.TrimPrefix(bytes.TrimPrefix(q.sql, []byte("ROLLBACK TO ")), []byte("SAVEPOINT "))
 		e.Savepoint = strings.ToLower(strings.Trim(string(name), "`\""))
 	}
 	return nil

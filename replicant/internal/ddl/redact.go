@@ -33,3 +33,21 @@ func namesSecret(option []byte) bool {
 	}
 	return false
 }
+
+// secretFrom matches the first word after which a statement may give a password or its hash. Options
+// and the bodies of routines and events can too, so this goes by text and not by the kind of statement.
+var secretFrom = regexp.MustCompile(`(?i)\b(IDENTIFIED|SET\s+PASSWORD|FOREIGN\s+DATA|authentication_string|mysql\W+(user|global_priv|servers))\b|PASSWORD\s*\(`)
+
+// PublicText returns any statement in UTF-8, without what may be a password.
+func PublicText(e QueryEvent, parsed Statement, server Server) string {
+	if parsed.Text != "" {
+		return parsed.Text
+	}
+	s := newSession(server, e.Database)
+	s.readStatusVars(e.StatusVars)
+	text := redact(s, e.SQL)
+	if at := secretFrom.FindStringIndex(text); at != nil {
+		return text[:at[1]] + " <secret>"
+	}
+	return text
+}
