@@ -62,7 +62,8 @@ var serverCollationPattern = regexp.MustCompile(`^SET character_set_server=\w+, 
 
 // replayHistory returns the definitions that the connector had at the stream's position.
 func (r *run) replayHistory(history []handover.Statement, at offsets.Position, l *listing) *ddl.Catalog {
-	catalog, collation := ddl.NewCatalog(r.dialect), l.serverCollation
+	catalog, dialect := ddl.NewCatalog(r.dialect), r.dialect
+	dialect.Collation = l.serverCollation
 	for name, collation := range l.databases {
 		catalog.SetDatabase(name, collation)
 	}
@@ -75,9 +76,9 @@ func (r *run) replayHistory(history []handover.Statement, at offsets.Position, l
 			continue
 		}
 		if m := serverCollationPattern.FindStringSubmatch(record.SQL); m != nil {
-			collation = m[1]
+			dialect.Collation = m[1]
 		}
-		s := ddl.Parse(ddl.QueryEvent{Database: record.Database, SQL: []byte(record.SQL), ServerCollation: collation}, r.dialect)
+		s := ddl.Parse(ddl.QueryEvent{Database: record.Database, SQL: []byte(record.SQL)}, dialect)
 		catalog.Apply(s)
 		if s.Kind == ddl.Unknown { // the history does not tell the sql_mode, without which a statement may not parse
 			for _, name := range record.Tables {

@@ -141,7 +141,7 @@ func (r *run) passEmittedRows(start mysqlconn.Point, from *handover.Handover) er
 			return true
 		}
 		// The events of a compressed transaction share one position.
-		part.doubtful = e.At == previous || index == 0 && e.At != from.Offset.Position || !isPlain(e)
+		part.doubtful = e.At == previous || index == 0 && e.At != from.Offset.Position || !countsPlainly(e)
 		if !part.doubtful && index <= from.Offset.Events {
 			r.countEmitted(&part, e, index == from.Offset.Events, from)
 		}
@@ -163,7 +163,7 @@ func (r *run) passEmittedRows(start mysqlconn.Point, from *handover.Handover) er
 	return err
 }
 
-func isPlain(e *binlog.Event) bool {
+func countsPlainly(e *binlog.Event) bool {
 	if e.Kind == binlog.Statement {
 		return e.Statement.Kind == ddl.Begin || e.Statement.Kind == ddl.Savepoint || e.Commits()
 	}

@@ -22,7 +22,7 @@ func TestServerAtItsDefaultsAndGTIDsSwitchedOnLater(t *testing.T) {
 	running.expect(inserted(2, 3)...)
 
 	db.Exec(t, "SET binlog_format = STATEMENT", insert(99))
-	message := running.stops(`add "binlog.0`)
+	message := running.stops("skip transaction binlog.0")
 	running.skip(message)
 	stopped.skip(message)
 

@@ -12,7 +12,6 @@ func Parse(e QueryEvent, server Server) Statement {
 		return Statement{Kind: Commit}
 	}
 	s := newSession(server, e.Database)
-	s.serverCollation = canonicalCharset(e.ServerCollation)
 	s.readStatusVars(e.StatusVars)
 	if s.uncommitted {
 		return Statement{Kind: Ignored}

@@ -70,7 +70,7 @@ type session struct {
 }
 
 func newSession(server Server, database string) *session {
-	s := &session{Server: server, client: utf8mb4, connection: utf8mb4}
+	s := &session{Server: server, client: utf8mb4, connection: utf8mb4, serverCollation: canonicalCharset(server.Collation)}
 	s.database = s.foldName(database)
 	return s
 }

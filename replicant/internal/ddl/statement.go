@@ -18,6 +18,8 @@ type Server struct {
 	// ExplicitTimestampDefaults is the server's explicit_defaults_for_timestamp,
 	// which holds for events that do not state it.
 	ExplicitTimestampDefaults bool
+	// Collation is likewise the server's collation_server, or empty if that is not known.
+	Collation string
 }
 
 // Kind sorts statements by what the stream must do about them.
@@ -68,8 +70,6 @@ type QueryEvent struct {
 	Database string
 	// StatusVars is the event's block of session settings, undecoded.
 	StatusVars []byte
-	// ServerCollation stands in for the one in StatusVars, for a statement that has none.
-	ServerCollation string
 	// SQL is in the client's character set.
 	SQL []byte
 }
