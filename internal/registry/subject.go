@@ -57,18 +57,17 @@ type Subjects struct {
 	Normalize bool `toml:"normalize"`
 }
 
-// Part is the half of a record that a schema is for.
-type Part string
+// part is the half of a record that a schema is for.
+type part string
 
-// The parts.
 const (
-	Key   Part = "key"
-	Value Part = "value"
+	keyPart   part = "key"
+	valuePart part = "value"
 )
 
-func (s Subjects) check(part Part) error {
+func (s Subjects) check(p part) error {
 	var problem string
-	switch _, known := strategies(part)[s.Strategy]; {
+	switch _, known := strategies(p)[s.Strategy]; {
 	case !known:
 		problem = fmt.Sprintf(`strategy is %q: use "topic", "record" or "topic-record"`, s.Strategy)
 	case s.Subject != "" && s.Strategy != "" && s.Strategy != "topic":
@@ -84,11 +83,11 @@ func (s Subjects) check(part Part) error {
 	default:
 		return nil
 	}
-	return fault.Usage(fmt.Errorf("registry.%s.%s", part, problem))
+	return fault.Usage(fmt.Errorf("registry.%s.%s", p, problem))
 }
 
-func strategies(part Part) map[string]string {
-	byTopic := "{topic}-" + string(part)
+func strategies(p part) map[string]string {
+	byTopic := "{topic}-" + string(p)
 	return map[string]string{"": byTopic, "topic": byTopic, "record": "{record}", "topic-record": "{topic}-{record}"}
 }
 
@@ -110,6 +109,10 @@ func (s Subjects) forMetadata() Subjects {
 
 func (s Subjects) registers() bool { return s.Register == nil || *s.Register }
 
-func (s Subjects) name(part Part, topic, record string) string {
-	return expand(cmp.Or(s.Subject, strategies(part)[s.Strategy]), topic, record)
+func (s Subjects) name(p part, topic, record string) string {
+	return expand(cmp.Or(s.Subject, strategies(p)[s.Strategy]), topic, record)
+}
+
+func (s Subjects) namesRecord(p part) bool {
+	return strings.Contains(s.name(p, "", "{record}"), "{record}")
 }

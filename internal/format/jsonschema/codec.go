@@ -1,0 +1,100 @@
+package jsonschema
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"net/url"
+	"reflect"
+	"strings"
+
+	"github.com/santhosh-tekuri/jsonschema/v6"
+
+	"github.com/replicant-cdc/replicant/internal/format/connect"
+)
+
+// base is where the validator believes the schema and its references to be.
+var base = &url.URL{Scheme: "registry", Host: "schemas", Path: "/"}
+
+// Codec returns the codec that writes data of our schema under s, or says why there is none.
+// Decimals are spelled as s declares them. Unless s is the schema that Describe gives, it may
+// constrain values in any way, and so each message is validated.
+func (s *Schema) Codec(ours *connect.Schema) (*connect.Codec, error) {
+	payloads := connect.JSON{NumericDecimals: s.numeric}
+	codec := &connect.Codec{Root: payloads.Writer(ours)}
+	if s.describes(ours, payloads) {
+		return codec, nil
+	}
+	if s.connect != nil {
+		if err := (connect.Fitting{Open: true}).Check(ours, s.connect); err != nil {
+			return nil, err
+		}
+	}
+	validator, err := s.validator()
+	if err != nil {
+		return nil, fmt.Errorf("the given schema cannot be used: %w", err)
+	}
+	codec.Root = validated{codec.Root, validator}
+	return codec, nil
+}
+
+// validated is a connect.Verifier.
+type validated struct {
+	connect.Writer
+	validator *jsonschema.Schema
+}
+
+func (v validated) Verify(payload []byte) error {
+	value, err := jsonschema.UnmarshalJSON(bytes.NewReader(payload))
+	if err == nil {
+		err = v.validator.Validate(value)
+	}
+	return withoutValues(err)
+}
+
+func (s *Schema) describes(ours *connect.Schema, payloads connect.JSON) bool {
+	text, err := Describe(ours, payloads)
+	if err != nil {
+		return false
+	}
+	own, err := jsonschema.UnmarshalJSON(strings.NewReader(text))
+	return err == nil && reflect.DeepEqual(own, s.documents[""])
+}
+
+func (s *Schema) validator() (*jsonschema.Schema, error) {
+	compiler := jsonschema.NewCompiler()
+	compiler.DefaultDraft(jsonschema.Draft7)
+	compiler.UseLoader(jsonschema.SchemeURLLoader{}) // a $ref must not read our files
+	for name, document := range s.documents {
+		location, err := base.Parse(name)
+		if err == nil {
+			err = compiler.AddResource(location.String(), document)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return compiler.Compile(base.String())
+}
+
+// withoutValues names the deepest place that fails. The validator's own words would quote the row.
+func withoutValues(err error) error {
+	failure, ok := errors.AsType[*jsonschema.ValidationError](err)
+	if !ok {
+		return err
+	}
+	failure = deepest(failure)
+	return fmt.Errorf("the value at /%s breaks the rule %q of the given JSON Schema: give a schema that allows it",
+		strings.Join(failure.InstanceLocation, "/"), strings.Join(failure.ErrorKind.KeywordPath(), "/"))
+}
+
+// deepest prefers the last of equals, since the first branch of an optional value is null.
+func deepest(failure *jsonschema.ValidationError) *jsonschema.ValidationError {
+	found := failure
+	for _, cause := range failure.Causes {
+		if cause = deepest(cause); len(cause.InstanceLocation) >= len(found.InstanceLocation) {
+			found = cause
+		}
+	}
+	return found
+}

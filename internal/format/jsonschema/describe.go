@@ -1,0 +1,79 @@
+// Package jsonschema writes and reads Connect's data as JSON with a JSON Schema, as
+// Confluent's JsonSchemaConverter does.
+package jsonschema
+
+import (
+	"encoding/json"
+	"fmt"
+
+	"github.com/replicant-cdc/replicant/internal/format/connect"
+)
+
+// document is the part of JSON Schema that the converter writes.
+type document struct {
+	Type        string            `json:"type,omitempty"`
+	Title       string            `json:"title,omitempty"`
+	Description string            `json:"description,omitempty"`
+	Default     json.RawMessage   `json:"default,omitempty"`
+	Index       *int              `json:"connect.index,omitempty"`
+	Version     int               `json:"connect.version,omitempty"`
+	ConnectType string            `json:"connect.type,omitempty"`
+	Parameters  map[string]string `json:"connect.parameters,omitempty"`
+
+	OneOf      []*document          `json:"oneOf,omitempty"`
+	Items      *document            `json:"items,omitempty"`
+	Properties map[string]*document `json:"properties,omitempty"`
+}
+
+var spellings = map[connect.Type]struct{ json, connect string }{
+	connect.Int8: {"integer", "int8"}, connect.Int16: {"integer", "int16"}, connect.Int32: {"integer", "int32"}, connect.Int64: {"integer", "int64"},
+	connect.Float: {"number", "float32"}, connect.Double: {"number", "float64"}, connect.Bytes: {"string", "bytes"},
+	connect.Boolean: {json: "boolean"}, connect.String: {json: "string"}, connect.Array: {json: "array"}, connect.Struct: {json: "object"},
+}
+
+// Describe returns the schema of what payloads writes. It is the converter's, but for a decimal in
+// base64: that is declared a string, where the converter declares a number that its messages lack.
+func Describe(s *connect.Schema, payloads connect.JSON) (string, error) {
+	d, err := describe(s, payloads)
+	if err != nil {
+		return "", err
+	}
+	text, err := json.Marshal(d)
+	return string(text), err
+}
+
+func describe(s *connect.Schema, payloads connect.JSON) (d *document, err error) {
+	spelling, known := spellings[s.Type]
+	if !known {
+		return nil, fmt.Errorf("%s cannot be written with a JSON Schema", s.Type)
+	}
+	d = &document{
+		Type: spelling.json, ConnectType: spelling.connect, Title: s.Name, Description: s.Doc, Version: s.Version,
+		Parameters: map[string]string{}, Properties: map[string]*document{},
+	}
+	if s.Name == connect.DecimalName && payloads.NumericDecimals {
+		d.Type = "number"
+	}
+	if s.HasDefault() {
+		d.Default = connect.AppendValue(nil, payloads.Writer(s), s, s.Default)
+	}
+	for _, p := range s.Parameters {
+		d.Parameters[p.Name] = p.Value
+	}
+	if s.Type == connect.Array {
+		if d.Items, err = describe(s.Items, payloads); err != nil {
+			return nil, err
+		}
+	}
+	for i, f := range s.Fields {
+		property, err := describe(f.Schema, payloads)
+		if err != nil {
+			return nil, err
+		}
+		property.Index, d.Properties[f.Name] = &i, property
+	}
+	if s.Optional {
+		d = &document{OneOf: []*document{{Type: "null"}, d}}
+	}
+	return d, nil
+}
