@@ -53,7 +53,7 @@ func (o Options) wire(name, decimals string) (connect.Wire, error) {
 	case "bytes":
 		return connect.Raw{}, nil
 	default:
-		return nil, usagef("the format %q is not available", name)
+		return o.registryWire(name)
 	}
 }
 

@@ -16,16 +16,6 @@ type Client struct {
 	secrets *strings.Replacer
 }
 
-// Ping finds out whether the registry answers and accepts our credentials.
-func (c *Client) Ping(ctx context.Context) error {
-	// Listing subjects or reading the global settings takes rights that a producer may lack.
-	_, err := c.version(ctx, "replicant-check", Latest)
-	if hasCode(err, sr.ErrSubjectNotFound, sr.ErrVersionNotFound) {
-		return nil
-	}
-	return err
-}
-
 func (c *Client) register(ctx context.Context, subject string, schema sr.Schema) (int, error) {
 	id, err := c.api.RegisterSchema(ctx, subject, schema, -1, -1)
 	if err == nil && id == 0 {

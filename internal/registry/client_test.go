@@ -16,10 +16,11 @@ import (
 	"github.com/replicant-cdc/replicant/internal/tlsconfig"
 )
 
-func ping(t *testing.T, c Connection) error {
+func register(t *testing.T, c Connection) error {
 	client, err := NewClient(c)
 	must(t, err)
-	return client.Ping(t.Context())
+	_, err = client.register(t.Context(), subject, sr.Schema{Schema: `"int"`})
+	return err
 }
 
 func TestAuthenticationAndPath(t *testing.T) {
@@ -41,10 +42,10 @@ func TestAuthenticationAndPath(t *testing.T) {
 		server := httptest.NewServer(http.StripPrefix(path, srfake.NewRegistry(srfake.WithAuth(header)).Handler()))
 		defer server.Close()
 		for _, c := range connect {
-			must(t, ping(t, c(server.URL+path)))
+			must(t, register(t, c(server.URL+path)))
 		}
-		requireError(t, ping(t, connect[0](server.URL)), "HTTP 404", "check the path")
-		err := ping(t, Connection{URL: server.URL + path, Token: "wrong"})
+		requireError(t, register(t, connect[0](server.URL)), "HTTP 404", "check the path")
+		err := register(t, Connection{URL: server.URL + path, Token: "wrong"})
 		if requireError(t, err, "HTTP 403", "registry.token"); fault.IsTransient(err) {
 			t.Error("wrong credentials would be retried")
 		}
@@ -60,9 +61,9 @@ func TestWhatIsRetriedAndNoSecretShows(t *testing.T) {
 			fmt.Fprintln(w, "<html>\n", r.Header.Get("Authorization"), password)
 		}))
 		c := Connection{URL: strings.Replace(server.URL, "//", "//ann:s3cret@", 1)}
-		answered := ping(t, c)
+		answered := register(t, c)
 		server.Close()
-		for err, transient := range map[error]bool{answered: transient, ping(t, c): true} {
+		for err, transient := range map[error]bool{answered: transient, register(t, c): true} {
 			if text := fmt.Sprint(err); err == nil || fault.IsTransient(err) != transient || strings.ContainsAny(text, "\n") ||
 				strings.Contains(text, "s3cret") || strings.Contains(text, "YW5uOnMzY3JldA") {
 				t.Errorf("status %d: got %v, transient %t", status, err, fault.IsTransient(err))
@@ -75,7 +76,7 @@ func TestTheNextURLIsTried(t *testing.T) {
 	gone := httptest.NewServer(nil)
 	b := newBench(t)
 	gone.Close()
-	must(t, ping(t, Connection{URL: gone.URL + ", " + b.fake.URL()}))
+	must(t, register(t, Connection{URL: gone.URL + ", " + b.fake.URL()}))
 }
 
 func TestWrongSettings(t *testing.T) {

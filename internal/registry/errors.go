@@ -42,6 +42,17 @@ func hasStatus(err error, status int) bool {
 	return ok && e.status == status
 }
 
+// IsUnusable reports whether the registry could not be spoken to at all, whatever the subject.
+func IsUnusable(err error) bool {
+	e, ok := errors.AsType[*Error](err)
+	return ok && (e.status < http.StatusBadRequest || e.status == http.StatusUnauthorized || e.isWrongPath())
+}
+
+// isWrongPath reports a "not found" that is about no subject or schema.
+func (e *Error) isWrongPath() bool {
+	return e.status == http.StatusNotFound && e.code < sr.ErrSubjectNotFound.Code
+}
+
 // explain turns an error of the API into an Error. doing completes "cannot ...".
 func (c *Client) explain(err error, doing string, args ...any) error {
 	if err == nil {
@@ -51,7 +62,7 @@ func (c *Client) explain(err error, doing string, args ...any) error {
 	reason, transient := err.Error(), false
 	if reply, ok := errors.AsType[*sr.ResponseError](err); ok {
 		e.status, e.code = reply.StatusCode, reply.ErrorCode
-		reason = fmt.Sprintf("HTTP %d: %s%s", e.status, c.quote(reply.Error()), adviceFor(reply))
+		reason = fmt.Sprintf("HTTP %d: %s%s", e.status, c.quote(reply.Error()), e.advice())
 		transient = e.status >= 500 && e.status != http.StatusNotImplemented ||
 			e.status == http.StatusRequestTimeout || e.status == http.StatusTooManyRequests
 	} else {
@@ -74,21 +85,21 @@ func (c *Client) quote(reason string) string {
 	return reason
 }
 
-func adviceFor(reply *sr.ResponseError) string {
-	switch status := reply.StatusCode; {
+func (e *Error) advice() string {
+	switch status := e.status; {
 	case status == http.StatusUnauthorized, status == http.StatusForbidden:
 		return "; check registry.user and registry.password, or registry.token, and what they may do"
 	case status == http.StatusConflict:
 		return "; " + adviceForIncompatible
 	case status < http.StatusBadRequest:
 		return "; redirects are not followed, so set registry.url to the final address"
-	case status == http.StatusNotFound && reply.ErrorCode < sr.ErrSubjectNotFound.Code:
+	case e.isWrongPath():
 		return "; check the path in registry.url (Apicurio's is /apis/ccompat/v7)"
 	}
 	return ""
 }
 
-const adviceForIncompatible = "if its consumers can read the new schema, relax the subject's compatibility level and start again"
+const adviceForIncompatible = "lower the subject's compatibility level, if its consumers can read the new schema, and start again"
 
 // adviceForExchange is empty unless the failure is one that waiting will not cure.
 func adviceForExchange(err error) string {
