@@ -3,6 +3,7 @@ package snapshot
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -24,11 +25,17 @@ const (
 	tablesPerProbe = 100
 	// nothingHeld is a savepoint. Going back to it keeps the view and gives up the tables read since.
 	nothingHeld = "nothing_held"
+	// margin is how much longer than its cycle a connection may keep the server waiting.
+	margin = 4 * time.Second
+	// endless is for a read that cannot be resumed, which a slow sink may stall.
+	endless = time.Hour
 )
 
 // Hold keeps DDL off a cycle's tables, as any open transaction that has read
 // them does, so that their definitions stay true while their rows are read. It
-// lets go by itself when the cycle's time is up or DDL is seen waiting.
+// lets go by itself when the cycle's time is up or DDL is seen waiting. If this
+// process is frozen or cut off, the server does that for it soon after: DDL that
+// waited for good would block all of the application's use of the table.
 type Hold struct {
 	// Definitions has the tables that exist.
 	Definitions map[events.TableName]Definition
@@ -41,6 +48,11 @@ type Hold struct {
 	readers  []*mysqlconn.Conn
 	locker   *mysqlconn.Conn
 	watching sync.WaitGroup
+	// patience is how long the server waits for a reader.
+	patience time.Duration
+	// guardIdle means that only the watcher uses the guard from now on, under guardMutex.
+	guardIdle  atomic.Bool
+	guardMutex sync.Mutex
 
 	// closing stops new reads. Time alone does not set it until the cycle has progressed.
 	closing, progressed atomic.Bool
@@ -51,7 +63,7 @@ type Hold struct {
 
 // Hold starts a cycle that lasts about as long as limit.
 func (s Source) Hold(ctx context.Context, names []events.TableName, limit time.Duration) (_ *Hold, err error) {
-	h := &Hold{source: s, Definitions: map[events.TableName]Definition{}, pinned: map[*mysqlconn.Conn]bool{}}
+	h := &Hold{source: s, Definitions: map[events.TableName]Definition{}, pinned: map[*mysqlconn.Conn]bool{}, patience: limit + margin}
 	h.ctx, h.cancel = context.WithCancel(ctx)
 	defer func() {
 		if err != nil {
@@ -61,7 +73,8 @@ func (s Source) Hold(ctx context.Context, names []events.TableName, limit time.D
 	if h.guard, err = s.Connect(h.ctx); err != nil {
 		return nil, err
 	}
-	if err = h.guard.Exec("START TRANSACTION READ ONLY"); err != nil {
+	// The guard must outlast the readers, or they could read on after DDL.
+	if err = h.guard.Exec(waitingAtMost(h.patience+margin), "START TRANSACTION READ ONLY"); err != nil {
 		return nil, err
 	}
 	for _, name := range names {
@@ -76,6 +89,11 @@ func (s Source) Hold(ctx context.Context, names []events.TableName, limit time.D
 	held := slices.Collect(maps.Keys(h.Definitions))
 	h.watching.Go(func() { h.watch(probe, held, time.Now().Add(limit)) })
 	return h, nil
+}
+
+// waitingAtMost has the server end a session that neither asks nor reads for that long.
+func waitingAtMost(d time.Duration) string {
+	return fmt.Sprintf("SET wait_timeout = %d, net_write_timeout = %[1]d", int64(d.Seconds()))
 }
 
 func touching(name events.TableName) string { return "SELECT 1 FROM " + quote(name) + " WHERE FALSE" }
@@ -105,13 +123,20 @@ func (h *Hold) watch(probe *mysqlconn.Conn, held []events.TableName, deadline ti
 		case <-timeUp:
 			late = true
 		case <-ticker.C:
-			inTheWay = isAwaited(probe, held)
+			inTheWay = isAwaited(probe, held) || !h.keepGuard()
 		}
 		if inTheWay || late && h.progressed.Load() {
 			h.letGo()
 			return
 		}
 	}
+}
+
+// keepGuard shows the server that the guard is still wanted, and reports whether it is still there.
+func (h *Hold) keepGuard() bool {
+	h.guardMutex.Lock()
+	defer h.guardMutex.Unlock()
+	return !h.guardIdle.Load() || h.guard.Exec("DO 0") == nil
 }
 
 // letGo closes every connection but the pinned ones.
@@ -132,7 +157,7 @@ func (h *Hold) letGo() {
 
 // pin has a reader hold one table, and no other that it has read, until unpin.
 func (h *Hold) pin(conn *mysqlconn.Conn, name events.TableName) error {
-	if err := conn.Exec("ROLLBACK TO SAVEPOINT "+nothingHeld, touching(name)); err != nil {
+	if err := conn.Exec("ROLLBACK TO SAVEPOINT "+nothingHeld, touching(name), waitingAtMost(endless)); err != nil {
 		return err
 	}
 	h.mutex.Lock()
@@ -145,6 +170,7 @@ func (h *Hold) pin(conn *mysqlconn.Conn, name events.TableName) error {
 }
 
 func (h *Hold) unpin(conn *mysqlconn.Conn) {
+	_ = conn.Exec(waitingAtMost(h.patience)) // its next read reports a lost connection
 	h.mutex.Lock()
 	defer h.mutex.Unlock()
 	if delete(h.pinned, conn); h.closing.Load() {
@@ -176,8 +202,13 @@ func (h *Hold) interruption(err error) error {
 
 // Close ends the cycle and releases everything that it holds on the server.
 func (h *Hold) Close() {
-	for _, conn := range append(h.readers, h.guard, h.locker) {
+	for _, conn := range append(h.readers, h.locker) {
 		conn.Quit()
+	}
+	if h.guardMutex.TryLock() {
+		h.guardIdle.Store(false)
+		h.guard.Quit()
+		h.guardMutex.Unlock()
 	}
 	h.cancel()
 	h.watching.Wait()

@@ -52,6 +52,7 @@ type View struct {
 // the cycle's tables, and a view that is only known to be no older than the stream.
 func (h *Hold) OpenView(r ViewRequest) (*View, error) {
 	v := &View{hold: h}
+	defer h.guardIdle.Store(true)
 	return v, h.interruption(v.open(r))
 }
 
@@ -63,6 +64,9 @@ func (v *View) open(r ViewRequest) error {
 			return err
 		}
 		h.readers = append(h.readers, conn)
+		if err := conn.Exec(waitingAtMost(h.patience)); err != nil {
+			return err
+		}
 	}
 	if r.MayLock {
 		if err := v.lockUnversioned(); err != nil {
@@ -175,7 +179,7 @@ func (v *View) tryMariaDB(r ViewRequest) (exact, pastFloor bool, err error) {
 // tryUnderLock pauses writes to the cycle's tables while the view opens.
 func (v *View) tryUnderLock(r ViewRequest) (exact bool, err error) {
 	h := v.hold
-	conn, err := h.lock(func(*events.Table) bool { return true })
+	conn, err := h.lock(func(*events.Table) bool { return true }, margin)
 	if conn == nil {
 		return false, err
 	}
@@ -203,7 +207,7 @@ func isVersioned(t *events.Table) bool { return t.Engine == "innodb" || t.Engine
 // replaying changes cannot put a copy of those right.
 func (v *View) lockUnversioned() (err error) {
 	needsLock := func(t *events.Table) bool { return !isVersioned(t) && len(t.Key) == 0 }
-	if v.hold.locker, err = v.hold.lock(needsLock); v.hold.locker != nil {
+	if v.hold.locker, err = v.hold.lock(needsLock, 24*endless); v.hold.locker != nil {
 		v.locked = map[events.TableName]bool{}
 		for name, d := range v.hold.Definitions {
 			v.locked[name] = needsLock(d.Table)
@@ -214,7 +218,7 @@ func (v *View) lockUnversioned() (err error) {
 
 // lock returns a connection that holds read locks on the chosen tables, or nil
 // if there are none, or the lock is not granted or not to be had within a second.
-func (h *Hold) lock(chosen func(*events.Table) bool) (*mysqlconn.Conn, error) {
+func (h *Hold) lock(chosen func(*events.Table) bool, patience time.Duration) (*mysqlconn.Conn, error) {
 	var locks []string
 	for name, d := range h.Definitions {
 		if chosen(d.Table) {
@@ -229,7 +233,7 @@ func (h *Hold) lock(chosen func(*events.Table) bool) (*mysqlconn.Conn, error) {
 		return nil, err
 	}
 	// Without autocommit InnoDB takes its own table lock too, which holds off cascades.
-	if err = conn.Exec("SET autocommit = 0, innodb_lock_wait_timeout = 1", "LOCK TABLES "+strings.Join(locks, ", ")); err == nil {
+	if err = conn.Exec(waitingAtMost(patience), "SET autocommit = 0, innodb_lock_wait_timeout = 1", "LOCK TABLES "+strings.Join(locks, ", ")); err == nil {
 		return conn, nil
 	}
 	conn.Quit()
