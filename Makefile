@@ -19,12 +19,11 @@ test:
 	@dir=$$(mktemp -d) && trap 'rm -rf "$$dir"' EXIT && trap 'exit 130' INT TERM && \
 	$(TESTENV) go build $(RACEFLAG) -o "$$dir/replicant" ./cmd/replicant || exit; \
 	$(TESTENV) REPLICANT_TEST_BINARY="$$dir/replicant" REPLICANT_TEST_LEFT_OUT="$$dir/left-out" \
-		go test $(RACEFLAG) -p 2 -count=1 $(TESTFLAGS) $(PKGS); status=$$?; \
+		go test $(RACEFLAG) -vet=off -p 3 -count=1 -timeout 15m $(TESTFLAGS) $(PKGS); status=$$?; \
 	if [ -s "$$dir/left-out" ]; then echo; echo 'Left out:'; sort -u "$$dir/left-out" | sed 's/^/  - /'; fi; \
 	exit $$status
 
 lint:
-	go vet ./...
 	go vet -tags bench,parity,soak ./...
 	$(GOLANGCI_LINT) run
 

@@ -35,7 +35,7 @@ func (s *stream) command(args ...string) rig.Command {
 	s.t.Helper()
 	rig.Must(s.t, os.WriteFile(filepath.Join(s.dir, "config.toml"), []byte(s.config), 0o600))
 	args = append(args, "--source", s.db.URL(), "--to", s.to, "--name", s.db.Name, "--config", "config.toml")
-	return rig.Command{Args: args, Dir: s.dir, Env: []string{"GORACE=atexit_sleep_ms=0"}}
+	return rig.Command{Args: args, Dir: s.dir}
 }
 
 func (s *stream) start() *rig.Process { return s.command("run").Start(s.t) }

@@ -39,7 +39,8 @@ func Launch(binary string, c Command) (*Process, error) {
 	p := &Process{Dir: c.Dir}
 	cmd := exec.Command(binary, c.Args...)
 	inherited := slices.DeleteFunc(os.Environ(), func(pair string) bool { return strings.HasPrefix(pair, "REPLICANT_") })
-	cmd.Env = slices.Concat(inherited, c.Env)
+	// Left to itself, a race-checked process idles for a second at exit, and one that is killed never reports its races.
+	cmd.Env = slices.Concat(inherited, []string{"GORACE=atexit_sleep_ms=0 halt_on_error=1"}, c.Env)
 	cmd.Dir, cmd.Stdin, cmd.Stdout, cmd.Stderr = c.Dir, c.Stdin, c.Stdout, &p.stderr
 	if c.Stdout == nil {
 		cmd.Stdout = &p.stdout
