@@ -31,8 +31,8 @@ type connectorShop struct {
 	properties map[string]string
 }
 
-func newConnectorShop(t *testing.T, more map[string]string) connectorShop {
-	db := rig.MySQL(t, rig.MySQL84).NewDatabase(t)
+func newConnectorShop(t *testing.T, server *rig.MySQLServer, more map[string]string) connectorShop {
+	db := server.NewDatabase(t)
 	db.Exec(t,
 		fmt.Sprintf("CREATE USER %s IDENTIFIED BY %s", db.Name, strconv.Quote(connectorPassword)),
 		"GRANT SELECT, RELOAD, SHOW DATABASES, REPLICATION SLAVE, REPLICATION CLIENT ON *.* TO "+db.Name,
@@ -79,7 +79,7 @@ const connectorRow = `"after":{"id":1,"price":"1.50","size":7,"pin":"***"}`
 
 func TestConnectorFileAndItsImportRunWithDebeziumsDefaults(t *testing.T) {
 	t.Parallel()
-	shop := newConnectorShop(t, map[string]string{"tasks.max": "1"})
+	shop := newConnectorShop(t, rig.MySQL(t, rig.MySQL84), map[string]string{"tasks.max": "1"})
 	file := shop.json(t)
 	run := rig.Command{Args: []string{"run", "--config", file, "--until-caught-up"}, Dir: t.TempDir()}
 	first := run.Run(t)
@@ -108,7 +108,7 @@ func TestConnectorFileAndItsImportRunWithDebeziumsDefaults(t *testing.T) {
 
 func TestConnectorOfVersion1SavedOnWindows(t *testing.T) {
 	t.Parallel()
-	shop := newConnectorShop(t, nil)
+	shop := newConnectorShop(t, rig.MySQL(t, rig.MySQL84), nil)
 	secrets := connectorFile(t, "secrets.properties", "pw="+strings.ReplaceAll(connectorPassword, `\`, `\\`))
 	old := properties.NewProperties()
 	old.DisableExpansion = true
@@ -143,7 +143,7 @@ func TestConnectorSelectsTheHTTPSink(t *testing.T) {
 		_, _ = io.Copy(&received, r.Body) // a short body fails the test below
 	}))
 	defer sink.Close()
-	shop := newConnectorShop(t, map[string]string{"cdcsink.url": sink.URL + "/immediate", "cdcsink.skip.verify": "true"})
+	shop := newConnectorShop(t, rig.MySQL(t, rig.MySQL84), map[string]string{"cdcsink.url": sink.URL + "/immediate", "cdcsink.skip.verify": "true"})
 	connectorWants(t, rig.Run(t, "run", "--config", shop.json(t), "--until-caught-up"), 0)
 	mu.Lock()
 	defer mu.Unlock()
