@@ -53,6 +53,7 @@ func addStreamFlags(cmd *cobra.Command) *cobra.Command {
 		}
 	}
 	flags.String(configFlag, "", "settings as TOML (see config.example.toml), a Debezium connector's JSON or .properties, or recordbus's")
+	completeStreamFlags(cmd)
 	return cmd
 }
 

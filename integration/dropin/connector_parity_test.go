@@ -96,5 +96,10 @@ func connectorCompare(t *testing.T, ours, theirs []string) {
 	for ours[i] == theirs[i] {
 		i++
 	}
-	t.Errorf("record %d differs\nreplicant: %s\nDebezium:  %s", i+1, ours[i], theirs[i])
+	at := 0
+	for at < min(len(ours[i]), len(theirs[i])) && ours[i][at] == theirs[i][at] {
+		at++
+	}
+	from := max(0, at-150)
+	t.Errorf("record %d differs at byte %d\nreplicant: %.300s\nDebezium:  %.300s", i+1, at, ours[i][from:], theirs[i][from:])
 }

@@ -29,8 +29,7 @@ func (r *reader) readRecords(destination string) {
 	}
 	c.SkipUnchanged = r.boolean("skip.messages.without.change", false)
 	c.IncludeComments = r.boolean("include.schema.comments", false)
-	c.IncludeQuery = r.boolean("include.query", false)
-	c.Source.Queries = c.IncludeQuery
+	c.Source.Queries = r.boolean("include.query", false)
 	c.HeartbeatInterval = time.Duration(r.number("heartbeat.interval.ms", 0, math.MaxInt32)) * time.Millisecond
 }
 
@@ -138,7 +137,8 @@ func (r *reader) noteDifferences() {
 		{true, "a value that cannot be converted, or a change logged as a statement, stops the stream, where Debezium warns and leaves it out"},
 		{true, "an XA transaction is published when it commits, and partial JSON updates are published, where Debezium sends the first at PREPARE and drops the second"},
 		{true, "a value has the same text in a snapshot and in the stream, where Debezium's JSON, FLOAT and TIMESTAMP differ"},
-		{len(r.c.Columns.Masks) > 0, "a masked column does not show through the key"},
+		{len(r.c.Columns.Masks) > 0, "a hashed column is hashed in the key too, and another mask on a key column is refused, where Debezium's key shows the value"},
+		{len(r.c.Columns.Masks) > 0 && r.c.Source.Queries, "source.query is null, where Debezium's shows the masked values"},
 		{true, "a snapshot that outlasts source.copy.cycle alternates with streaming, so r records and changes are mixed"},
 		{true, "source.version is replicant's, and no schema history or Connect offset is written, so Debezium cannot go on from where replicant stops"},
 	}

@@ -1,0 +1,24 @@
+package main
+
+import "github.com/spf13/cobra"
+
+// completeStreamFlags tells the shell which values the flags take. A flag that is not named here completes file names.
+func completeStreamFlags(cmd *cobra.Command) {
+	const whole, prefix = cobra.ShellCompDirectiveNoFileComp, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveNoSpace
+	formats := []string{"debezium", "debezium-schema", "avro", "protobuf", "jsonschema", "changefeed", "recordbus"}
+	for flag, complete := range map[string]cobra.CompletionFunc{
+		"source":     cobra.FixedCompletions([]string{"mysql://", "file:"}, prefix),
+		"to":         cobra.FixedCompletions([]string{"stdout", "file:", "kafka://", "postgresql://", "http://", "https://"}, prefix),
+		"format":     cobra.FixedCompletions(formats, whole),
+		"key-format": cobra.FixedCompletions(formats[:5], whole),
+		"snapshot":   cobra.FixedCompletions([]string{"initial", "never", "only"}, whole),
+		"state":      cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs),
+		"name":       cobra.NoFileCompletions,
+		"include":    cobra.NoFileCompletions,
+		"exclude":    cobra.NoFileCompletions,
+		"listen":     cobra.NoFileCompletions,
+		"registry":   cobra.NoFileCompletions,
+	} {
+		_ = cmd.RegisterFlagCompletionFunc(flag, complete) // it fails only for a flag that the verb lacks
+	}
+}
