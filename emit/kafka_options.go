@@ -26,6 +26,8 @@ type KafkaOptions struct {
 	// MaxMessageSize is max.message.bytes for the topics that the sink creates, and is assumed
 	// of topics whose settings it may not read. The default is the broker's.
 	MaxMessageSize units.Size `toml:"max_message_size"`
+	// TopicConfig holds further settings, such as retention.ms, for the topics of records that the sink creates.
+	TopicConfig map[string]string `toml:"topic_config"`
 	// TransactionTimeout is how long a commit may take, and how long a crash can hold up
 	// read_committed consumers if nothing restarts. The default is two minutes.
 	TransactionTimeout time.Duration `toml:"transaction_timeout"`
@@ -59,7 +61,7 @@ func (o KafkaOptions) config(brokers []string, stream string) (config kafka.Conf
 	}
 	return kafka.Config{
 		Brokers: brokers, Security: o.Security, Stream: stream, Transactional: delivery == "exactly-once", CommitTimeout: timeout, Compression: codec,
-		Partitions: o.Partitions, ReplicationFactor: o.ReplicationFactor, MaxMessageSize: int(o.MaxMessageSize),
+		Partitions: o.Partitions, ReplicationFactor: o.ReplicationFactor, MaxMessageSize: int(o.MaxMessageSize), TopicConfig: o.TopicConfig,
 	}, o.Validate()
 }
 

@@ -3,7 +3,6 @@ package mysqlconn
 import (
 	"context"
 	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"net"
@@ -14,6 +13,7 @@ import (
 	"github.com/go-mysql-org/go-mysql/mysql"
 
 	"github.com/replicant-cdc/replicant/internal/fault"
+	"github.com/replicant-cdc/replicant/internal/tlsconfig"
 )
 
 const (
@@ -41,9 +41,13 @@ func (a Address) Dial(ctx context.Context, host string) (*Conn, error) {
 	if err != nil {
 		return nil, fault.Usage(err)
 	}
+	if signer := a.signers[host]; signer != nil {
+		if a.Password, err = signer.RDSToken(ctx, host, a.User); err != nil {
+			return nil, fault.Transient(fmt.Errorf("cannot make an IAM token for MySQL at %s: %w", host, err))
+		}
+	}
 	c, err := a.dial(ctx, host, secure)
-	// go-mysql has no error value for a server that offers no TLS.
-	if err != nil && a.tls.mode == tlsPreferred && strings.Contains(err.Error(), "does not support TLS") {
+	if a.tls.mode == tlsPreferred && offersNoTLS(err) {
 		c, err = a.dial(ctx, host, nil)
 	}
 	if err != nil {
@@ -70,6 +74,9 @@ func (a Address) dial(ctx context.Context, host string, secure *tls.Config) (*Co
 		// With these two off, every server frames commands and results alike.
 		conn.UnsetCapability(mysql.CLIENT_QUERY_ATTRIBUTES)
 		conn.UnsetCapability(mysql.CLIENT_DEPRECATE_EOF)
+		if err := conn.SetCapability(mysql.CLIENT_MULTI_RESULTS); err != nil { // for call
+			return err
+		}
 		return conn.SetCollation("utf8mb4_general_ci")
 	})
 	if err != nil {
@@ -80,17 +87,41 @@ func (a Address) dial(ctx context.Context, host string, secure *tls.Config) (*Co
 	return c, nil
 }
 
+// offersNoTLS goes by the text, because go-mysql has no error value for that.
+func offersNoTLS(err error) bool {
+	return err != nil && strings.Contains(err.Error(), "does not support TLS")
+}
+
+// loginAdvice lists all the causes, because the server does not say which it was.
+func (a Address) loginAdvice() string {
+	if a.signers != nil {
+		return "check that the account is IDENTIFIED WITH AWSAuthenticationPlugin, and that the IAM policy allows rds-db:connect for it"
+	}
+	advice := "check the user and password in the source URL"
+	if a.decoded {
+		advice += " (where a % of the password must be written %25)"
+	}
+	return advice + ", that the account may connect from this host, and whether it requires TLS or a client certificate"
+}
+
 func (a Address) explain(host string, err error) error {
 	var refusal *mysql.MyError
 	var dialErr *net.OpError
 	switch {
 	case Code(err) == mysql.ER_ACCESS_DENIED_ERROR:
-		return fmt.Errorf("MySQL at %s refused the login of user %q: check the user and password in the source URL, "+
-			"and that the account may connect from this host", host, a.User)
+		return fmt.Errorf("MySQL at %s refused the login of user %q: %s", host, a.User, a.loginAdvice())
+	case Code(err) == errInsecureTransport:
+		return fmt.Errorf("MySQL at %s takes only secure connections: set ssl-mode in the source URL to required or higher", host)
 	case errors.As(err, &refusal):
 		return classify(fmt.Errorf("MySQL at %s refused the connection: %w", host, refusal))
-	case errors.As(err, new(*tls.CertificateVerificationError)), errors.As(err, new(x509.UnknownAuthorityError)):
+	case offersNoTLS(err):
+		return fmt.Errorf("MySQL at %s offers no TLS, which ssl-mode=%s needs: set ssl_cert and ssl_key on the server, or lower ssl-mode", host, a.tls.mode)
+	case errors.As(err, new(*tls.CertificateVerificationError)):
 		return fmt.Errorf("the certificate of MySQL at %s is not trusted (%w): check ssl-ca and ssl-mode in the source URL", host, err)
+	case tlsconfig.IsRefusal(err):
+		return fmt.Errorf("MySQL at %s refused the TLS connection (%w): check ssl-cert and ssl-key in the source URL", host, err)
+	case isSocket(host) && errors.As(err, &dialErr) && dialErr.Op == "dial":
+		return fault.Transient(fmt.Errorf("cannot reach MySQL at %s (%w): check socket in the source URL, and that the server is running", host, dialErr.Err))
 	case errors.As(err, &dialErr) && dialErr.Op == "dial":
 		return fault.Transient(fmt.Errorf("cannot reach MySQL at %s (%w): check the host and port in the source URL, "+
 			"and that the server is running", host, dialErr.Err))
@@ -128,6 +159,26 @@ func (c *Conn) Query(sql string) ([][]string, error) {
 	if err != nil {
 		return nil, classify(err)
 	}
+	return textOf(result)
+}
+
+// call runs a stored procedure and returns the rows of all its results.
+func (c *Conn) call(procedure string) (rows [][]string, err error) {
+	c.extendDeadline()
+	_, lost := c.client.ExecuteMultiple("CALL "+procedure, func(result *mysql.Result, failure error) {
+		if failure != nil {
+			err = classify(failure)
+		} else if more, unreadable := textOf(result); err == nil {
+			rows, err = append(rows, more...), unreadable
+		}
+	})
+	if lost != nil {
+		return nil, classify(lost)
+	}
+	return rows, err
+}
+
+func textOf(result *mysql.Result) ([][]string, error) {
 	defer result.Close()
 	if !result.HasResultset() {
 		return nil, nil

@@ -22,7 +22,7 @@ func Code(err error) uint16 {
 func IsDenied(err error) bool {
 	switch Code(err) {
 	case mysql.ER_ACCESS_DENIED_ERROR, mysql.ER_DBACCESS_DENIED_ERROR, mysql.ER_TABLEACCESS_DENIED_ERROR,
-		mysql.ER_COLUMNACCESS_DENIED_ERROR, mysql.ER_SPECIFIC_ACCESS_DENIED_ERROR:
+		mysql.ER_COLUMNACCESS_DENIED_ERROR, mysql.ER_SPECIFIC_ACCESS_DENIED_ERROR, mysql.ER_PROCACCESS_DENIED_ERROR:
 		return true
 	}
 	return false
@@ -44,10 +44,11 @@ func IsBlocked(err error) bool {
 
 // Error numbers that go-mysql has no names for.
 const (
-	errConnectionKilled = 1927 // MariaDB
-	errOfflineMode      = 3032
-	errSessionKilled    = 3169
-	errIdleTooLong      = 4031
+	errConnectionKilled  = 1927 // MariaDB
+	errOfflineMode       = 3032
+	errInsecureTransport = 3159
+	errSessionKilled     = 3169
+	errIdleTooLong       = 4031
 )
 
 // classify marks as transient whatever is the connection's fault or the moment's.

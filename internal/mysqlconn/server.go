@@ -27,7 +27,8 @@ type Server struct {
 func (a Address) Describe(c *Conn) (*Server, error) {
 	rows, err := c.Query(`SHOW GLOBAL VARIABLES WHERE Variable_name IN ('version', 'server_id', 'server_uuid',
 		'log_bin', 'binlog_format', 'binlog_row_image', 'gtid_mode', 'lower_case_table_names',
-		'log_slave_updates', 'log_replica_updates', 'explicit_defaults_for_timestamp')`)
+		'log_slave_updates', 'log_replica_updates', 'explicit_defaults_for_timestamp', 'basedir', 'aurora_version',
+		'binlog_expire_logs_seconds', 'binlog_expire_logs_auto_purge', 'expire_logs_days', 'innodb_native_foreign_keys')`)
 	if err != nil {
 		return nil, err
 	}
@@ -147,8 +148,18 @@ func (s *Server) Logs(c *Conn) ([]offsets.Position, error) {
 	return ends, nil
 }
 
-// Lacks returns the error for a missing privilege, with the statement that
-// grants it. c tells the account's name, if it is still of use.
+// PrivilegeError says that the user lacks a privilege.
+type PrivilegeError struct {
+	User, Privilege string
+	// Grant is the statement that gives it.
+	Grant string
+}
+
+func (e *PrivilegeError) Error() string {
+	return fmt.Sprintf("MySQL user %q lacks the %s privilege; run: %s", e.User, e.Privilege, e.Grant)
+}
+
+// Lacks returns a *PrivilegeError. c tells the account's name, if it is still of use.
 func (s *Server) Lacks(c *Conn, privilege, object string) error {
 	user, host := s.Address.User, "%"
 	if row, err := c.QueryRow("SELECT CURRENT_USER()"); err == nil {
@@ -156,6 +167,5 @@ func (s *Server) Lacks(c *Conn, privilege, object string) error {
 			user, host = row[0][:at], row[0][at+1:]
 		}
 	}
-	return fmt.Errorf("MySQL user %q lacks the %s privilege; run: GRANT %s ON %s TO %s@%s",
-		user, privilege, privilege, object, Quote(user), Quote(host))
+	return &PrivilegeError{user, privilege, fmt.Sprintf("GRANT %s ON %s TO %s@%s", privilege, object, Quote(user), Quote(host))}
 }

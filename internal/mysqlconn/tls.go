@@ -2,11 +2,11 @@ package mysqlconn
 
 import (
 	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"net"
-	"os"
+
+	"github.com/replicant-cdc/replicant/internal/tlsconfig"
 )
 
 // tlsMode is ssl-mode, with the meanings that the mysql client gives it.
@@ -47,17 +47,14 @@ func (s tlsSettings) config(host string) (*tls.Config, error) {
 	if s.mode == tlsDisabled || s.mode == tlsPreferred && isSocket(host) {
 		return nil, nil
 	}
-	name, _, _ := net.SplitHostPort(host) // a socket has no name
+	name := "localhost"
+	if !isSocket(host) {
+		name, _, _ = net.SplitHostPort(host) // ParseURL has checked it
+	}
 	config := &tls.Config{ServerName: name, InsecureSkipVerify: s.mode != tlsVerifyIdentity, MinVersion: tls.VersionTLS12}
-	if s.ca != "" {
-		pem, err := os.ReadFile(s.ca)
-		if err != nil {
-			return nil, fmt.Errorf("ssl-ca: %w", err)
-		}
-		config.RootCAs = x509.NewCertPool()
-		if !config.RootCAs.AppendCertsFromPEM(pem) {
-			return nil, fmt.Errorf("ssl-ca: %s holds no PEM certificate", s.ca)
-		}
+	var err error
+	if config.RootCAs, err = tlsconfig.Authorities("ssl-ca", s.ca); err != nil {
+		return nil, err
 	}
 	if s.cert != "" {
 		pair, err := tls.LoadX509KeyPair(s.cert, s.key)
@@ -67,14 +64,7 @@ func (s tlsSettings) config(host string) (*tls.Config, error) {
 		config.Certificates = []tls.Certificate{pair}
 	}
 	if s.mode == tlsVerifyCA {
-		config.VerifyConnection = func(state tls.ConnectionState) error {
-			chain := x509.VerifyOptions{Roots: config.RootCAs, Intermediates: x509.NewCertPool()}
-			for _, cert := range state.PeerCertificates[1:] {
-				chain.Intermediates.AddCert(cert)
-			}
-			_, err := state.PeerCertificates[0].Verify(chain)
-			return err
-		}
+		tlsconfig.IgnoreHostName(config)
 	}
 	return config, nil
 }

@@ -3,6 +3,8 @@ package target
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -15,7 +17,9 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
+	"github.com/replicant-cdc/replicant/internal/awsauth"
 	"github.com/replicant-cdc/replicant/internal/fault"
+	"github.com/replicant-cdc/replicant/internal/tlsconfig"
 )
 
 // Connection holds the settings that the URL does not.
@@ -31,7 +35,7 @@ const connectTimeout = 10 * time.Second
 // Connector makes connection pools for one target. It is safe for concurrent use.
 type Connector struct {
 	config  *pgxpool.Config
-	tokens  *tokenSigner
+	tokens  *awsauth.Signer
 	dialect atomic.Pointer[Dialect]
 }
 
@@ -50,36 +54,10 @@ func NewConnector(url string, c Connection) (*Connector, error) {
 		connector.dialect.Store(&d)
 	}
 	conn := config.ConnConfig
-	if region := cmp.Or(c.AWSRegion, regionOf(conn.Host)); region != "" && conn.Password == "" {
-		connector.tokens = &tokenSigner{region: region}
+	if region := cmp.Or(c.AWSRegion, awsauth.DSQLRegion(conn.Host)); region != "" && conn.Password == "" {
+		connector.tokens = awsauth.NewSigner(region)
 	}
 	return connector, nil
-}
-
-func parseURL(url string) (*pgxpool.Config, error) {
-	config, err := pgxpool.ParseConfig(url)
-	if err == nil && regionOf(config.ConnConfig.Host) != "" && !strings.Contains(url, "sslmode=") {
-		separator := "?"
-		if strings.Contains(url, "?") {
-			separator = "&"
-		}
-		config, err = pgxpool.ParseConfig(url + separator + "sslmode=verify-full")
-	}
-	if err != nil {
-		// The driver's text quotes the URL, and cannot always find the password in a malformed one.
-		return nil, fault.Usage(errors.New("the target URL cannot be used: write postgresql://user:password@host:5432/database, " +
-			"percent-encode special characters, and check its parameters and the files that they name"))
-	}
-	conn := config.ConnConfig
-	conn.ConnectTimeout = cmp.Or(conn.ConnectTimeout, connectTimeout)
-	conn.DialFunc = (&net.Dialer{Timeout: conn.ConnectTimeout, KeepAliveConfig: net.KeepAliveConfig{
-		Enable: true, Idle: 10 * time.Second, Interval: 5 * time.Second, Count: 4,
-	}}).DialContext
-	conn.RuntimeParams["timezone"] = "UTC"
-	conn.RuntimeParams["client_encoding"] = "UTF8"
-	// Nothing stays prepared, so DDL leaves no stale statement behind.
-	conn.DefaultQueryExecMode = pgx.QueryExecModeExec
-	return config, nil
 }
 
 // DB is a pool of connections in UTC, replaced before the engine cuts them.
@@ -94,7 +72,7 @@ func (c *Connector) Connect(ctx context.Context, application string, size int) (
 	config := c.config.Copy()
 	config.ConnConfig.RuntimeParams["application_name"] = application
 	if c.tokens != nil {
-		config.BeforeConnect = c.tokens.sign
+		config.BeforeConnect = c.sign
 	}
 	dialect, err := c.learnDialect(ctx, config.ConnConfig.Copy())
 	if err != nil {
@@ -119,12 +97,18 @@ func (c *Connector) Connect(ctx context.Context, application string, size int) (
 	return &DB{Pool: pool, Dialect: dialect}, nil
 }
 
+// sign gives a new DSQL connection an IAM token as its password.
+func (c *Connector) sign(ctx context.Context, conn *pgx.ConnConfig) (err error) {
+	conn.Password, err = c.tokens.DSQLToken(ctx, conn.Host, conn.User)
+	return err
+}
+
 func (c *Connector) learnDialect(ctx context.Context, config *pgx.ConnConfig) (Dialect, error) {
 	if known := c.dialect.Load(); known != nil {
 		return *known, nil
 	}
 	if c.tokens != nil {
-		if err := c.tokens.sign(ctx, config); err != nil {
+		if err := c.sign(ctx, config); err != nil {
 			return Dialect{}, err
 		}
 	}
@@ -145,18 +129,27 @@ func (c *Connector) explain(err error) error {
 	where := net.JoinHostPort(conn.Host, strconv.Itoa(int(conn.Port)))
 	switch code := Code(err); {
 	case strings.HasPrefix(code, "28"):
-		return fmt.Errorf("the target at %s refused user %q: check the user and password in the target URL, "+
-			"and that the server admits this host: %w", where, conn.User, serverError(err))
+		return fmt.Errorf("the target at %s refused user %q: check the user and password in the target URL (where a %% of the password "+
+			"must be written %%25), its sslmode and sslcert, and that the server admits this host: %w", where, conn.User, serverError(err))
 	case code == "3D000":
 		return fmt.Errorf("the target at %s has no database %q: create it, or name another in the target URL", where, conn.Database)
 	case code != "":
 		return Explain(fmt.Errorf("connect to the target at %s: %w", where, serverError(err)))
+	case isUntrusted(err):
+		return fmt.Errorf("the certificate of the target at %s is not trusted: check sslrootcert, sslmode and the host name in the target URL", where)
+	case tlsconfig.IsRefusal(err):
+		return fmt.Errorf("the target at %s refused the TLS connection: check sslcert and sslkey in the target URL", where)
 	}
 	cause := err
 	if network := new(net.OpError); errors.As(err, &network) {
 		cause = network // the driver repeats it for every host and TLS mode
 	}
 	return fault.Transient(fmt.Errorf("cannot reach the target at %s: %w; check the target URL and that the server is running", where, cause))
+}
+
+// isUntrusted allows for verify-ca, under which the driver checks the chain itself.
+func isUntrusted(err error) bool {
+	return errors.As(err, new(*tls.CertificateVerificationError)) || errors.As(err, new(x509.UnknownAuthorityError))
 }
 
 // Retry runs f again, with backoff and jitter, while it loses to a conflict. On

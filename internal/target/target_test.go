@@ -1,35 +1,34 @@
 package target
 
 import (
+	"cmp"
 	"fmt"
 	"net"
-	"net/url"
 	"strings"
 	"testing"
-	"time"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/replicant-cdc/replicant/internal/fault"
 )
 
-func TestToken(t *testing.T) {
-	const host = "abc.dsql.eu-west-1.on.aws"
-	now := time.Date(2026, 1, 2, 3, 4, 5, 0, time.UTC)
-	credentials := aws.Credentials{AccessKeyID: "KEY", SecretAccessKey: "secret", SessionToken: "session", CanExpire: true, Expires: now.Add(time.Minute)}
-	for user, action := range map[string]string{"admin": "DbConnectAdmin", "app": "DbConnect"} {
-		token, err := signToken(t.Context(), credentials, regionOf(host), host, user, now)
-		if err != nil {
-			t.Fatal(err)
+func TestPasswordsNeedNoEscaping(t *testing.T) {
+	for written, want := range map[string]string{
+		"p@ss": "", "a:b": "", "12/x": "", "12#x": "", "12?x": "", "a?b=c": "", "$HOME": "", "50%": "", "%zz": "", "a b+c": "", "@:/#$%?&=[]": "", "x@y/z/w": "",
+		"p%40ss%2F": "p@ss/", "%2541": "%41",
+	} {
+		for _, query := range []string{"", "?application_name=me@work&sslmode=disable"} {
+			config, err := parseURL("postgresql://app:" + written + "@db.test:26257/shop" + query)
+			if err != nil {
+				t.Fatalf("%s: %v", written, err)
+			}
+			if c := config.ConnConfig; c.User != "app" || c.Password != cmp.Or(want, written) || c.Host != "db.test" || c.Port != 26257 || c.Database != "shop" {
+				t.Errorf("%s%s gave %q %q %q %d %q", written, query, c.User, c.Password, c.Host, c.Port, c.Database)
+			}
 		}
-		start, rest, _ := strings.Cut(token, "?")
-		query, _ := url.ParseQuery(rest)
-		got := fmt.Sprintln(strings.TrimSuffix(start, "/"), query["Action"], query["X-Amz-Expires"], query["X-Amz-Credential"],
-			query["X-Amz-SignedHeaders"], query["X-Amz-Security-Token"], len(query.Get("X-Amz-Signature")))
-		if want := host + " [" + action + "] [60] [KEY/20260102/eu-west-1/dsql/aws4_request] [host] [session] 64\n"; got != want {
-			t.Errorf("got  %swant %s", got, want)
-		}
+	}
+	if config, err := parseURL("postgresql://db.test/shop?user=me@work"); err != nil || config.ConnConfig.User != "me@work" {
+		t.Errorf("an @ in a parameter gave %v", err)
 	}
 }
 
@@ -45,8 +44,13 @@ func TestDSQLHostsGetTokensAndVerifiedTLS(t *testing.T) {
 }
 
 func TestErrorsKeepSecrets(t *testing.T) {
-	if _, err := NewConnector("postgres://u:hunter2%zz@127.0.0.1/d", Connection{}); !fault.IsUsage(err) || strings.Contains(err.Error(), "hunter2") {
-		t.Errorf("a bad URL gave %v", err)
+	for address, cause := range map[string]string{
+		"postgres://u:hunter2%zz@127.0.0.1:port/d": "", "postgres://u:hunter2/d": "",
+		"postgres://u:hunter2@127.0.0.1/d?sslmode=on": "sslmode is invalid", "postgres://u@127.0.0.1/d?password=hunter2&sslmode=verify-ca&sslrootcert=/none": "/none",
+	} {
+		if _, err := NewConnector(address, Connection{}); !fault.IsUsage(err) || strings.Contains(err.Error(), "hunter2") || !strings.Contains(err.Error(), cause) {
+			t.Errorf("%s gave %v", address, err)
+		}
 	}
 	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
 	if err != nil {

@@ -35,6 +35,7 @@ type Config struct {
 	Partitions        int32
 	ReplicationFactor int16
 	MaxMessageSize    int
+	TopicConfig       map[string]string
 }
 
 // StatePrefix starts the names of the state topics. Patterns for a stream's own topics do not match it.

@@ -24,6 +24,8 @@ var fixes = map[*kerr.Error]string{
 	kerr.TransactionalIDAuthorizationFailed: "grant Describe and Write on the transactional ids that start with " + StatePrefix,
 	kerr.InvalidReplicationFactor:           "lower kafka.replication_factor to the number of brokers",
 	kerr.InvalidTransactionTimeout:          "lower kafka.transaction_timeout to the broker's transaction.max.timeout.ms",
+	kerr.InvalidConfig:                      "correct kafka.topic_config",
+	kerr.SaslAuthenticationFailed:           "check the settings under [kafka.sasl]",
 	kerr.PolicyViolation:                    "create the topic yourself, or set kafka.partitions and kafka.replication_factor as the policy asks",
 	kerr.InvalidTopicException:              "Kafka takes '.' and '_' in topic names for the same: remove the other topic, or use another --name",
 	kerr.MessageTooLarge:                    "set kafka.max_message_size to the topic's max.message.bytes, or grant DescribeConfigs on it",

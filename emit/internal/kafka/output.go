@@ -21,10 +21,6 @@ const (
 	// maxInFlight is the memory of records that await the brokers: several full requests.
 	maxInFlight = 8 << 20
 
-	// batchOverhead and headerOverhead are at least what framing adds to a lone record and to a header.
-	batchOverhead  = 100
-	headerOverhead = 10
-
 	// copiesHeader says on how many partitions a record was written, if more than one.
 	copiesHeader = "__replicant.copies"
 )
@@ -101,19 +97,15 @@ func (o *output) End(r *format.Record, buffer []byte) error {
 	if copies > 1 {
 		record.Headers = append(record.Headers, kgo.RecordHeader{Key: copiesHeader, Value: strconv.AppendInt(nil, int64(copies), 10)})
 	}
-	headerSize := 0
-	for _, h := range record.Headers {
-		headerSize += len(h.Key) + len(h.Value) + headerOverhead
-	}
-	if size := batchOverhead + len(buffer) + headerSize; size > o.lastTopic.maxMessageSize {
-		return tooLarge(r, size, o.lastTopic.maxMessageSize)
+	if err := o.lastTopic.admit(r, len(buffer)); err != nil {
+		return err
 	}
 
 	s := o.slab
 	if used := len(s.bytes) + len(buffer); used <= cap(s.bytes) {
 		s.bytes = s.bytes[:used]
 	}
-	s.size += len(buffer) + headerSize
+	s.size += len(buffer) + headerSize(r)
 	for i := range copies {
 		record.Partition = int32(first + i)
 		s.records = append(s.records, record)
@@ -187,19 +179,4 @@ func (o *output) release(s *slab) {
 	if s.holds.Add(-1) == 0 {
 		o.done <- s
 	}
-}
-
-func tooLarge(r *format.Record, size, limit int) error {
-	what := "a record"
-	if r.Table != nil {
-		what = fmt.Sprintf("the record of table %q", r.Table.TableName)
-	}
-	if len(r.Label) > 0 {
-		what += fmt.Sprintf(" with key %.200s", r.Label)
-	}
-	if size > MaxMessageSize {
-		return fmt.Errorf("%s is %d bytes, and no more than %d can go to Kafka: leave the table out with --exclude", what, size, MaxMessageSize)
-	}
-	return fmt.Errorf("%s is %d bytes, and topic %q takes %d: raise the topic's max.message.bytes, "+
-		"and kafka.max_message_size for topics yet to be created", what, size, r.Topic, limit)
 }

@@ -123,7 +123,7 @@ func (s *Session) Write(ctx context.Context, encoder format.Encoder, changes []e
 			return err
 		}
 		s.output.now = time.Now()
-		return encoder.Encode(s.ctx, changes, s.output)
+		return s.output.blame(s.ctx, encoder, changes, encoder.Encode(s.ctx, changes, s.output))
 	})
 }
 

@@ -28,21 +28,32 @@ type topic struct {
 	cleanupPolicy string
 }
 
-func (c *cluster) ensureDataTopic(ctx context.Context, name string) (topic, error) {
+func (c Config) dataTopicSettings() map[string]*string {
 	settings := map[string]*string{}
+	for name, value := range c.TopicConfig {
+		settings[name] = &value
+	}
 	if c.MaxMessageSize > 0 {
 		settings["max.message.bytes"] = new(strconv.Itoa(c.MaxMessageSize))
 	}
-	return c.ensureTopic(ctx, name, cmp.Or(c.Partitions, -1), settings)
+	return settings
 }
 
-// ensureStateTopic asks for small segments, because the newest one is never compacted.
-func (c *cluster) ensureStateTopic(ctx context.Context, name string, segmentSize int) (topic, error) {
-	t, err := c.ensureTopic(ctx, name, 1, map[string]*string{
+// stateTopicSettings asks for small segments, because the newest one is never compacted.
+func stateTopicSettings(segmentSize int) map[string]*string {
+	return map[string]*string{
 		"cleanup.policy":         new("compact"),
 		"segment.bytes":          new(strconv.Itoa(segmentSize)),
 		"message.timestamp.type": new("LogAppendTime"),
-	})
+	}
+}
+
+func (c *cluster) ensureDataTopic(ctx context.Context, name string) (topic, error) {
+	return c.ensureTopic(ctx, name, cmp.Or(c.Partitions, -1), c.dataTopicSettings())
+}
+
+func (c *cluster) ensureStateTopic(ctx context.Context, name string, segmentSize int) (topic, error) {
+	t, err := c.ensureTopic(ctx, name, 1, stateTopicSettings(segmentSize))
 	if err == nil && t.cleanupPolicy != "" && t.cleanupPolicy != "compact" {
 		err = fmt.Errorf("topic %q has cleanup.policy=%s, under which the stream's state would expire: set it to compact", name, t.cleanupPolicy)
 	}

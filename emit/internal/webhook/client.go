@@ -4,6 +4,7 @@ package webhook
 import (
 	"bytes"
 	"context"
+	cryptorand "crypto/rand"
 	"crypto/tls"
 	"errors"
 	"fmt"
@@ -118,8 +119,9 @@ func (c *Client) Post(ctx context.Context, body []byte, persist bool) error {
 	if c.config.Gzip {
 		body = c.compress(body)
 	}
-	for started := time.Now(); ; {
-		asked, err := c.try(ctx, body)
+	// The key tells a retry from another request that happens to have the same body.
+	for started, key := time.Now(), cryptorand.Text(); ; {
+		asked, err := c.try(ctx, body, key)
 		switch {
 		case err == nil:
 			c.pause = firstPause
@@ -161,12 +163,13 @@ func (c *Client) compress(body []byte) []byte {
 }
 
 // try makes one request, and returns how long the endpoint asked us to wait before the next.
-func (c *Client) try(ctx context.Context, body []byte) (time.Duration, error) {
+func (c *Client) try(ctx context.Context, body []byte, key string) (time.Duration, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, c.config.URL.String(), bytes.NewReader(body))
 	if err != nil {
 		return 0, c.explain(err)
 	}
 	request.Header, request.Host = c.config.Header.Clone(), c.config.Header.Get("Host")
+	request.Header.Set("Idempotency-Key", key)
 	reply, err := c.http.Do(request)
 	if err != nil {
 		return 0, c.explain(err)

@@ -2,6 +2,7 @@
 package changefeed
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"hash/maphash"
@@ -11,6 +12,7 @@ import (
 	"time"
 
 	"github.com/replicant-cdc/replicant/events"
+	"github.com/replicant-cdc/replicant/internal/fault"
 	"github.com/replicant-cdc/replicant/internal/format"
 	"github.com/replicant-cdc/replicant/internal/format/jsontext"
 )
@@ -97,7 +99,7 @@ func (e *Encoder) Encode(_ context.Context, changes []events.Change, out format.
 	for i := range changes {
 		switch c := &changes[i]; c.Op {
 		case events.Read, events.Insert, events.Update, events.Delete:
-			err = e.change(c, out)
+			err = fault.Skippable(e.change(c, out), c.Origin.Transaction)
 		case events.Begin:
 			e.begun++
 			clear(e.keys)
@@ -107,8 +109,10 @@ func (e *Encoder) Encode(_ context.Context, changes []events.Change, out format.
 		case events.Define:
 			e.forget(c.Schema.Tables)
 		case events.Truncate:
-			err = fmt.Errorf("table %q was truncated at %s:%d, which a changefeed cannot say: empty the receiver's table, "+
-				"then pass over the statement with: replicant offsets skip", c.Table.TableName, c.Origin.File, c.Origin.Offset)
+			// A TRUNCATE has no Begin, and is named by its GTID or its position.
+			at := fmt.Sprintf("%s:%d", c.Origin.File, c.Origin.Offset)
+			err = fault.Skippable(fmt.Errorf("table %q was truncated at %s, which a changefeed cannot say: "+
+				"empty the receiver's table and skip the statement", c.Table.TableName, at), cmp.Or(c.Origin.GTID, at))
 		default:
 		}
 		if err != nil {

@@ -1,0 +1,80 @@
+package target
+
+import (
+	"cmp"
+	"fmt"
+	"net"
+	"net/url"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/replicant-cdc/replicant/internal/awsauth"
+	"github.com/replicant-cdc/replicant/internal/fault"
+)
+
+// location matches what follows the credentials: hosts, a database, and parameters, in whose values an @ may stand.
+var location = regexp.MustCompile(`^((\[[^\]@]*\]|[^@/?#:,]*)(:\d*)?,?)*(/[^@/?#]*)?(\?([\w.]+=[^&]*&?)*)?$`)
+
+// escapeCredentials lets a password hold @ : / ? # and % as they are, like the source URL's.
+func escapeCredentials(address string) string {
+	scheme, rest, isURL := strings.Cut(address, "://")
+	end := strings.LastIndexByte(rest, '@')
+	if !isURL || end < 0 || location.MatchString(rest) {
+		return address
+	}
+	for at := range end {
+		if rest[at] == '@' && location.MatchString(rest[at+1:]) {
+			end = at
+			break
+		}
+	}
+	parts := strings.SplitN(rest[:end], ":", 2)
+	for i, part := range parts {
+		if plain, err := url.PathUnescape(part); err == nil {
+			part = plain
+		}
+		parts[i] = strings.ReplaceAll(url.QueryEscape(part), "+", "%20")
+	}
+	return scheme + "://" + strings.Join(parts, ":") + rest[end:]
+}
+
+func parseURL(address string) (*pgxpool.Config, error) {
+	address = escapeCredentials(address)
+	config, err := pgxpool.ParseConfig(address)
+	if err == nil && awsauth.DSQLRegion(config.ConnConfig.Host) != "" && !strings.Contains(address, "sslmode=") {
+		separator := "?"
+		if strings.Contains(address, "?") {
+			separator = "&"
+		}
+		config, err = pgxpool.ParseConfig(address + separator + "sslmode=verify-full")
+	}
+	if err != nil {
+		return nil, fault.Usage(fmt.Errorf("the target URL cannot be used%s: write postgresql://user:password@host:5432/database, "+
+			"and check its parameters and the files that they name", safeCause(err)))
+	}
+	conn := config.ConnConfig
+	conn.ConnectTimeout = cmp.Or(conn.ConnectTimeout, connectTimeout)
+	conn.DialFunc = (&net.Dialer{Timeout: conn.ConnectTimeout, KeepAliveConfig: net.KeepAliveConfig{
+		Enable: true, Idle: 10 * time.Second, Interval: 5 * time.Second, Count: 4,
+	}}).DialContext
+	conn.RuntimeParams["timezone"] = "UTC"
+	conn.RuntimeParams["client_encoding"] = "UTF8"
+	// Nothing stays prepared, so DDL leaves no stale statement behind.
+	conn.DefaultQueryExecMode = pgx.QueryExecModeExec
+	return config, nil
+}
+
+// parameterFault matches the ends of the driver's messages that concern a parameter. The
+// rest of its text quotes the URL, and cannot always find the password in a malformed one.
+var parameterFault = regexp.MustCompile("`: ((?:failed to configure TLS|invalid connect_timeout|unknown target_session_attrs|failed to read service)[^`]*)$")
+
+func safeCause(err error) string {
+	if match := parameterFault.FindStringSubmatch(err.Error()); match != nil {
+		return " (" + match[1] + ")"
+	}
+	return ""
+}
