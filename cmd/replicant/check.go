@@ -2,23 +2,38 @@ package main
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
+	"io"
 	"os"
 
 	"github.com/spf13/cobra"
 
 	"github.com/replicant-cdc/replicant/internal/check"
 	"github.com/replicant-cdc/replicant/internal/config"
+	"github.com/replicant-cdc/replicant/internal/finding"
 	"github.com/replicant-cdc/replicant/internal/pipeline"
 )
 
 func checkCommand() *cobra.Command {
-	return addStreamFlags(&cobra.Command{
+	cmd := addStreamFlags(&cobra.Command{
 		Use:   "check",
-		Short: "Try the source and the sink, changing nothing",
+		Short: "List every problem of the source and the sink with its fix, changing nothing",
 		Args:  cobra.NoArgs,
 		RunE:  runCheck,
 	})
+	cmd.Flags().Bool("json", false, "print one JSON object")
+	return cmd
+}
+
+// checkOutput is what check prints. docs/check.md describes its JSON form.
+type checkOutput struct {
+	OK       bool              `json:"ok"`
+	Tables   int               `json:"tables"`
+	Failures int               `json:"failures"`
+	Warnings int               `json:"warnings"`
+	Findings []finding.Finding `json:"findings"`
+	Notes    []config.Note     `json:"notes"`
 }
 
 func runCheck(cmd *cobra.Command, _ []string) error {
@@ -30,23 +45,49 @@ func runCheck(cmd *cobra.Command, _ []string) error {
 	if err != nil {
 		return err
 	}
-	report, err := check.Run(cmd.Context(), c.Source, sink)
+	report, err := check.Run(cmd.Context(), streamToCheck(c, sink))
 	if err != nil {
 		return err
 	}
-	out := cmd.OutOrStdout()
-	for _, failure := range report.Failures {
-		fmt.Fprintln(out, "failure:", failure)
+	failures := report.Count(finding.Failure)
+	output := checkOutput{
+		OK: failures == 0, Tables: report.Tables, Failures: failures, Warnings: report.Count(finding.Warning),
+		Findings: append([]finding.Finding{}, report.Findings...), Notes: append([]config.Note{}, c.Notes...), // never null
 	}
-	for _, warning := range report.Warnings {
-		fmt.Fprintln(out, "warning:", warning)
+	if asJSON, _ := cmd.Flags().GetBool("json"); asJSON { // it was declared as one
+		encoder := json.NewEncoder(cmd.OutOrStdout())
+		encoder.SetIndent("", "  ")
+		encoder.SetEscapeHTML(false)
+		err = encoder.Encode(output)
+	} else {
+		output.print(cmd.OutOrStdout())
 	}
-	fmt.Fprintf(out, "tables: %d, failures: %d, warnings: %d\n", report.Tables, len(report.Failures), len(report.Warnings))
-	if len(report.Failures) > 0 {
+	if err == nil && !output.OK {
 		return exitError{exitFailed}
 	}
-	return nil
+	return err
 }
 
-// checkAtStart logs the warnings, and returns the failures that would stop the stream anyway.
-func checkAtStart(_ context.Context, _ *config.Config, _ pipeline.Sink) error { return nil }
+func (o checkOutput) print(out io.Writer) {
+	for _, f := range o.Findings {
+		fmt.Fprintf(out, "%s: %v\n", f.Severity, f.Err())
+	}
+	for _, note := range o.Notes {
+		fmt.Fprintf(out, "%s: %s\n", note.Kind, note.Text)
+	}
+	fmt.Fprintf(out, "tables: %d, failures: %d, warnings: %d\n", o.Tables, o.Failures, o.Warnings)
+}
+
+func streamToCheck(c *config.Config, sink pipeline.Sink) check.Stream {
+	s := check.Stream{Source: c.Source, Store: sink, Target: c.Target, TakesOver: c.Takeover.Enabled}
+	if isSQL(c.To) {
+		s.TargetURL = c.To
+	} else {
+		s.WholeRows = c.Format == "changefeed"
+	}
+	return s
+}
+
+func checkAtStart(ctx context.Context, c *config.Config, sink pipeline.Sink) error {
+	return check.AtStart(ctx, streamToCheck(c, sink), c.Logger)
+}

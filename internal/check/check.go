@@ -1,90 +1,130 @@
-// Package check looks for what would stop a stream or surprise its operator. It changes nothing.
+// Package check looks for all that would stop a stream or surprise its operator. It changes nothing.
 package check
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
+	"slices"
 
+	"github.com/replicant-cdc/replicant/apply"
 	"github.com/replicant-cdc/replicant/events"
+	"github.com/replicant-cdc/replicant/internal/finding"
 	"github.com/replicant-cdc/replicant/internal/mailbox"
 	"github.com/replicant-cdc/replicant/offsets"
 	"github.com/replicant-cdc/replicant/replicant"
 )
 
-// Report is what was found. Each finding includes its fix.
+// Stream is what is to be checked.
+type Stream struct {
+	Source replicant.Options
+	// Store holds the checkpoint. If it is a publisher, it checks its own destination.
+	Store mailbox.Store
+	// TargetURL is empty unless the sink is a SQL target.
+	TargetURL string
+	Target    apply.Options
+	// WholeRows means that the format cannot leave values out.
+	WholeRows bool
+	// TakesOver means that a new stream goes on from another tool's position, without a copy.
+	TakesOver bool
+}
+
+type publisher interface {
+	Check(ctx context.Context, tables []*events.Table) []finding.Finding
+}
+
+// Report is what was found, failures first.
 type Report struct {
 	// Tables counts those that are captured.
 	Tables   int
-	Failures []string
-	Warnings []string
+	Findings []finding.Finding
 }
 
-// Run tries the sink's store and the source, the way that a stream would.
-func Run(ctx context.Context, options replicant.Options, store mailbox.Store) (Report, error) {
-	var r Report
-	options.Logger, options.Requests = slog.New(slog.DiscardHandler), nil
-	configured, err := replicant.New(options)
-	if err != nil {
-		return r, err
-	}
-	checkpoint, err := store.Peek(ctx)
-	r.note(err)
-	if err = r.listTables(ctx, options); err == nil && len(checkpoint) > 0 {
-		err = tryResuming(ctx, configured, checkpoint)
-	}
-	r.note(err)
-	return r, nil
-}
-
-func (r *Report) note(failure error) {
-	if failure != nil {
-		r.Failures = append(r.Failures, failure.Error())
-	}
-}
-
-// listTables starts a stream that copies nothing and is not kept, for the definitions that it begins with.
-func (r *Report) listTables(ctx context.Context, options replicant.Options) error {
-	options.Snapshot, options.Start, options.UntilCaughtUp = "never", "", true
-	source, err := replicant.New(options)
-	if err != nil {
-		return err
-	}
-	err = source.Run(ctx, nil, events.Traits{}, func(b *events.Batch) error {
-		for _, c := range b.Changes {
-			if c.Op != events.Define {
-				continue
-			}
-			for _, table := range c.Schema.Tables {
-				if table.Before == nil {
-					r.examine(table.After)
-				}
-			}
+// Count returns how many findings have a severity.
+func (r Report) Count(severity finding.Severity) (n int) {
+	for _, f := range r.Findings {
+		if f.Severity == severity {
+			n++
 		}
-		return nil
-	})
-	if err == nil && r.Tables == 0 {
-		r.Warnings = append(r.Warnings, "no table is captured: check --include and --exclude, and that the user has the SELECT privilege")
 	}
-	return err
+	return n
 }
 
-func (r *Report) examine(t *events.Table) {
-	r.Tables++
-	if len(t.Key) == 0 {
-		r.Warnings = append(r.Warnings, fmt.Sprintf("%q has no key, so it is copied within one view, however long that takes: "+
-			"DDL on it waits until the end, and a crash starts it over; add a primary key", t.TableName))
+// pass is one run through the checks.
+type pass struct {
+	Stream
+	Report
+	source  *replicant.Source
+	atStart bool
+	// server is nil if no host answered, and for files.
+	server *server
+	tables []replicant.TableInfo
+}
+
+func newPass(s Stream) (p *pass, err error) {
+	// A running stream has the configured server id, and would be disconnected by another replica with it.
+	s.Source.Logger, s.Source.Requests, s.Source.ServerID = slog.New(slog.DiscardHandler), nil, 0
+	p = &pass{Stream: s}
+	p.source, err = replicant.New(s.Source)
+	return p, err
+}
+
+// add drops repetitions, as when several steps find the same server out of reach.
+func (p *pass) add(findings ...finding.Finding) {
+	const recent = 20
+	for _, f := range findings {
+		if !slices.ContainsFunc(p.Findings[max(0, len(p.Findings)-recent):], func(g finding.Finding) bool { return g.Message == f.Message }) {
+			p.Findings = append(p.Findings, f)
+		}
 	}
 }
 
-var errResumed = errors.New("the source can continue the stream")
-
-// tryResuming stops at the first batch, which comes once the source has accepted the checkpoint.
-func tryResuming(ctx context.Context, source *replicant.Source, checkpoint offsets.Checkpoint) error {
-	err := source.Run(ctx, checkpoint, events.Traits{}, func(*events.Batch) error { return errResumed })
-	if errors.Is(err, errResumed) {
-		return nil
+// Run makes every check. Its error is about the settings.
+func Run(ctx context.Context, s Stream) (Report, error) {
+	p, err := newPass(s)
+	if err != nil {
+		return Report{}, err
 	}
-	return err
+	p.checkSource(ctx)
+	sourceIsSound := p.Count(finding.Failure) == 0
+	if p.checkSink(ctx) {
+		checkpoint, err := s.Store.Peek(ctx)
+		if err != nil {
+			p.add(finding.Of("checkpoint", err))
+		} else if sourceIsSound || p.server != nil && p.server.canSend {
+			p.tryStarting(ctx, checkpoint)
+		}
+	}
+	slices.SortStableFunc(p.Findings, func(a, b finding.Finding) int { return cmp.Compare(a.Severity, b.Severity) })
+	return p.Report, ctx.Err()
+}
+
+// checkSink reports whether the sink answers.
+func (p *pass) checkSink(ctx context.Context) bool {
+	var found []finding.Finding
+	if p.TargetURL != "" {
+		found = p.checkTarget(ctx)
+	} else if sink, is := p.Store.(publisher); is {
+		var definitions []*events.Table
+		for _, t := range p.tables {
+			definitions = append(definitions, t.Definition)
+		}
+		found = sink.Check(ctx, definitions)
+	}
+	p.add(found...)
+	return !slices.ContainsFunc(found, func(f finding.Finding) bool { return f.Check == finding.SinkConnection })
+}
+
+var errStarted = errors.New("the source can continue the stream")
+
+// tryStarting stops at the first batch, which comes once the source has accepted the checkpoint or the start point.
+func (p *pass) tryStarting(ctx context.Context, checkpoint offsets.Checkpoint) {
+	if len(checkpoint) == 0 && p.server != nil && p.Source.Start == "" {
+		return
+	}
+	err := p.source.Run(ctx, checkpoint, events.Traits{}, func(*events.Batch) error { return errStarted })
+	if err != nil && !errors.Is(err, errStarted) {
+		p.add(finding.Of("source.position", err))
+	}
 }

@@ -3,6 +3,7 @@ package mysqlconn
 import (
 	"context"
 	"crypto/tls"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"net"
@@ -217,6 +218,16 @@ func (c *Conn) Exec(statements ...string) error {
 		}
 	}
 	return nil
+}
+
+// Register announces the connection as a replica, for as long as it lasts.
+func (c *Conn) Register(replicaID uint32) error {
+	command := binary.LittleEndian.AppendUint32([]byte{mysql.COM_REGISTER_SLAVE}, replicaID)
+	if err := c.Send(append(command, make([]byte, 13)...)); err != nil { // no host, user, password, port, rank or source
+		return err
+	}
+	_, err := c.Receive()
+	return err
 }
 
 // Quote returns name as a quoted identifier.

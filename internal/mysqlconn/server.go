@@ -89,14 +89,18 @@ type Point struct {
 	GTIDs offsets.GTIDSet
 }
 
+// StatusStatement returns the server's spelling of SHOW MASTER STATUS.
+func (s *Server) StatusStatement() string {
+	if !s.MariaDB && s.Version >= 80200 {
+		return "SHOW BINARY LOG STATUS"
+	}
+	return "SHOW MASTER STATUS"
+}
+
 // End returns the end of the binlog. On MySQL the GTIDs are those committed,
 // which can be a few short of those that the position has passed.
 func (s *Server) End(c *Conn) (Point, error) {
-	statement := "SHOW MASTER STATUS"
-	if !s.MariaDB && s.Version >= 80200 {
-		statement = "SHOW BINARY LOG STATUS"
-	}
-	row, err := c.QueryRow(statement)
+	row, err := c.QueryRow(s.StatusStatement())
 	if IsDenied(err) {
 		return Point{}, s.Lacks(c, "REPLICATION CLIENT", "*.*")
 	}

@@ -1,0 +1,125 @@
+package emit
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/replicant-cdc/replicant/emit/internal/kafka"
+	"github.com/replicant-cdc/replicant/events"
+	"github.com/replicant-cdc/replicant/internal/finding"
+	"github.com/replicant-cdc/replicant/internal/format"
+)
+
+// Check returns what `replicant check` says of the brokers, for a stream of these tables. It changes nothing.
+func (k *Kafka) Check(ctx context.Context, tables []*events.Table) []finding.Finding {
+	topics, found := k.options.rehearse(ctx, k.topic, tables)
+	return append(found, kafka.Check(ctx, k.config, topics)...)
+}
+
+// Check returns what `replicant check` says of the endpoint and the state folder. It sends no request.
+func (h *HTTP) Check(ctx context.Context, tables []*events.Table) []finding.Finding {
+	found := h.localState.Check(ctx, tables)
+	if err := h.client.Probe(ctx); err != nil {
+		found = append(found, finding.Of("sink.endpoint", err))
+	}
+	return found
+}
+
+// Check returns what `replicant check` says of the output and the state folder. It changes nothing.
+func (l *Lines) Check(ctx context.Context, tables []*events.Table) []finding.Finding {
+	_, found := l.options.rehearse(ctx, "", tables)
+	refuse := func(fix, message string, args ...any) {
+		found = append(found, finding.Fail("sink.permissions", fix, message, args...).With(finding.Stops))
+	}
+	if err := mayWrite(l.dir.String(), true); err != nil {
+		refuse("give --state a folder that this user can write", "cannot keep the checkpoint in %s: %v", l.dir, err)
+	}
+	path, isFile := strings.CutPrefix(l.target.destination(), "file:")
+	if !isFile {
+		return found
+	}
+	info, err := os.Stat(path)
+	if err == nil && !info.Mode().IsRegular() {
+		refuse("name one, or write to stdout and redirect that", "%s is not a regular file", path)
+	} else if refusal := mayWrite(path, false); refusal != nil {
+		refuse("name a file in a folder that exists and that this user can write", "cannot write %s: %v", path, refusal)
+	} else if checkpoint, unread := l.Peek(ctx); err == nil && info.Size() > 0 && unread == nil && len(checkpoint) == 0 {
+		refuse("give the --state and --name that it was written with, or move the file away", "%s is not empty and %s has no checkpoint for it", path, l.dir)
+	}
+	return found
+}
+
+// mayWrite tries path or, if that is missing, its folder. With parents, missing folders could be made.
+func mayWrite(path string, parents bool) error {
+	const writable = 2 // W_OK
+	err := syscall.Access(path, writable)
+	if folder := filepath.Dir(path); errors.Is(err, fs.ErrNotExist) && folder != path {
+		if parents {
+			return mayWrite(folder, true)
+		}
+		return syscall.Access(folder, writable)
+	}
+	return err
+}
+
+// rehearse encodes a made-up row of each table, to learn the topics and what the format refuses.
+// It uses JSON in place of the formats that would register a schema.
+func (o Options) rehearse(ctx context.Context, topic string, tables []*events.Table) (topics kafka.Topics, found []finding.Finding) {
+	if o.Format != "changefeed" && o.Format != "recordbus" {
+		o.Format, o.KeyFormat, o.Registry = "debezium", "", RegistryOptions{}
+	}
+	o.Logger, topics = slog.New(slog.DiscardHandler), kafka.Topics{}
+	encoder, err := o.encoder(topic)
+	if err != nil {
+		return topics, nil // the real format was accepted, so it is the stand-in that the settings do not suit
+	}
+	origin := &events.Origin{Time: time.Now(), Transaction: "check"}
+	for _, t := range tables {
+		err := encoder.Encode(ctx, []events.Change{
+			{Op: events.Define, Origin: origin, Schema: &events.SchemaChange{Database: t.Database, Tables: []events.TableChange{{After: t}}}},
+			{Op: events.Begin, Origin: origin},
+			{Op: events.Insert, Origin: origin, Table: t, After: sampleRow(t), Order: 1, TableOrder: 1},
+		}, topicCollector(topics))
+		// A transform may rightly refuse a made-up row.
+		if err != nil && len(o.Transforms) == 0 {
+			found = append(found, finding.Of("sink.format", err).With(finding.Quiet))
+		}
+	}
+	return topics, found
+}
+
+func sampleRow(t *events.Table) []events.Value {
+	row := make([]events.Value, len(t.Columns))
+	for i, c := range t.Columns {
+		switch c.Type {
+		case events.Date, events.DateTime, events.Timestamp:
+			row[i] = events.CivilValue(events.Civil{Year: 2000, Month: 1, Day: 1})
+		case events.Decimal:
+			row[i] = events.BytesValue([]byte(strings.TrimSuffix("0."+strings.Repeat("0", c.Scale), ".")))
+		default:
+			row[i] = events.BytesValue(nil) // which reads as zero too
+		}
+	}
+	return row
+}
+
+// topicCollector is a format.Output that keeps only where records go.
+type topicCollector kafka.Topics
+
+func (topicCollector) Begin(*format.Record) []byte { return nil }
+
+func (c topicCollector) End(r *format.Record, _ []byte) error {
+	tables := c[r.Topic]
+	if r.Table != nil {
+		tables = append(tables, r.Table)
+	}
+	c[r.Topic] = tables
+	return nil
+}

@@ -1,0 +1,107 @@
+package check
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/replicant-cdc/replicant/events"
+	"github.com/replicant-cdc/replicant/internal/finding"
+	"github.com/replicant-cdc/replicant/internal/target"
+	"github.com/replicant-cdc/replicant/internal/target/catalog"
+	"github.com/replicant-cdc/replicant/internal/units"
+)
+
+const columnsCheck = "target.columns"
+
+func (t *sqlTarget) checkShape(source *events.Table, shape *catalog.Table) {
+	alter := "ALTER TABLE " + shape.Name.String()
+	for i := range source.Columns {
+		name := t.mapper.Column(source, i)
+		if column := shape.Column(name); column == nil {
+			t.note(finding.Fail(columnsCheck, fmt.Sprintf("%s ADD COLUMN %s %s;", alter, target.Quote(name), t.mapper.Type(source, i)),
+				"table %s in the target has no column %q for column %q of %s", shape.Name, name, source.Columns[i].Name, source.TableName).With(t.certainty()))
+		} else if !column.Computed {
+			t.checkColumn(source, i, shape.Name, column)
+		}
+	}
+	key := t.mapper.Columns(source, source.Key)
+	if len(key) > 0 && !catalog.SameColumns(key, shape.Key) && !slices.ContainsFunc(shape.Indexes, func(x catalog.Index) bool {
+		return x.Unique && x.Valid && x.Plain && catalog.SameColumns(x.Columns, key)
+	}) {
+		columns := target.QuoteAll("", key)
+		t.note(finding.Fail(targetCheck, fmt.Sprintf("%s ADD UNIQUE (%s);", alter, columns),
+			"table %s in the target needs a primary key or a unique index on (%s), the key of %s", shape.Name, columns, source.TableName).With(t.certainty()))
+	}
+}
+
+func (t *sqlTarget) checkColumn(source *events.Table, i int, table target.Name, have *catalog.Column) {
+	column, want, name := &source.Columns[i], t.mapper.Type(source, i), target.Quote(have.Name)
+	alter := fmt.Sprintf("ALTER TABLE %s ALTER COLUMN %s", table, name)
+	where := fmt.Sprintf("column %q of %s", column.Name, source.TableName)
+	_, isChosen := t.Target.Types[source.String()+"."+column.Name]
+	// A type that a setting chooses, or that the dialect falls back on, is meant.
+	if fit := fitOf(column, have); fit != fits && !isChosen && want != have.Base {
+		f := finding.Warn(columnsCheck, fmt.Sprintf("%s TYPE %s USING %s::text::%[2]s;", alter, want, name),
+			"%s is %s, and %s in the target is %s, which refuses or rounds some of its values", where, typeName(column), name, have.Type)
+		if fit == clashes {
+			f.Severity = finding.Failure
+			f.Message = fmt.Sprintf("%s is %s, and %s in the target is %s, another kind of type", where, typeName(column), name, have.Type)
+		}
+		t.note(f)
+	}
+	if column.Nullable && have.NotNull {
+		t.note(finding.Warn(columnsCheck, alter+" DROP NOT NULL;", "%s can be NULL, and %s in the target cannot", where, name))
+	}
+}
+
+// checkExtraColumns finds columns of the target's own that no insert of ours could fill.
+func (t *sqlTarget) checkExtraColumns(ctx context.Context, source *events.Table, shape *catalog.Table) error {
+	var written []string
+	for i := range source.Columns {
+		written = append(written, t.mapper.Column(source, i))
+	}
+	if !slices.ContainsFunc(shape.Columns, func(c catalog.Column) bool { return c.NotNull && !slices.Contains(written, c.Name) }) {
+		return nil
+	}
+	required, err := t.ask(ctx, `SELECT a.attname FROM pg_attribute a JOIN pg_class c ON c.oid = a.attrelid JOIN pg_namespace n ON n.oid = c.relnamespace
+WHERE n.nspname = $1 AND c.relname = $2 AND a.attnum > 0 AND NOT a.attisdropped AND a.attnotnull AND NOT a.atthasdef AND a.attidentity::text = ''`,
+		shape.Name.Schema, shape.Name.Name)
+	for _, name := range required {
+		if !slices.Contains(written, name) {
+			t.note(finding.Fail(columnsCheck, fmt.Sprintf("ALTER TABLE %s ALTER COLUMN %s DROP NOT NULL;", shape.Name, target.Quote(name)),
+				"column %q of %s in the target is NOT NULL without a default, and %s has no such column", name, shape.Name, source.TableName))
+		}
+	}
+	return err
+}
+
+// checkSizes passes over an engine whose limit is about MySQL's own, a gigabyte.
+func (t *sqlTarget) checkSizes(source *events.Table) {
+	limit := t.db.Dialect.MaxValue
+	if limit > 512<<20 || t.Target.Oversized == "null" {
+		return
+	}
+	if large := finding.LargerThan(source, limit); len(large) > 0 {
+		t.note(finding.Warn("sink.size", `target.oversized = "null" # to store NULL in place of such a value`,
+			"%s of %q can hold more than the %s that %s stores, and a larger value stops the stream",
+			strings.Join(large, ", "), source.TableName, units.Size(limit), t.db.Dialect.Name).With(finding.Quiet))
+	}
+}
+
+func typeName(c *events.Column) string {
+	name := strings.ToUpper(c.Type.String())
+	switch {
+	case c.Type == events.Decimal:
+		name += fmt.Sprintf("(%d,%d)", c.Length, c.Scale)
+	case c.Type == events.Char, c.Type == events.VarChar, c.Type == events.Bit, c.Type == events.Binary, c.Type == events.VarBinary:
+		name += fmt.Sprintf("(%d)", c.Length)
+	case c.Scale > 0 && c.Type != events.Float && c.Type != events.Double:
+		name += fmt.Sprintf("(%d)", c.Scale)
+	}
+	if c.Unsigned {
+		name += " UNSIGNED"
+	}
+	return name
+}

@@ -1,0 +1,17 @@
+package finding
+
+import (
+	"strconv"
+
+	"github.com/replicant-cdc/replicant/events"
+)
+
+// LargerThan returns the quoted names of the columns whose values can exceed limit bytes.
+func LargerThan(t *events.Table, limit int) (names []string) {
+	for _, c := range t.Columns {
+		if c.Type == events.JSON || c.Type == events.Geometry && c.Declared != "POINT" || (c.Type == events.Text || c.Type == events.Blob) && c.Length > limit {
+			names = append(names, strconv.Quote(c.Name))
+		}
+	}
+	return names
+}

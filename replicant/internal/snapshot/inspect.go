@@ -1,0 +1,17 @@
+package snapshot
+
+import (
+	"github.com/replicant-cdc/replicant/events"
+	"github.com/replicant-cdc/replicant/internal/mysqlconn"
+)
+
+// HasRanges reports whether a table's copy can be divided among views.
+func HasRanges(t *events.Table) bool { return orderOf(t) != nil }
+
+// TryReading finds out whether the user may read all of a table's columns, without reading a row.
+func (s Source) TryReading(conn *mysqlconn.Conn, name events.TableName) error {
+	if _, err := conn.Query("SELECT * FROM " + quote(name) + " LIMIT 0"); err != nil {
+		return s.explain(conn, name, err)
+	}
+	return nil
+}
