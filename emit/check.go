@@ -17,24 +17,29 @@ import (
 	"github.com/replicant-cdc/replicant/internal/format"
 )
 
-// Check returns what `replicant check` says of the brokers, for a stream of these tables. It changes nothing.
-func (k *Kafka) Check(ctx context.Context, tables []*events.Table) []finding.Finding {
-	topics, found := k.options.rehearse(ctx, k.topic, tables)
-	return append(found, kafka.Check(ctx, k.config, topics)...)
-}
-
-// Check returns what `replicant check` says of the endpoint and the state folder. It sends no request.
-func (h *HTTP) Check(ctx context.Context, tables []*events.Table) []finding.Finding {
-	found := h.localState.Check(ctx, tables)
-	if err := h.client.Probe(ctx); err != nil {
-		found = append(found, finding.Of("sink.endpoint", err))
+// Check returns what `replicant check` says of a sink that was made with o, for a stream of
+// these tables. It changes nothing, and sends no request to an HTTP endpoint.
+func Check(ctx context.Context, sink events.Sink, o Options, tables []*events.Table) []finding.Finding {
+	var topic string
+	if k, is := sink.(*Kafka); is {
+		topic = k.topic
+	}
+	topics, found := o.withDefaults().rehearse(ctx, topic, tables)
+	switch sink := sink.(type) {
+	case *Kafka:
+		found = append(found, kafka.Check(ctx, sink.config, topics)...)
+	case *Lines:
+		found = append(found, sink.checkFiles(ctx)...)
+	case *HTTP:
+		found = append(found, sink.checkFiles(ctx)...)
+		if err := sink.client.Probe(ctx); err != nil {
+			found = append(found, finding.Of("sink.endpoint", err))
+		}
 	}
 	return found
 }
 
-// Check returns what `replicant check` says of the output and the state folder. It changes nothing.
-func (l *Lines) Check(ctx context.Context, tables []*events.Table) []finding.Finding {
-	_, found := l.options.rehearse(ctx, "", tables)
+func (l *Lines) checkFiles(ctx context.Context) (found []finding.Finding) {
 	refuse := func(fix, message string, args ...any) {
 		found = append(found, finding.Fail("sink.permissions", fix, message, args...).With(finding.Stops))
 	}

@@ -14,7 +14,6 @@ import (
 // Kafka is an events.Sink that publishes to Kafka and keeps its checkpoint there.
 // docs/kafka.md describes its topics and guarantees.
 type Kafka struct {
-	options Options
 	// topic is the one in the URL, if there is one.
 	topic   string
 	config  kafka.Config
@@ -40,7 +39,7 @@ func NewKafka(url string, o Options) (*Kafka, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Kafka{options: o, topic: topic, config: config, encoder: encoder, owner: lease.NewOwner()}, nil
+	return &Kafka{topic: topic, config: config, encoder: encoder, owner: lease.NewOwner()}, nil
 }
 
 // Open claims the stream, fences its previous owner and returns its checkpoint.

@@ -79,11 +79,9 @@ func (o checkOutput) print(out io.Writer) {
 }
 
 func streamToCheck(c *config.Config, sink pipeline.Sink) check.Stream {
-	s := check.Stream{Source: c.Source, Store: sink, Target: c.Target, TakesOver: c.Takeover.Enabled}
+	s := check.Stream{Source: c.Source, Sink: sink, Publishing: c.Options, Target: c.Target, TakesOver: c.Takeover.Enabled || c.Takeover.Offset != ""}
 	if isSQL(c.To) {
 		s.TargetURL = c.To
-	} else {
-		s.WholeRows = c.Format == "changefeed"
 	}
 	return s
 }

@@ -9,29 +9,24 @@ import (
 	"slices"
 
 	"github.com/replicant-cdc/replicant/apply"
+	"github.com/replicant-cdc/replicant/emit"
 	"github.com/replicant-cdc/replicant/events"
 	"github.com/replicant-cdc/replicant/internal/finding"
-	"github.com/replicant-cdc/replicant/internal/mailbox"
+	"github.com/replicant-cdc/replicant/internal/pipeline"
 	"github.com/replicant-cdc/replicant/offsets"
 	"github.com/replicant-cdc/replicant/replicant"
 )
 
 // Stream is what is to be checked.
 type Stream struct {
-	Source replicant.Options
-	// Store holds the checkpoint. If it is a publisher, it checks its own destination.
-	Store mailbox.Store
+	Source     replicant.Options
+	Sink       pipeline.Sink
+	Publishing emit.Options
 	// TargetURL is empty unless the sink is a SQL target.
 	TargetURL string
 	Target    apply.Options
-	// WholeRows means that the format cannot leave values out.
-	WholeRows bool
 	// TakesOver means that a new stream goes on from another tool's position, without a copy.
 	TakesOver bool
-}
-
-type publisher interface {
-	Check(ctx context.Context, tables []*events.Table) []finding.Finding
 }
 
 // Report is what was found, failures first.
@@ -89,7 +84,7 @@ func Run(ctx context.Context, s Stream) (Report, error) {
 	p.checkSource(ctx)
 	sourceIsSound := p.Count(finding.Failure) == 0
 	if p.checkSink(ctx) {
-		checkpoint, err := s.Store.Peek(ctx)
+		checkpoint, err := s.Sink.Peek(ctx)
 		if err != nil {
 			p.add(finding.Of("checkpoint", err))
 		} else if sourceIsSound || p.server != nil && p.server.canSend {
@@ -105,12 +100,12 @@ func (p *pass) checkSink(ctx context.Context) bool {
 	var found []finding.Finding
 	if p.TargetURL != "" {
 		found = p.checkTarget(ctx)
-	} else if sink, is := p.Store.(publisher); is {
+	} else {
 		var definitions []*events.Table
 		for _, t := range p.tables {
 			definitions = append(definitions, t.Definition)
 		}
-		found = sink.Check(ctx, definitions)
+		found = emit.Check(ctx, p.Sink, p.Publishing, definitions)
 	}
 	p.add(found...)
 	return !slices.ContainsFunc(found, func(f finding.Finding) bool { return f.Check == finding.SinkConnection })

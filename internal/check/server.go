@@ -80,7 +80,7 @@ func (p *pass) examine(ctx context.Context, address mysqlconn.Address, host stri
 	s.checkBinlog(conn)
 	s.checkPrivileges(conn)
 	s.canSend = Report{Findings: s.findings}.Count(finding.Failure) == 0
-	s.checkContents(p.WholeRows)
+	s.checkContents(p.TargetURL == "" && p.Publishing.Format == "changefeed")
 	if p.Source.Snapshot != "only" {
 		s.checkRetention(conn)
 	}

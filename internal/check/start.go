@@ -52,7 +52,7 @@ func (p *pass) having(effect finding.Effect) []finding.Finding {
 
 // spareRunningStream lets a stream with a checkpoint go on despite unset retention: holding it back would lose the binlogs that it needs.
 func (p *pass) spareRunningStream(ctx context.Context) {
-	if checkpoint, err := p.Store.Peek(ctx); err == nil && len(checkpoint) == 0 {
+	if checkpoint, err := p.Sink.Peek(ctx); err == nil && len(checkpoint) == 0 {
 		return
 	}
 	for i, f := range p.Findings {

@@ -10,6 +10,8 @@ import (
 type KafkaOptions struct {
 	// Properties are further broker settings in the form name=value. They override the rig's.
 	Properties []string
+	// Listeners are further listeners in the form NAME:PROTOCOL. kfake has none.
+	Listeners []string
 	// JVMArgs override the rig's, which favour a quick start. Benchmarks want
 	// -XX:TieredStopAtLevel=4 and a larger -Xmx.
 	JVMArgs []string
@@ -57,5 +59,10 @@ func StartKafka(ctx context.Context, options KafkaOptions) (*KafkaServer, error)
 
 // URL names the broker as a destination.
 func (s *KafkaServer) URL() string { return "kafka://" + s.Addr() }
+
+// ListenerAddr returns the address of one of KafkaOptions.Listeners on a real broker.
+func (s *KafkaServer) ListenerAddr(name string) string {
+	return s.broker.(*kraftNode).listeners()[name]
+}
 
 func inCI() bool { return os.Getenv("CI") == "true" }

@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 	"syscall"
 
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -85,7 +86,7 @@ func startKRaftNode(ctx context.Context, install kafkaInstallation, options Kafk
 		stopSignal: syscall.SIGTERM, killSignal: syscall.SIGKILL,
 	}
 	if err = os.CopyFS(dir.path, os.DirFS(template)); err == nil {
-		err = n.boot(ctx, 2)
+		err = n.boot(ctx, 2+len(options.Listeners))
 	}
 	if err != nil {
 		return nil, errors.Join(err, n.Close())
@@ -93,11 +94,26 @@ func startKRaftNode(ctx context.Context, install kafkaInstallation, options Kafk
 	return n, nil
 }
 
+// listeners returns the addresses of the further listeners by name.
+func (n *kraftNode) listeners() map[string]string {
+	addresses := map[string]string{}
+	for i, listener := range n.options.Listeners {
+		name, _, _ := strings.Cut(listener, ":")
+		addresses[name] = n.ports[2+i].addr()
+	}
+	return addresses
+}
+
 func (n *kraftNode) serverCommand() *exec.Cmd {
 	controller := n.ports[1].addr()
+	listeners := "PLAINTEXT://" + n.Addr()
+	for name, addr := range n.listeners() {
+		listeners += "," + name + "://" + addr
+	}
 	addresses := []string{
-		"listeners=PLAINTEXT://" + n.Addr() + ",CONTROLLER://" + controller,
-		"advertised.listeners=PLAINTEXT://" + n.Addr(),
+		"listeners=" + listeners + ",CONTROLLER://" + controller,
+		"advertised.listeners=" + listeners,
+		"listener.security.protocol.map=" + strings.Join(append([]string{"PLAINTEXT:PLAINTEXT", "CONTROLLER:PLAINTEXT"}, n.options.Listeners...), ","),
 		"controller.quorum.voters=1@" + controller,
 	}
 	args := []string{"server.properties"}
