@@ -24,7 +24,11 @@ func Check(ctx context.Context, sink events.Sink, o Options, tables []*events.Ta
 	if k, is := sink.(*Kafka); is {
 		topic = k.topic
 	}
-	topics, found := o.withDefaults().rehearse(ctx, topic, tables)
+	o = o.withDefaults()
+	topics, found := o.rehearse(ctx, topic, tables)
+	for _, err := range o.checkSchemas(ctx, topic, tables) {
+		found = append(found, finding.Of("sink.registry", err).With(finding.Quiet))
+	}
 	switch sink := sink.(type) {
 	case *Kafka:
 		found = append(found, kafka.Check(ctx, sink.config, topics)...)

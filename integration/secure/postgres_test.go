@@ -20,7 +20,7 @@ func securePostgres(t *testing.T, certs rig.Certificates) *rig.PostgresServer {
 	var folder string
 	rig.Must(t, server.DB.QueryRowContext(t.Context(), "SHOW data_directory").Scan(&folder))
 	key := filepath.Join(folder, "server.key")
-	_, err := server.DB.ExecContext(t.Context(), "SELECT lo_export(lo_from_bytea(0, $1), $2)", []byte(readFile(t, certs.ServerKey)), key)
+	_, err := server.DB.ExecContext(t.Context(), fmt.Sprintf("COPY (SELECT unnest(string_to_array('%s', chr(10)))) TO '%s'", readFile(t, certs.ServerKey), key))
 	rig.Must(t, err)
 	rig.Must(t, os.Chmod(key, 0o600))
 	server.NewDatabase(t).Exec(t, "ALTER SYSTEM SET ssl = on", "SELECT pg_reload_conf()", "CREATE ROLE client LOGIN",

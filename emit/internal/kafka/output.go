@@ -1,9 +1,9 @@
 package kafka
 
 import (
-	"bytes"
 	"context"
 	"fmt"
+	"slices"
 	"strconv"
 	"sync/atomic"
 	"time"
@@ -29,11 +29,35 @@ const (
 type slab struct {
 	bytes   []byte
 	records []kgo.Record
+	headers []kgo.RecordHeader
 	// size also counts the records that outgrew bytes and live on their own.
 	size int
 	// holds counts unacknowledged records, and one more while the slab is being filled.
 	holds   atomic.Int32
 	promise func(*kgo.Record, error)
+}
+
+// record appends the headers' values to a buffer that holds the key and the value, and returns a record that points into it.
+func (s *slab) record(r *format.Record, buffer []byte) (kgo.Record, []byte) {
+	record, end := kgo.Record{Topic: r.Topic, Timestamp: r.Time}, len(buffer)
+	for _, h := range r.Headers {
+		buffer = append(buffer, h.Value...)
+	}
+	if len(r.Key) > 0 || r.EmptyKey {
+		record.Key = buffer[:len(r.Key)]
+	}
+	if end > len(r.Key) || r.EmptyValue {
+		record.Value = buffer[len(r.Key):end]
+	}
+	for _, h := range r.Headers {
+		header := kgo.RecordHeader{Key: h.Name}
+		if h.Value != nil {
+			header.Value, end = buffer[end:end+len(h.Value)], end+len(h.Value)
+		}
+		s.headers = append(s.headers, header)
+	}
+	record.Headers = slices.Clip(s.headers[len(s.headers)-len(r.Headers):])
+	return record, buffer
 }
 
 // output is a format.Output that produces each record as it ends.
@@ -76,36 +100,27 @@ func (o *output) End(r *format.Record, buffer []byte) error {
 		}
 		o.lastName, o.lastTopic = r.Topic, t
 	}
-	record := kgo.Record{Topic: r.Topic, Timestamp: o.now}
-	if !r.Time.IsZero() {
-		record.Timestamp = r.Time
-	}
-	if len(r.Key) > 0 || r.EmptyKey {
-		record.Key = buffer[:len(r.Key)]
-	}
-	if len(buffer) > len(r.Key) || r.EmptyValue {
-		record.Value = buffer[len(r.Key):]
-	}
 	if r.Route == format.OnePartition && (r.Partition < 0 || int(r.Partition) >= o.lastTopic.partitions) {
 		return fmt.Errorf("a transform sends a record to partition %d of topic %q, which has %d: add partitions, or change the transform",
 			r.Partition, r.Topic, o.lastTopic.partitions)
 	}
-	for _, h := range r.Headers {
-		record.Headers = append(record.Headers, kgo.RecordHeader{Key: h.Name, Value: bytes.Clone(h.Value)})
+	if err := o.lastTopic.admit(r, len(buffer)); err != nil {
+		return err
+	}
+	s := o.slab
+	record, buffer := s.record(r, buffer)
+	if record.Timestamp.IsZero() {
+		record.Timestamp = o.now
 	}
 	first, copies := o.route(r)
 	if copies > 1 {
 		record.Headers = append(record.Headers, kgo.RecordHeader{Key: copiesHeader, Value: strconv.AppendInt(nil, int64(copies), 10)})
 	}
-	if err := o.lastTopic.admit(r, len(buffer)); err != nil {
-		return err
-	}
 
-	s := o.slab
 	if used := len(s.bytes) + len(buffer); used <= cap(s.bytes) {
 		s.bytes = s.bytes[:used]
 	}
-	s.size += len(buffer) + headerSize(r)
+	s.size += len(buffer)
 	for i := range copies {
 		record.Partition = int32(first + i)
 		s.records = append(s.records, record)
@@ -148,7 +163,8 @@ func (o *output) nextSlab() error {
 		case s := <-o.done:
 			o.inFlight -= s.size
 			clear(s.records)
-			s.bytes, s.records, s.size = s.bytes[:0], s.records[:0], 0
+			clear(s.headers)
+			s.bytes, s.records, s.headers, s.size = s.bytes[:0], s.records[:0], s.headers[:0], 0
 			o.spare = append(o.spare, s)
 		case <-o.ctx.Done():
 			return context.Cause(o.ctx)
