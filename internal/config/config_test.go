@@ -76,7 +76,9 @@ func TestMistakesNameTheirLineAndFix(t *testing.T) {
 		"source.copy.where = 'id > 1'":                      `c.toml:1: source.copy.where must be a table, such as { name = "value" }`,
 		"[kafka.sasl]\npassword = hunter2":                  "may hold a secret: write name = 'value', with single quotes",
 		"[http.headers]\nX = hunter2":                       "may hold a secret: write name = 'value', with single quotes",
-		"name = “a”":                                        `c.toml:1: the line has typographic quotes: write ' or " in their place`,
+		"name = “a”":                                        `c.toml:1: the line has typographic quotes: write straight ones in their place`,
+		"```toml\nname = 'a'\n```":                          "c.toml:1: remove the ``` lines that were copied with the text",
+		"name =\u00a0'a'":                                   "c.toml:1: the line has a no-break or zero-width space: write a plain one in its place",
 		"\nname = 'caf\xe9'":                                "c.toml:2: the line is not UTF-8: save the file as UTF-8",
 	} {
 		if _, err := load(t, text); err == nil || !strings.HasSuffix(err.Error(), want) {

@@ -71,6 +71,19 @@ func (f File) RequireUnicode() error {
 	return nil
 }
 
+// PasteAdvice names what a line has picked up from a web page or a word processor. It is for a line that a parser refused.
+func PasteAdvice(line string) string {
+	switch {
+	case strings.HasPrefix(line, "```"):
+		return "remove the ``` lines that were copied with the text"
+	case strings.ContainsAny(line, "“”‘’"):
+		return "the line has typographic quotes: write straight ones in their place"
+	case strings.ContainsAny(line, "\u00a0\u200b"):
+		return "the line has a no-break or zero-width space: write a plain one in its place"
+	}
+	return ""
+}
+
 // Line returns a line by its number from 1, or "" if there is none.
 func (f File) Line(number int) string {
 	if lines := strings.Split(f.Text, "\n"); number >= 1 && number <= len(lines) {

@@ -77,8 +77,8 @@ func describeSyntax(file File, err toml.ParseError) string {
 	switch field := fields[setting]; {
 	case strings.HasPrefix(err.Message, "Key '"): // given twice; only the key is quoted
 		return err.Message
-	case strings.ContainsAny(line, "“”‘’"):
-		return "the line has typographic quotes: write ' or \" in their place"
+	case PasteAdvice(line) != "":
+		return PasteAdvice(line)
 	case field.Type == reflect.TypeFor[time.Duration]():
 		return fmt.Sprintf("%s must be %s", setting, durationForm)
 	case field.Type == reflect.TypeFor[units.Size]() && !strings.ContainsAny(line, `'"`):

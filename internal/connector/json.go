@@ -1,6 +1,7 @@
 package connector
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -114,7 +115,8 @@ func checkSyntax(file config.File) error {
 		return fmt.Errorf("%s is empty", file.Path)
 	case isSyntax:
 		at := min(max(int(syntax.Offset)-1, 0), len(file.Text))
-		return file.Errorf(lineAt(at), "not valid JSON: %s", syntaxAdvice(file.Text[:at], file.Text[at:], syntax))
+		advice := cmp.Or(config.PasteAdvice(file.Line(lineAt(at))), syntaxAdvice(file.Text[:at], file.Text[at:], syntax))
+		return file.Errorf(lineAt(at), "not valid JSON: %s", advice)
 	case err != nil:
 		return file.Errorf(lineAt(len(file.Text)), `the file ends in the middle of the JSON: a } or a " is missing`)
 	}
@@ -137,10 +139,8 @@ func syntaxAdvice(before, rest string, err *json.SyntaxError) string {
 		return "remove the comment"
 	case starts("}", "]") && strings.HasSuffix(strings.TrimSpace(before), ","):
 		return "remove the comma before the closing bracket"
-	case starts("'", "“", "”", "‘", "’"):
-		return `use straight double quotes (")`
-	case starts("\u00a0", "\u200b"):
-		return "replace the no-break or zero-width space with a plain one"
+	case starts("'"):
+		return `use double quotes (")`
 	}
 	return `look for a missing comma, colon or quote, or a " in a value that is not written \"`
 }

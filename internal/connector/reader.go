@@ -76,7 +76,16 @@ func (r *reader) verbatim(name string) string {
 }
 
 // text is verbatim without the spaces around it, for values that are passed on unread.
-func (r *reader) text(name string) string { return strings.TrimSpace(r.verbatim(name)) }
+func (r *reader) text(name string) string {
+	text := strings.TrimSpace(r.verbatim(name))
+	if inQuotes.MatchString(text) {
+		r.refuse(name, "the quotes would be part of the value, as they are in Java: remove them")
+		return text[1 : len(text)-1]
+	}
+	return text
+}
+
+var inQuotes = regexp.MustCompile(`^("[^"]*"|'[^']*')$`)
 
 // value is text with its references replaced, for values that are read here.
 func (r *reader) value(name string) string {

@@ -104,6 +104,8 @@ func (r *reader) refuseUnknown(p config.Property, known []string) {
 	switch {
 	case near:
 		text += fmt.Sprintf("did you mean %q?", nearest)
+	case config.PasteAdvice(p.Name) != "":
+		text = config.PasteAdvice(p.Name)
 	case p.Value == "":
 		text = `the line is not name=value, and is not shown since it may be part of a secret; a value goes on after a \ at the line's end`
 	default:
