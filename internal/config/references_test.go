@@ -84,6 +84,13 @@ func TestConceal(t *testing.T) {
 	}
 }
 
+func TestConcealPasswords(t *testing.T) {
+	const advice = " write mysql://user:password@host or postgresql://user@host:5432"
+	if got := ConcealPasswords(`unknown command "mysql://me:p@:/#$@db:1"` + advice); got != `unknown command "mysql://me:***@db:1"`+advice {
+		t.Error(got)
+	}
+}
+
 // A setting whose name tells of a secret would be printed by import if it lacked the tag.
 func TestSecretSettingsAreTagged(t *testing.T) {
 	for name, field := range fields() {

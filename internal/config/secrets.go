@@ -56,6 +56,19 @@ func (c *Config) Conceal() (variables []string) {
 	return variables
 }
 
+var passwordInURL = regexp.MustCompile(`(://[^:/@\s]*:)(\S+)@`)
+
+// ConcealPasswords is for a message that may quote a URL which was typed in the wrong place.
+// Advice such as user:password@host stays as it is.
+func ConcealPasswords(message string) string {
+	return passwordInURL.ReplaceAllStringFunc(message, func(found string) string {
+		if parts := passwordInURL.FindStringSubmatch(found); parts[2] != "password" {
+			return parts[1] + "***@"
+		}
+		return found
+	})
+}
+
 // concealURLs hides the passwords in a list of URLs, and the parameters that look like secrets.
 func concealURLs(name, text string, hide func(name, secret string) string) string {
 	if next := nextURL.FindStringIndex(text); next != nil {

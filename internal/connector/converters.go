@@ -42,7 +42,11 @@ func (r *reader) readConverters() {
 		c.Types.KeyJSONDecimal = cmp.Or(key.decimal, "base64")
 	}
 	if value.nullAsDefault {
-		r.note(config.Default, "NULL is replaced by the column's default, if it has one (value.converter.replace.null.with.default=true)")
+		option := "replace.null.with.default=true"
+		if value.format == "avro" {
+			option = "ignore.default.for.nullables=false"
+		}
+		r.note(config.Default, "NULL is replaced by the column's default, if it has one (value.converter.%s)", option)
 	}
 
 	c.Registry.Connection, c.Registry.Key, c.Registry.Value = value.connection, key.subjects, value.subjects
