@@ -30,6 +30,17 @@ func (r *reader) readDestination(given string) {
 	c.Kafka.Partitions = int32(max(0, r.number(prefix+"partitions", -1, math.MaxInt32)))
 	c.Kafka.ReplicationFactor = int16(max(0, r.number(prefix+"replication.factor", -1, math.MaxInt16)))
 	c.Kafka.MaxMessageSize = units.Size(r.number(prefix+"max.message.bytes", 1, math.MaxInt32))
+	for _, setting := range topicSettings {
+		put(&c.Kafka.TopicConfig, setting, r.text(prefix+setting))
+	}
+}
+
+// topicSettings are spelt out so that a misspelt one is caught here, and not when the first topic is created.
+var topicSettings = []string{
+	"cleanup.policy", "compression.type", "delete.retention.ms", "file.delete.delay.ms", "flush.messages", "flush.ms", "index.interval.bytes",
+	"local.retention.bytes", "local.retention.ms", "max.compaction.lag.ms", "message.timestamp.after.max.ms", "message.timestamp.before.max.ms",
+	"message.timestamp.type", "min.cleanable.dirty.ratio", "min.compaction.lag.ms", "min.insync.replicas", "preallocate", "remote.storage.enable",
+	"retention.bytes", "retention.ms", "segment.bytes", "segment.index.bytes", "segment.jitter.ms", "segment.ms", "unclean.leader.election.enable",
 }
 
 // brokers returns a list of bootstrap servers as a URL. Java's clients allow a listener's name before each.
