@@ -104,6 +104,7 @@ func runVerify(cmd *cobra.Command, o verify.Options) (*verify.Report, error) {
 func listTables(ctx context.Context, o replicant.Options) (offsets.Checkpoint, error) {
 	// A server id of its own keeps it from displacing the stream that these settings describe.
 	o.Snapshot, o.Start, o.UntilCaughtUp, o.ServerID = "never", "", true, 0
+	o.DDL = "captured"
 	source, err := replicant.New(o)
 	if err != nil {
 		return nil, err

@@ -26,8 +26,9 @@ type link struct {
 	ctx    context.Context // ends when the link is dropped
 	cancel context.CancelFunc
 	client *net.TCPConn
-	// request is the client's latest chunk. The proxy's lock guards it.
-	request []byte
+	// The proxy's lock guards these. request is the client's latest chunk.
+	request   []byte
+	abandoned bool
 }
 
 // chunk is data in flight.
@@ -137,7 +138,7 @@ func (p *Proxy) hold(l *link, way direction, due time.Time) bool {
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	for p.stalled&way != 0 && l.ctx.Err() == nil {
+	for (p.stalled&way != 0 || l.abandoned) && l.ctx.Err() == nil {
 		p.changed.Wait()
 	}
 	return l.ctx.Err() == nil

@@ -82,6 +82,16 @@ func (p *Proxy) Stall() { p.update(func() { p.stalled = toServer | toClient }) }
 // Cut, it leaves the client not knowing whether its request took effect.
 func (p *Proxy) StallReplies() { p.update(func() { p.stalled = toClient }) }
 
+// Abandon holds back the traffic of the open connections for good, as when a route or a host
+// is lost without a word. New ones are still served. Only Cut ends the old ones.
+func (p *Proxy) Abandon() {
+	p.update(func() {
+		for l := range p.links {
+			l.abandoned = true
+		}
+	})
+}
+
 // Resume ends Refuse, Stall and StallReplies.
 func (p *Proxy) Resume() { p.update(func() { p.refusing, p.stalled = false, 0 }) }
 

@@ -111,6 +111,17 @@ func TestCutSparesNewConnections(t *testing.T) {
 	server.expect("b")
 }
 
+func TestAbandonSparesNewConnections(t *testing.T) {
+	p, target := start(t)
+	client, server := connect(t, p, target)
+	p.Abandon()
+	server.send("never")
+	newClient, newServer := connect(t, p, target)
+	newServer.send("now")
+	newClient.expect("now")
+	client.expectSilence()
+}
+
 func TestRefuse(t *testing.T) {
 	p, target := start(t)
 	p.Refuse()
