@@ -50,14 +50,20 @@ func (o Owner) String() string { return fmt.Sprintf("process %d on %q", o.PID, o
 // MayReplace reports whether o can claim at once what holder has, without
 // waiting for the lease to lapse: holder is o, or was on this host and is gone.
 func (o Owner) MayReplace(holder Owner) bool {
-	if holder.ID == o.ID {
-		return true
-	}
-	if o.Host == "" || holder.Host != o.Host || holder.Space != o.Space || holder.PID <= 0 {
-		return false
-	}
-	return errors.Is(syscall.Kill(holder.PID, 0), syscall.ESRCH)
+	return holder.ID == o.ID || o.canSee(holder) && holder.hasExited()
 }
+
+// IsLocal reports whether o's process id means something to this process.
+func (o Owner) IsLocal() bool { return NewOwner().canSee(o) }
+
+// IsGone reports whether o is known to have exited, which only its own host can know.
+func (o Owner) IsGone() bool { return o.IsLocal() && o.hasExited() }
+
+func (o Owner) canSee(other Owner) bool {
+	return o.Host != "" && other.Host == o.Host && other.Space == o.Space && other.PID > 0
+}
+
+func (o Owner) hasExited() bool { return errors.Is(syscall.Kill(o.PID, 0), syscall.ESRCH) }
 
 // HeldError is what a sink's Open returns while another process has a live
 // lease. The caller may wait and open again.

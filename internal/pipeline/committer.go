@@ -20,8 +20,8 @@ type committer struct {
 	*pipeline
 	ctx    context.Context
 	traits events.Traits
-	// stopped means that batches were left unwritten because the process is stopping.
-	stopped bool
+	// stopped means that batches were left unwritten because the process is stopping, and paused for a pause.
+	stopped, paused bool
 
 	// These describe the commit in the making. changed is nil if there is none.
 	changed       offsets.Checkpoint
@@ -29,11 +29,17 @@ type committer struct {
 	begun         time.Time
 	// partial means that the last batch written ended inside a source transaction.
 	partial bool
+	// idle means that the source had nothing more after it.
+	idle bool
 }
 
-// drain writes batches until the queue closes or stopping ends.
+// drain writes batches until the queue closes, stopping ends or a pause begins.
 func (c *committer) drain(stopping context.Context, q *queue) error {
-	for b := range q.batches {
+	for {
+		b, ok := c.next(q)
+		if !ok {
+			break
+		}
 		if c.stopped = stopping.Err() != nil; c.stopped {
 			break
 		}
@@ -54,6 +60,21 @@ func (c *committer) drain(stopping context.Context, q *queue) error {
 	return c.commit()
 }
 
+// next waits for a batch. A pause begins only between transactions, because to discard part of one the sink would have to give up its claim.
+func (c *committer) next(q *queue) (b weighed, ok bool) {
+	for {
+		paused, flipped := c.Pause.state()
+		if c.paused = paused && !c.partial; c.paused {
+			return b, false
+		}
+		select {
+		case b, ok = <-q.batches:
+			return b, ok
+		case <-flipped:
+		}
+	}
+}
+
 func standsAlone(b *events.Batch) bool {
 	return len(b.Changes) > 0 && (b.Changes[0].Op == events.Define || b.Changes[0].Op == events.Truncate)
 }
@@ -62,29 +83,31 @@ func (c *committer) write(b *events.Batch) error {
 	spread := max(1, c.traits.Spread)
 	exceeds := func(n, limit int) bool { return limit > 0 && n > limit*spread }
 	// A large transaction starts a commit of its own, so that it is split only if it is too large by itself.
-	if standsAlone(b) || b.Partial && !c.partial ||
+	// A sink that spreads its commits splits it anyway.
+	if standsAlone(b) || b.Partial && !c.partial && spread == 1 ||
 		exceeds(c.changes+len(b.Changes), c.traits.MaxChanges) || exceeds(c.size+b.Size, c.traits.MaxSize) {
 		if err := c.commit(); err != nil {
 			return err
 		}
 	}
-	if len(b.Changes) == 0 && len(b.Checkpoint) == 0 {
-		return nil
+	// The batches of an idle source go through too: a sink sends heartbeats by them, and finds out that it was fenced.
+	if len(b.Changes) > 0 || len(b.Checkpoint) > 0 {
+		c.partial = b.Partial
 	}
 	if c.changed == nil {
 		c.changed, c.begun = offsets.Checkpoint{}, time.Now()
 	}
 	c.changed.Merge(b.Checkpoint)
-	c.changes, c.size, c.partial = c.changes+len(b.Changes), c.size+b.Size, b.Partial
+	c.changes, c.size, c.idle = c.changes+len(b.Changes), c.size+b.Size, b.Idle
 	return c.sink.Write(c.ctx, b)
 }
 
-func (c *committer) isDue(last *events.Batch, idle bool) bool {
+func (c *committer) isDue(last *events.Batch, drained bool) bool {
 	age := time.Since(c.begun)
 	if standsAlone(last) || c.traits.MaxAge > 0 && age >= c.traits.MaxAge {
 		return true
 	}
-	return !c.partial && (idle || c.size >= commitSize || age >= commitAge)
+	return !c.partial && (drained || c.size >= commitSize || age >= commitAge)
 }
 
 func (c *committer) commit() error {
@@ -95,6 +118,7 @@ func (c *committer) commit() error {
 		return err
 	}
 	c.checkpoint.Apply(c.changed)
-	c.changed, c.changes, c.size, c.advanced = nil, 0, 0, true
+	c.advanced = c.advanced || c.idle || len(c.changed) > 0
+	c.changed, c.changes, c.size = nil, 0, 0
 	return nil
 }

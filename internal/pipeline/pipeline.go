@@ -3,6 +3,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -13,6 +14,7 @@ import (
 	"github.com/replicant-cdc/replicant/internal/fault"
 	"github.com/replicant-cdc/replicant/internal/lease"
 	"github.com/replicant-cdc/replicant/internal/mailbox"
+	"github.com/replicant-cdc/replicant/internal/status"
 	"github.com/replicant-cdc/replicant/offsets"
 )
 
@@ -31,10 +33,18 @@ type Source interface {
 	Run(ctx context.Context, from offsets.Checkpoint, traits events.Traits, deliver func(*events.Batch) error) error
 }
 
-// Sink is a sink with a mailbox.
+// Outlet is all that a stream needs of its sink.
+type Outlet interface {
+	events.Sink
+	// Requests is mailbox.Store's.
+	Requests(ctx context.Context) (offsets.Checkpoint, error)
+}
+
+// Sink is an Outlet that the other commands can reach too, as all of replicant's own are.
 type Sink interface {
 	events.Sink
 	mailbox.Store
+	mailbox.Board
 }
 
 // settler is a sink with work that goes on beside the stream.
@@ -42,20 +52,40 @@ type settler interface {
 	Settle(ctx context.Context) error
 }
 
+// Stream is a source joined to a sink.
+type Stream struct {
+	Source Source
+	Sink   Outlet
+	Logger *slog.Logger
+	// Tracker and Pause are optional.
+	Tracker *status.Tracker
+	Pause   *Switch
+}
+
 type pipeline struct {
-	source Source
-	sink   Sink
-	logger *slog.Logger
+	Stream
+	// sink is Sink as the tracker watches it.
+	sink events.Sink
 	// checkpoint is what the sink has committed, and nil while the sink is closed.
 	checkpoint offsets.Checkpoint
 	// worked means that a batch has come through, and advanced that one was committed since the last failure.
 	worked, advanced bool
 }
 
+func newPipeline(s Stream) *pipeline {
+	s.Tracker, s.Pause = cmp.Or(s.Tracker, status.NewTracker(status.Options{})), cmp.Or(s.Pause, new(Switch))
+	return &pipeline{Stream: s, sink: s.Tracker.Watch(s.Sink)}
+}
+
+// Run runs a Stream that nobody watches or pauses.
+func Run(ctx context.Context, source Source, sink Outlet, logger *slog.Logger) error {
+	return Stream{Source: source, Sink: sink, Logger: logger}.Run(ctx)
+}
+
 // Run streams until the source is done, ctx ends, or something fails for good.
 // When ctx ends it finishes the commit in flight and returns nil.
-func Run(ctx context.Context, source Source, sink Sink, logger *slog.Logger) error {
-	p := &pipeline{source: source, sink: sink, logger: logger}
+func (s Stream) Run(ctx context.Context) error {
+	p := newPipeline(s)
 	defer p.close()
 	sinkCtx, abandon := context.WithCancel(context.WithoutCancel(ctx))
 	defer abandon()
@@ -78,8 +108,9 @@ func Run(ctx context.Context, source Source, sink Sink, logger *slog.Logger) err
 		case p.advanced:
 			p.advanced, pause = false, firstPause
 		}
+		p.Tracker.Retry(err)
 		if p.worked || patience == resumedPatience {
-			logger.Warn("trying again from the checkpoint", "cause", err, "in", pause)
+			p.Logger.Warn("trying again from the checkpoint", "cause", err, "in", pause)
 		}
 		sleep(ctx, pause/2+rand.N(pause/2))
 		pause = min(2*pause, longestPause)
@@ -94,14 +125,16 @@ func (p *pipeline) open(ctx context.Context) error {
 		switch {
 		case err == nil:
 			p.checkpoint = offsets.Checkpoint{}
-			p.checkpoint.Apply(checkpoint)
+			if p.checkpoint.Apply(checkpoint); waiting {
+				p.Logger.Info("taking over the stream")
+			}
 		case ctx.Err() != nil:
 			return ctx.Err()
 		case !errors.As(err, &held):
 			return err
 		default:
 			if p.worked = true; !waiting {
-				p.logger.Info("waiting as a standby", "owner", held.By.String())
+				p.Logger.Info("waiting as a standby", "owner", held.By.String())
 			}
 			sleep(ctx, standbyEvery)
 		}
@@ -115,23 +148,29 @@ func (p *pipeline) close() {
 	}
 	p.checkpoint = nil
 	if err := p.sink.Close(); err != nil {
-		p.logger.Warn("the sink did not close cleanly", "cause", err)
+		p.Logger.Warn("the sink did not close cleanly", "cause", err)
 	}
 }
 
 // streamAll streams until the source is done and the sink wants nothing more of it.
 func (p *pipeline) streamAll(ctx, sinkCtx context.Context) error {
 	for {
-		if err := p.stream(ctx, sinkCtx); err != nil {
+		if err := p.sitOutPause(ctx); err != nil {
+			return err
+		}
+		if err := p.stream(ctx, sinkCtx); errors.Is(err, errPaused) {
+			continue
+		} else if err != nil {
 			return err
 		}
 		// A sink may have asked for a reload in its last commit.
-		requests, err := p.sink.Requests(ctx)
+		requests, err := p.Sink.Requests(ctx)
 		if err == nil && len(requests) > 0 {
 			p.checkpoint.Apply(requests)
 			continue
 		}
-		if s, ok := p.sink.(settler); ok && err == nil {
+		if s, ok := p.Sink.(settler); ok && err == nil {
+			p.Tracker.Enter(status.Indexing)
 			err = s.Settle(ctx)
 		}
 		if err != nil {
@@ -145,24 +184,27 @@ func (p *pipeline) streamAll(ctx, sinkCtx context.Context) error {
 func (p *pipeline) stream(ctx, sinkCtx context.Context) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	traits, q := p.sink.Traits(), newQueue()
+	traits, q := p.sink.Traits(), newQueue(p.Tracker)
 	from := offsets.Checkpoint{}
 	from.Apply(p.checkpoint)
 	var sourceErr error
 	go func() {
 		defer close(q.batches)
-		sourceErr = p.source.Run(ctx, from, traits, func(b *events.Batch) error { return q.put(ctx, b) })
+		sourceErr = p.Source.Run(ctx, from, traits, func(b *events.Batch) error { return q.put(ctx, b) })
 	}()
 	c := &committer{pipeline: p, ctx: sinkCtx, traits: traits}
 	err := c.drain(ctx, q)
 	stop()
-	for range q.batches { //nolint:revive // the source has ended once the queue closes
+	for range q.batches { // the source has ended once the queue closes
 	}
 	if err != nil || c.partial {
 		p.close()
 	}
 	if err != nil {
 		return err
+	}
+	if c.paused {
+		return errPaused
 	}
 	if sourceErr == nil && c.stopped {
 		return context.Canceled

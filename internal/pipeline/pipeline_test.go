@@ -8,10 +8,11 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"testing/synctest"
 
 	"github.com/replicant-cdc/replicant/events"
 	"github.com/replicant-cdc/replicant/internal/fault"
-	"github.com/replicant-cdc/replicant/internal/mailbox"
+	"github.com/replicant-cdc/replicant/internal/status"
 	"github.com/replicant-cdc/replicant/offsets"
 )
 
@@ -37,7 +38,6 @@ func (s script) Run(_ context.Context, from offsets.Checkpoint, _ events.Traits,
 
 // memory is a sink that keeps each commit as the numbers of its batches.
 type memory struct {
-	mailbox.Store
 	checkpoint offsets.Checkpoint
 	open       string
 	commits    []string
@@ -70,25 +70,28 @@ func TestWhereCommitsEnd(t *testing.T) {
 	for _, c := range []struct {
 		why     string
 		batches script
-		limit   int
+		traits  events.Traits
 		want    []string
 	}{
-		{"waiting batches merge", "www", 0, []string{"012"}},
-		{"DDL stands alone", "wdw", 0, []string{"0", "1", "2"}},
-		{"a large transaction is not split", "wpppw", 0, []string{"0", "1234"}},
-		{"nor is one that fits the limit by itself", "wppw", 3, []string{"0", "123"}},
-		{"one beyond the limit is", "ppppw", 3, []string{"012", "34"}},
-		{"an unfinished one is not committed", "wpp", 0, []string{"0"}},
+		{"waiting batches merge", "www", events.Traits{}, []string{"012"}},
+		{"DDL stands alone", "wdw", events.Traits{}, []string{"0", "1", "2"}},
+		{"a large transaction is not split", "wpppw", events.Traits{}, []string{"0", "1234"}},
+		{"nor is one that fits the limit by itself", "wppw", events.Traits{MaxChanges: 3}, []string{"0", "123"}},
+		{"one beyond the limit is", "ppppw", events.Traits{MaxChanges: 3}, []string{"012", "34"}},
+		{"a sink that spreads takes several large ones at once", "ppwppw", events.Traits{MaxChanges: 1, Spread: 8}, []string{"012345"}},
+		{"an unfinished one is not committed", "wpp", events.Traits{}, []string{"0"}},
 	} {
-		sink, q := new(memory), newQueue()
+		sink := new(memory)
+		p := newPipeline(Stream{Sink: sink})
+		p.checkpoint = offsets.Checkpoint{}
+		q := newQueue(p.Tracker)
 		for i := range c.batches {
 			if err := q.put(t.Context(), c.batches.batch(i)); err != nil {
 				t.Fatal(err)
 			}
 		}
 		close(q.batches)
-		p := &pipeline{sink: sink, checkpoint: offsets.Checkpoint{}}
-		err := (&committer{pipeline: p, ctx: t.Context(), traits: events.Traits{MaxChanges: c.limit}}).drain(t.Context(), q)
+		err := (&committer{pipeline: p, ctx: t.Context(), traits: c.traits}).drain(t.Context(), q)
 		if err != nil || !slices.Equal(sink.commits, c.want) {
 			t.Errorf("%s: commits %q, want %q; %v", c.why, sink.commits, c.want, err)
 		}
@@ -105,4 +108,37 @@ func TestFailuresResumeFromTheSinksCheckpoint(t *testing.T) {
 	if err := Run(t.Context(), script("w"), &memory{outcomes: []error{refused, nil}}, logger); !errors.Is(err, refused) {
 		t.Errorf("a permanent failure gave %v", err)
 	}
+}
+
+// pausing asks for a pause as it writes the first batch.
+type pausing struct {
+	memory
+	pause  Switch
+	closes int
+}
+
+func (p *pausing) Close() error { p.closes++; return nil }
+
+func (p *pausing) Write(ctx context.Context, b *events.Batch) error {
+	if b.Changes[0].Row == 0 {
+		p.pause.SetPaused(true)
+	}
+	return p.memory.Write(ctx, b)
+}
+
+func TestAPauseWaitsForTheTransactionAndKeepsTheClaim(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		sink, tracker, done := new(pausing), status.NewTracker(status.Options{}), make(chan error)
+		go func() {
+			done <- Stream{Source: script("pwww"), Sink: sink, Logger: slog.New(slog.DiscardHandler), Tracker: tracker, Pause: &sink.pause}.Run(t.Context())
+		}()
+		synctest.Wait()
+		if phase, _ := tracker.Phase(); phase != status.Paused || sink.closes > 0 || !slices.Equal(sink.commits, []string{"01"}) {
+			t.Errorf("%s after commits %q and %d closes", phase, sink.commits, sink.closes)
+		}
+		sink.pause.SetPaused(false)
+		if err := <-done; err != nil || strings.Join(sink.commits, "") != "0123" {
+			t.Errorf("commits %q, %v", sink.commits, err)
+		}
+	})
 }

@@ -7,6 +7,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/replicant-cdc/replicant/events"
+	"github.com/replicant-cdc/replicant/internal/status"
 )
 
 const (
@@ -19,6 +20,7 @@ const (
 type queue struct {
 	batches chan weighed
 	room    *semaphore.Weighted
+	tracker *status.Tracker
 }
 
 type weighed struct {
@@ -26,8 +28,8 @@ type weighed struct {
 	weight int64
 }
 
-func newQueue() *queue {
-	return &queue{batches: make(chan weighed, queueBatches), room: semaphore.NewWeighted(queueMemory)}
+func newQueue(tracker *status.Tracker) *queue {
+	return &queue{batches: make(chan weighed, queueBatches), room: semaphore.NewWeighted(queueMemory), tracker: tracker}
 }
 
 func (q *queue) put(ctx context.Context, b *events.Batch) error {
@@ -37,6 +39,8 @@ func (q *queue) put(ctx context.Context, b *events.Batch) error {
 	}
 	memory := b.Size + len(b.Changes)*int(unsafe.Sizeof(events.Change{})) + values*int(unsafe.Sizeof(events.Value{}))
 	w := weighed{b, min(int64(memory), queueMemory)}
+	q.tracker.HeldUp(true)
+	defer q.tracker.HeldUp(false)
 	if err := q.room.Acquire(ctx, w.weight); err != nil {
 		return err
 	}
