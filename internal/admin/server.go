@@ -1,0 +1,198 @@
+package admin
+
+import (
+	"context"
+	"crypto/tls"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"net/http/pprof"
+	"net/netip"
+	"os"
+	"strconv"
+	"time"
+
+	"github.com/replicant-cdc/replicant/internal/fault"
+	"github.com/replicant-cdc/replicant/internal/status"
+)
+
+const (
+	// minStall leaves room for the second between the batches of an idle source.
+	minStall = 2 * time.Second
+	// switchPatience is how long the reply to a pause or a resume waits for it to take effect.
+	switchPatience = 5 * time.Second
+)
+
+// Stream is what a server shows and controls.
+type Stream struct {
+	Name, Version string
+	// Connector is the name that Kafka Connect's routes list. They also answer to Name.
+	Connector string
+	Tracker   *status.Tracker
+	SetPaused func(bool)
+	Logger    *slog.Logger
+}
+
+type server struct {
+	Stream
+	guard
+	// worker is this server as Kafka Connect names one.
+	worker string
+}
+
+// Serve listens, if the options have an address, and serves until stop is called.
+func Serve(o Options, stream Stream) (stop func(), err error) {
+	if o.StallAfter != 0 && o.StallAfter < minStall {
+		return nil, fault.Usage(errors.New(`listen.stall_after must be at least 2 seconds, written like "15s"`))
+	}
+	if o.Address == "" {
+		return func() {}, nil
+	}
+	listener, scheme, err := listen(o)
+	if err != nil {
+		return nil, err
+	}
+	s := newServer(o, stream, listener.Addr().(*net.TCPAddr).AddrPort())
+	if !s.local && o.Token == "" {
+		stream.Logger.Warn("pause and resume are off, because --listen is beyond loopback and listen.token is not set")
+	}
+	httpServer := &http.Server{
+		Handler: s.routes(o.Pprof), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
+		ErrorLog: slog.NewLogLogger(stream.Logger.Handler(), slog.LevelWarn),
+	}
+	go func() {
+		if err := httpServer.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+			stream.Logger.Error("the status server has failed", "cause", err)
+		}
+	}()
+	stream.Logger.Info("listening", "url", scheme+"://"+listener.Addr().String())
+	return func() { _ = httpServer.Close() }, nil
+}
+
+func listen(o Options) (listener net.Listener, scheme string, err error) {
+	secure, err := o.TLS.Config("listen.tls")
+	if err != nil {
+		return nil, "", fault.Usage(err)
+	}
+	_, port, _ := net.SplitHostPort(o.Address)
+	if _, err := strconv.ParseUint(port, 10, 16); err != nil {
+		return nil, "", fault.Usage(fmt.Errorf("--listen is %q, and must be a host and port such as 127.0.0.1:8083, or :8083 for every interface", o.Address))
+	}
+	if listener, err = net.Listen("tcp", o.Address); err != nil {
+		return nil, "", fmt.Errorf("%w; give --listen a free port on an address of this machine", err)
+	}
+	if secure != nil {
+		return tls.NewListener(listener, secure), "https", nil
+	}
+	return listener, "http", nil
+}
+
+func newServer(o Options, stream Stream, address netip.AddrPort) *server {
+	worker := address.String()
+	if host, err := os.Hostname(); err == nil && address.Addr().IsUnspecified() {
+		worker = net.JoinHostPort(host, strconv.Itoa(int(address.Port())))
+	}
+	return &server{Stream: stream, guard: newGuard(o, address.Addr()), worker: worker}
+}
+
+func (s *server) routes(profiles bool) http.Handler {
+	mux := http.NewServeMux()
+	mux.HandleFunc("GET /healthz", s.probe(func(p status.Phase) bool { return p != status.Stalled && p != status.Stopped }))
+	mux.HandleFunc("GET /readyz", s.probe(status.Phase.IsWorking))
+	read := func(pattern string, h http.HandlerFunc) { mux.Handle("GET "+pattern, s.named(h)) }
+	guarded := func(pattern string, h http.HandlerFunc) { mux.Handle(pattern, s.named(s.authorised(h))) }
+	read("/{$}", servePage)
+	read("/status", s.status)
+	read("/history", func(w http.ResponseWriter, _ *http.Request) { reply(w, http.StatusOK, s.Tracker.History()) })
+	read("/metrics", s.metrics().ServeHTTP)
+	read("/connectors", s.connectors)
+	read("/connectors/{$}", s.connectors)
+	read("/connectors/{name}/status", s.forConnector(s.connectorStatus))
+	read("/connectors/{name}/tasks/0/status", s.forConnector(s.taskStatus))
+	for verb, paused := range map[string]bool{"pause": true, "resume": false} {
+		guarded("POST /"+verb, s.setPaused(paused))
+		guarded("PUT /"+verb, s.setPaused(paused))
+		guarded("PUT /connectors/{name}/"+verb, s.forConnector(func(w http.ResponseWriter, r *http.Request) {
+			s.flip(r.Context(), paused)
+			w.WriteHeader(http.StatusAccepted)
+		}))
+	}
+	if profiles {
+		// Not pprof.Cmdline: the command line may hold passwords.
+		guarded("GET /debug/pprof/", pprof.Index)
+		guarded("GET /debug/pprof/profile", pprof.Profile)
+		guarded("GET /debug/pprof/trace", pprof.Trace)
+	}
+	return protect(mux)
+}
+
+func (s *server) probe(passes func(status.Phase) bool) http.HandlerFunc {
+	return func(w http.ResponseWriter, _ *http.Request) {
+		phase, detail := s.Tracker.Phase()
+		code := http.StatusOK
+		if !passes(phase) {
+			code = http.StatusServiceUnavailable
+		}
+		reply(w, code, phaseReply{phase, detail})
+	}
+}
+
+type phaseReply struct {
+	Phase  status.Phase `json:"phase"`
+	Detail string       `json:"detail,omitempty"`
+}
+
+func (s *server) status(w http.ResponseWriter, r *http.Request) {
+	report := s.Tracker.Report()
+	if text := r.URL.Query().Get("tables"); text != "" {
+		limit, err := strconv.Atoi(text)
+		if err != nil || limit < 0 {
+			refuse(w, http.StatusBadRequest, "tables must be the number of tables to list")
+			return
+		}
+		report.Tables = report.Tables[:min(limit, len(report.Tables))]
+	}
+	reply(w, http.StatusOK, report)
+}
+
+func (s *server) setPaused(paused bool) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		code := http.StatusAccepted
+		if s.flip(r.Context(), paused) {
+			code = http.StatusOK
+		}
+		phase, detail := s.Tracker.Phase()
+		reply(w, code, phaseReply{phase, detail})
+	}
+}
+
+// flip reports whether the pause or the resumption has taken effect by the time it returns.
+func (s *server) flip(ctx context.Context, paused bool) bool {
+	s.SetPaused(paused)
+	for deadline := time.Now().Add(switchPatience); ctx.Err() == nil && time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
+		switch phase, _ := s.Tracker.Phase(); {
+		case paused && phase == status.Paused, !paused && phase != status.Paused && phase != status.Starting:
+			return true
+		case phase == status.Standby:
+			return false
+		}
+	}
+	return false
+}
+
+func reply[T any](w http.ResponseWriter, code int, body T) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(code)
+	_ = json.NewEncoder(w).Encode(body) // it fails only if the client has gone
+}
+
+// refuse answers in Kafka Connect's form, which serves the other routes as well.
+func refuse(w http.ResponseWriter, code int, message string) {
+	reply(w, code, struct {
+		Code    int    `json:"error_code"`
+		Message string `json:"message"`
+	}{code, message})
+}
