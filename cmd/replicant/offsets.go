@@ -1,5 +1,117 @@
 package main
 
-import "github.com/spf13/cobra"
+import (
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"time"
 
-func offsetsCommand() *cobra.Command { return &cobra.Command{Use: "offsets", Hidden: true} }
+	"github.com/spf13/cobra"
+
+	"github.com/replicant-cdc/replicant/internal/fault"
+	"github.com/replicant-cdc/replicant/internal/state"
+	"github.com/replicant-cdc/replicant/offsets"
+)
+
+var errNoStream = fault.Usage(errors.New("the stream has no checkpoint here: give the same --to, --name and --state as to run"))
+
+func offsetsCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "offsets",
+		Short: "Show or change where a stream stands",
+		Args:  cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			return fault.Usage(errors.New("say what to do: replicant offsets show, set, skip or reset"))
+		},
+	}
+	command.AddCommand(showOffsetsCommand(), setOffsetsCommand(), skipCommand(), resetOffsetsCommand())
+	return addStreamFlags(command)
+}
+
+func showOffsetsCommand() *cobra.Command {
+	var asJSON bool
+	command := &cobra.Command{
+		Use: "show", Short: "Print the committed position", Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			c, err := loadConfig(cmd, os.Stderr)
+			if err != nil {
+				return err
+			}
+			sink, err := newSink(c)
+			if err != nil {
+				return err
+			}
+			checkpoint, err := sink.Peek(cmd.Context())
+			if err != nil {
+				return err
+			}
+			at, err := standingOf(checkpoint)
+			if err != nil {
+				return err
+			}
+			if asJSON {
+				return printJSON(cmd.OutOrStdout(), at)
+			}
+			_, err = io.WriteString(cmd.OutOrStdout(), at.text())
+			return err
+		},
+	}
+	command.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	return command
+}
+
+// standing is what `offsets show` prints.
+type standing struct {
+	Server string `json:"server"`
+	offsets.Position
+	GTIDs  string    `json:"gtid_set"`
+	ByGTID bool      `json:"by_gtid"`
+	Time   time.Time `json:"time,omitzero"`
+	// These name transactions.
+	Skips    []string `json:"skips"`
+	Partial  []string `json:"partly_delivered"`
+	Prepared []string `json:"prepared_xa"`
+}
+
+// standingOf returns nil for a new stream.
+func standingOf(checkpoint offsets.Checkpoint) (*standing, error) {
+	s, err := state.Load(checkpoint)
+	if err != nil || s.IsNew() {
+		return nil, err
+	}
+	return &standing{
+		Server: s.Head.Server, Position: s.Head.Position, GTIDs: s.GTIDs.String(), ByGTID: s.Head.ByGTID, Time: s.Head.Time.UTC(),
+		Skips: sortedKeys(s.Skips), Partial: sortedKeys(s.Splits), Prepared: sortedKeys(s.Prepared),
+	}, nil
+}
+
+// sortedKeys is never nil, which JSON would print as null.
+func sortedKeys[V any](m map[string]V) []string {
+	return append([]string{}, slices.Sorted(maps.Keys(m))...)
+}
+
+func (s *standing) text() string {
+	if s == nil {
+		return "no position: the stream is new or was reset, or --to, --name or --state differ from those of run\n"
+	}
+	var out strings.Builder
+	line := func(label string, known bool, text string) {
+		if known {
+			fmt.Fprintf(&out, "%-18s%s\n", label, text)
+		}
+	}
+	line("server", true, s.Server)
+	line("position", s.File != "", s.Position.String())
+	line("gtid set", s.GTIDs != "", s.GTIDs)
+	line("resumes by", s.ByGTID, "GTID")
+	line("resumes by", !s.ByGTID, "file and offset")
+	line("last transaction", !s.Time.IsZero(), s.Time.Format(time.RFC3339))
+	line("to skip", len(s.Skips) > 0, strings.Join(s.Skips, " "))
+	line("partly delivered", len(s.Partial) > 0, strings.Join(s.Partial, " "))
+	line("prepared XA", len(s.Prepared) > 0, strings.Join(s.Prepared, " "))
+	return out.String()
+}

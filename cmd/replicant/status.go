@@ -1,5 +1,57 @@
 package main
 
-import "github.com/spf13/cobra"
+import (
+	"encoding/json"
+	"io"
+	"os"
 
-func statusCommand() *cobra.Command { return &cobra.Command{Use: "status", Hidden: true} }
+	"github.com/spf13/cobra"
+
+	"github.com/replicant-cdc/replicant/internal/status"
+	"github.com/replicant-cdc/replicant/replicant"
+)
+
+func statusCommand() *cobra.Command {
+	var asJSON bool
+	command := &cobra.Command{
+		Use:   "status",
+		Short: "Show what a stream is doing, or why it stopped",
+		Long: "Reads the stream's sink, so it works from any machine, whether the stream runs or not. " +
+			"With --source it also asks MySQL how far behind the stream is and when its position expires.",
+		Example: "  replicant status --to kafka://127.0.0.1:9092 --source mysql://user:pw@127.0.0.1:3306/shop",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			c, err := loadConfig(cmd, os.Stderr)
+			if err != nil {
+				return err
+			}
+			if c.Source.URL != "" {
+				if _, err := replicant.New(c.Source); err != nil {
+					return err
+				}
+			}
+			sink, err := newSink(c)
+			if err != nil {
+				return err
+			}
+			report, err := status.Read(cmd.Context(), streamName(c), sink, status.Address(c.Source.URL))
+			if err != nil {
+				return err
+			}
+			if asJSON {
+				return printJSON(cmd.OutOrStdout(), report)
+			}
+			_, err = io.WriteString(cmd.OutOrStdout(), report.Text())
+			return err
+		},
+	}
+	command.Flags().BoolVar(&asJSON, "json", false, "print JSON, as /status serves it")
+	return addStreamFlags(command)
+}
+
+func printJSON[T any](out io.Writer, value T) error {
+	encoder := json.NewEncoder(out)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(value)
+}

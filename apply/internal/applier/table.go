@@ -256,6 +256,10 @@ var operations = map[events.Op]string{events.Read: "read", events.Insert: "inser
 
 // stop returns the error that ends the stream at a refused change.
 func stop(c *change, cause error) error {
-	return fmt.Errorf("cannot apply the %s of a row of %s at %s to %s: %w; to set such rows aside instead, turn on target.dead_letters",
+	err := fmt.Errorf("cannot apply the %s of a row of %s at %s to %s: %w; to set such rows aside instead, turn on target.dead_letters",
 		operations[c.Op], c.from.Table.TableName, position(c.from), c.to.live.Shape.Name, cause)
+	if origin := c.from.Origin; origin != nil {
+		return fault.Skippable(err, origin.Transaction)
+	}
+	return err
 }
