@@ -1,0 +1,138 @@
+package envelope
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/binary"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/replicant-cdc/replicant/events"
+)
+
+// Event is a decoded record.
+type Event struct {
+	// Op is Read, Insert, Update, Delete, Truncate, Begin or End. It is 0 for a
+	// tombstone, and for a record that changes nothing, such as a heartbeat.
+	Op        events.Op
+	Tombstone bool
+	// Table has no columns in a Truncate. Its Columns[i].Declared, where set, is the target's type for the column.
+	Table *events.Table
+	// Before and After are as in events.Change. Where the table has a key, Before has it.
+	Before, After []events.Value
+	// Transaction is the id of the source transaction, and Order the event's number in it, where the record tells.
+	Transaction []byte
+	Order       int64
+	Mark        Mark
+
+	op                 byte
+	key, before, after []byte
+}
+
+// Mark is where and when the source made a change. What the record does not tell is 0.
+type Mark struct {
+	// Time is in microseconds since 1970.
+	Time int64 `json:"time,omitempty"`
+	// File is the binlog's number, and Offset a position in it or PostgreSQL's LSN.
+	File   int64 `json:"file,omitempty"`
+	Offset int64 `json:"offset,omitempty"`
+	Row    int64 `json:"row,omitempty"`
+}
+
+// Known reports whether m has a position.
+func (m Mark) Known() bool { return m.Offset != 0 }
+
+// Compare orders two changes to one table, and returns 0 if it cannot tell. Positions are exact but
+// start afresh when the source fails over, so times decide where they are well apart.
+func (m Mark) Compare(n Mark) int {
+	const minute = 60e6
+	byTime := cmp.Compare(m.Time, n.Time)
+	if !m.Known() || !n.Known() || max(m.Time-n.Time, n.Time-m.Time) > minute {
+		return byTime
+	}
+	return cmp.Or(cmp.Compare(m.File, n.File), cmp.Compare(m.Offset, n.Offset), cmp.Compare(m.Row, n.Row), byTime)
+}
+
+// Digest returns a hash of a change, which is the same when a connector sends it again. It leaves out the Order.
+func (e *Event) Digest() uint64 {
+	var h xxhash.Digest
+	h.Reset()
+	for _, name := range [...]string{e.Table.Database, e.Table.Name} {
+		_, _ = h.WriteString(name)
+		_, _ = h.WriteString("\x00")
+	}
+	head := append(make([]byte, 0, 33), e.op)
+	for _, n := range [...]int64{e.Mark.Time, e.Mark.File, e.Mark.Offset, e.Mark.Row} {
+		head = binary.LittleEndian.AppendUint64(head, uint64(n))
+	}
+	for _, part := range [...][]byte{head, e.key, e.before, e.after, e.Transaction} {
+		_, _ = h.Write(part)
+	}
+	return h.Sum64()
+}
+
+// source is what a source block says.
+type source struct {
+	connector, database, schema, table []byte
+}
+
+func (e *Event) readSource(list *items) (s source) {
+	var millis int64
+	for list.next() {
+		switch raw := list.value; string(list.name) {
+		case "connector":
+			s.connector = raw
+		case "db":
+			s.database = raw
+		case "schema":
+			s.schema = raw
+		case "table":
+			s.table = raw
+		case "ts_ms":
+			millis = numberOrZero(raw)
+		case "ts_us":
+			e.Mark.Time = numberOrZero(raw)
+		case "file":
+			e.Mark.File = numberOrZero(bytes.TrimSuffix(raw[bytes.LastIndexByte(raw, '.')+1:], []byte(`"`)))
+		case "pos", "lsn":
+			e.Mark.Offset = numberOrZero(raw)
+		case "row":
+			e.Mark.Row = numberOrZero(raw)
+		}
+	}
+	e.Mark.Time = cmp.Or(e.Mark.Time, millis*1000)
+	return s
+}
+
+func (e *Event) readTransaction(block []byte) {
+	for list, _ := members(block); list.next(); {
+		switch string(list.name) {
+		case "id":
+			e.Transaction = transactionID(list.value)
+		case "total_order":
+			e.Order = numberOrZero(list.value)
+		}
+	}
+}
+
+// transactionID leaves an id's escapes in place, as ids are only compared.
+func transactionID(raw []byte) []byte {
+	switch {
+	case isString(raw):
+		return raw[1 : len(raw)-1]
+	case isNumber(raw):
+		return raw
+	}
+	return nil
+}
+
+func numberOrZero(raw []byte) int64 {
+	if !isNumber(raw) {
+		return 0
+	}
+	n, _ := integer(raw)
+	return n
+}
+
+// Size returns the bytes of row data in the record.
+func (e *Event) Size() int { return len(e.key) + len(e.before) + len(e.after) }

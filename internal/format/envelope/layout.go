@@ -1,0 +1,260 @@
+package envelope
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/replicant-cdc/replicant/events"
+	"github.com/replicant-cdc/replicant/internal/format/connect"
+)
+
+const (
+	// maxLayouts bounds those kept for a table. Partial row images give one for each set of columns.
+	maxLayouts = 64
+	// maxColumns is what PostgreSQL allows.
+	maxColumns = 1600
+)
+
+// Target is what a Decoder must know of where rows go.
+type Target interface {
+	// Admit returns why a table may not be written, if it may not.
+	Admit(name events.TableName) error
+	// Describe returns what becomes of the named columns, or nil if the table is missing.
+	Describe(ctx context.Context, name events.TableName, columns []string) (*Stored, error)
+}
+
+// Stored is a table of the target.
+type Stored struct {
+	// Columns has one for each that was asked about. Its Type is empty if it is missing.
+	Columns []StoredColumn
+	// Key holds the positions of the primary key, if all its columns were asked about.
+	Key []int
+}
+
+// StoredColumn is a column of the target.
+type StoredColumn struct {
+	// Type is the type as SQL writes it, and Base its name in pg_type.
+	Type, Base string
+	// Source is the MySQL column that it was made for, if that is on record.
+	Source *events.Column
+}
+
+// table is what is known of one of the source's tables.
+type table struct {
+	bare     *events.Table
+	postgres bool
+	// topics lists where its events came from, and keyNames their key.
+	topics, keyNames []string
+	// layouts has the last one used first.
+	layouts []*layout
+}
+
+// layout decodes the records that have the same schemas and the same members.
+type layout struct {
+	keySchema, schema *connect.Schema
+	// names has the columns as JSON spells them, starting with the image's members, of which there are width.
+	names   []string
+	width   int
+	key     []string
+	columns []column
+	table   *events.Table
+}
+
+func (l *layout) define(name events.TableName, key []int) {
+	l.table = &events.Table{TableName: name, Key: key}
+	for i, c := range l.columns {
+		c.ID = i + 1
+		l.table.Columns = append(l.table.Columns, c.Column)
+	}
+}
+
+// widen gives a column its slower form that holds any value.
+func (l *layout) widen(i int) {
+	wide := *l.columns[i].wide
+	wide.Name, wide.Nullable = l.columns[i].Name, l.columns[i].Nullable
+	l.columns[i] = wide
+	l.define(l.table.TableName, l.table.Key)
+}
+
+func (d *Decoder) tableOf(from source, topic string) (t *table, err error) {
+	if isString(from.schema) && len(from.schema) > len(`""`) {
+		from.database = from.schema
+	}
+	d.scratch = append(append(d.scratch[:0], from.database...), from.table...)
+	if t = d.tables[string(d.scratch)]; t == nil {
+		database, databaseErr := unquote(from.database)
+		name, nameErr := unquote(from.table)
+		if databaseErr != nil || nameErr != nil {
+			return nil, malformed(errors.New(`"source" must name the table, with the strings "db" (or "schema") and "table"`))
+		}
+		if t, err = d.newTable(events.TableName{Database: string(database), Name: string(name)}); err != nil {
+			return nil, err
+		}
+		d.tables[string(d.scratch)] = t
+	}
+	t.postgres = string(from.connector) == `"postgresql"`
+	if !slices.Contains(t.topics, topic) && len(t.topics) < maxLayouts {
+		t.topics = append(t.topics, topic)
+	}
+	return t, nil
+}
+
+func (d *Decoder) newTable(name events.TableName) (*table, error) {
+	if !isName(name.Database) || !isName(name.Name) {
+		return nil, malformed(errors.New("the name of its table or database is empty, too long, or holds NUL"))
+	}
+	if err := d.options.Target.Admit(name); err != nil {
+		return nil, malformed(err)
+	}
+	if len(d.tables) >= maxCached {
+		clear(d.tables)
+	}
+	return &table{bare: &events.Table{TableName: name}}, nil
+}
+
+func isName(name string) bool {
+	const longest = 1024
+	return name != "" && len(name) <= longest && !strings.Contains(name, "\x00")
+}
+
+// guessTable finds the table of the tombstone whose key is in d.keyFields.
+func (d *Decoder) guessTable(topic string, key *connect.Schema) (*table, error) {
+	label := topic
+	if key != nil && strings.HasSuffix(key.Name, ".Key") {
+		label = strings.TrimSuffix(key.Name, ".Key")
+	}
+	var fitting []*table
+	for _, t := range d.tables {
+		if strings.HasSuffix("."+label, "."+t.bare.String()) {
+			return t, nil
+		}
+		if slices.Contains(t.topics, topic) && sameNames(t.keyNames, d.keyFields) {
+			fitting = append(fitting, t)
+		}
+	}
+	parts := strings.Split(label, ".")
+	switch n := len(parts); {
+	case len(fitting) == 1 && (label == topic || topic != "" || n < 3):
+		return fitting[0], nil
+	case len(fitting) > 1 && label == topic, n < 3:
+		return nil, malformed(errors.New("it is a tombstone with no delete event before it, and neither its topic nor its key's schema names the table"))
+	default:
+		t, err := d.newTable(events.TableName{Database: parts[n-2], Name: parts[n-1]})
+		if err == nil {
+			d.tables[`"`+parts[n-2]+`""`+parts[n-1]+`"`] = t
+		}
+		return t, err
+	}
+}
+
+func sameNames(names []string, fields []field) bool {
+	return slices.EqualFunc(names, fields, func(name string, f field) bool { return name == string(f.name) })
+}
+
+// layoutOf returns the layout for d.keyFields and d.image.
+func (d *Decoder) layoutOf(ctx context.Context, t *table, keySchema, schema *connect.Schema) (*layout, error) {
+	for n, l := range t.layouts {
+		if l.schema == schema && l.keySchema == keySchema && sameNames(l.names[:l.width], d.image) && sameNames(l.key, d.keyFields) {
+			t.layouts[0], t.layouts[n] = l, t.layouts[0]
+			return l, nil
+		}
+	}
+	l := &layout{keySchema: keySchema, schema: schema, width: len(d.image)}
+	if err := d.compile(ctx, t, l); err != nil {
+		return nil, fmt.Errorf("table %s: %w", t.bare.TableName, err)
+	}
+	t.layouts, t.keyNames = slices.Insert(t.layouts[:min(len(t.layouts), maxLayouts-1)], 0, l), l.key
+	return l, nil
+}
+
+// arrange sets the layout's names, and returns them unescaped with the key's positions.
+func (d *Decoder) arrange(l *layout) (names []string, key []int, err error) {
+	if n := len(d.image) + len(d.keyFields); n == 0 || len(d.image) > maxColumns || len(d.keyFields) > maxColumns {
+		return nil, nil, fmt.Errorf("a row must have 1 to %d columns", maxColumns)
+	}
+	for n, f := range slices.Concat(d.image, d.keyFields) {
+		name, err := unescapeName(f.name)
+		if err != nil || !isName(name) {
+			return nil, nil, errors.New("the name of a column is empty, too long, holds NUL or is not UTF-8")
+		}
+		at := slices.Index(names, name)
+		if at >= 0 && (n < l.width || slices.Contains(key, at)) {
+			return nil, nil, fmt.Errorf("column %q is given twice", name)
+		}
+		if at < 0 {
+			at, names, l.names = len(names), append(names, name), append(l.names, string(f.name))
+		}
+		if n >= l.width {
+			key, l.key = append(key, at), append(l.key, string(f.name))
+		}
+	}
+	return names, key, nil
+}
+
+func (d *Decoder) compile(ctx context.Context, t *table, l *layout) error {
+	names, key, err := d.arrange(l)
+	if err != nil {
+		return malformed(err)
+	}
+	rows := []*connect.Schema{fieldOf(l.schema, "after"), fieldOf(l.schema, "before"), l.keySchema}
+	// A member that the schema has and the payload lacks is unavailable.
+	for _, row := range rows[:2] {
+		for i := 0; row != nil && i < len(row.Fields) && len(names) < maxColumns; i++ {
+			if name := row.Fields[i].Name; isName(name) && !slices.Contains(names, name) {
+				names, l.names = append(names, name), append(l.names, name)
+			}
+		}
+	}
+	schemas := make([]*connect.Schema, len(names))
+	for i, name := range names {
+		for _, row := range rows {
+			if schemas[i] == nil {
+				schemas[i] = fieldOf(row, name)
+			}
+		}
+	}
+	stored, err := d.options.Target.Describe(ctx, t.bare.TableName, names)
+	if err != nil {
+		return err
+	}
+	if stored != nil && len(key) == 0 {
+		key = stored.Key
+	}
+	for i, name := range names {
+		var c column
+		types, encoding := typist{postgres: t.postgres, placeholder: d.placeholder}, d.options.Encodings.of(t.bare.String()+"."+name)
+		switch {
+		case schemas[i] != nil && (stored == nil || !saysTooLittle(schemas[i], stored.Columns[i], encoding)):
+			c, err = types.fromSchema(schemas[i])
+			c.Nullable = schemas[i].Optional
+			if err == nil && !slices.Contains(key, i) {
+				c.Default = c.defaultOf(schemas[i])
+			}
+		case stored == nil:
+			return unfit(`the target lacks it, and the event has no schema to create it from: create the table, ` +
+				`or send schemas (--format debezium-schema, or schemas.enable=true)`)
+		case stored.Columns[i].Type == "":
+			err = unfit("the target lacks it, and the event has no schema to add it from: add the column")
+		default:
+			c = types.fromTarget(stored.Columns[i], encoding)
+			c.Nullable = true
+		}
+		if err != nil {
+			return malformed(fmt.Errorf("column %q: %w", name, err))
+		}
+		c.Name = name
+		l.columns = append(l.columns, c)
+	}
+	l.define(t.bare.TableName, key)
+	return nil
+}
+
+func fieldOf(s *connect.Schema, name string) *connect.Schema {
+	if s == nil || s.FieldIndex(name) < 0 {
+		return nil
+	}
+	return s.Fields[s.FieldIndex(name)].Schema
+}

@@ -1,0 +1,263 @@
+package envelope
+
+import (
+	"bytes"
+	"encoding/base64"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/replicant-cdc/replicant/events"
+	"github.com/replicant-cdc/replicant/internal/format/connect"
+)
+
+// Encodings says how events without a schema encode columns where the target's type leaves that open.
+// Its keys are "database.table.column", in which * stands for any text.
+type Encodings map[string]string
+
+// encoding is all that Encodings says of one column. Each type looks only at its own part.
+type encoding struct {
+	unit time.Duration
+	// decimal is "digits" or "unscaled", and scale goes with the latter unless it is negative.
+	decimal string
+	scale   int
+	binary  string
+}
+
+var timeUnitNames = map[string]time.Duration{"milliseconds": time.Millisecond, "microseconds": time.Microsecond, "nanoseconds": time.Nanosecond}
+
+func (e *encoding) add(word string) bool {
+	digits, scaled := strings.CutPrefix(word, "scale ")
+	scale, err := strconv.ParseUint(digits, 10, 10)
+	switch {
+	case timeUnitNames[word] != 0:
+		e.unit = timeUnitNames[word]
+	case word == "digits", word == "unscaled":
+		e.decimal = word
+	case scaled && err == nil:
+		e.decimal, e.scale = "unscaled", int(scale)
+	case word == "hex", word == "base64", word == "base64-url-safe":
+		e.binary = word
+	default:
+		return false
+	}
+	return true
+}
+
+// Validate reports the first entry that is wrong.
+func (e Encodings) Validate() error {
+	for pattern, word := range e {
+		if _, err := path.Match(pattern, ""); err != nil || !new(encoding).add(word) {
+			return fmt.Errorf(`receive.encodings has %q = %q: write "database.table.column" on the left, and on the right `+
+				`milliseconds, microseconds, nanoseconds, digits, unscaled, "scale 2", hex, base64 or base64-url-safe`, pattern, word)
+		}
+	}
+	return nil
+}
+
+// of lets a longer pattern overrule a shorter one.
+func (e Encodings) of(column string) encoding {
+	found := encoding{scale: -1}
+	for _, pattern := range slices.SortedFunc(maps.Keys(e), func(a, b string) int { return len(a) - len(b) }) {
+		if matched, _ := path.Match(pattern, column); matched || pattern == column {
+			found.add(e[pattern])
+		}
+	}
+	return found
+}
+
+// saysTooLittle reports whether a schema lacks the logical type that the target's column calls for, as those of Confluent's Protobuf converter do.
+func saysTooLittle(s *connect.Schema, stored StoredColumn, e encoding) bool {
+	switch stored.Base {
+	case "date", "time", "interval", "timestamp", "timestamptz":
+		return s.Name == "" && (s.Type == connect.Int32 || s.Type == connect.Int64)
+	case "numeric", "bit", "varbit":
+		return s.Name == "" && s.Type == connect.Bytes
+	case "bytea":
+		return s.Type == connect.String && e.binary != ""
+	}
+	return stored.Base == "hstore"
+}
+
+// fromTarget returns the column for values that come without a schema.
+func (y typist) fromTarget(stored StoredColumn, e encoding) column {
+	c := y.readerFor(stored, e)
+	// This tells the applier that the type stays, unless it is an integer's and a value outgrows it.
+	if c.Declared = stored.Type; c.wide != nil && c.Type != events.BigInt {
+		c.wide.Declared = stored.Type
+	}
+	return c
+}
+
+func (y typist) readerFor(stored StoredColumn, e encoding) column {
+	modifiers := modifiersOf(stored.Type)
+	switch stored.Base {
+	case "int2":
+		return integerColumn(16)
+	case "int4":
+		return integerColumn(32)
+	case "int8":
+		return integerColumn(64)
+	case "float4":
+		return floatColumn(32)
+	case "float8":
+		return floatColumn(64)
+	case "bool":
+		return booleanColumn()
+	case "numeric":
+		if e.scale < 0 && len(modifiers) > 0 {
+			e.scale = append(modifiers, 0)[1]
+		}
+		return untypedDecimal(e)
+	case "date":
+		return y.instantColumn(events.Date, "date", always(day))
+	case "timestamp":
+		return y.instantColumn(events.DateTime, stored.Base, timestampUnit(stored, modifiers, e))
+	case "timestamptz":
+		return y.instantColumn(events.Timestamp, stored.Base, timestampUnit(stored, modifiers, e))
+	case "time", "interval":
+		if e.unit == 0 {
+			if e.unit = time.Microsecond; y.postgres && stored.Base == "time" && len(modifiers) > 0 && modifiers[0] <= 3 {
+				e.unit = time.Millisecond
+			}
+		}
+		return spanColumn(stored.Base, e.unit)
+	case "bit", "varbit":
+		return bitsColumn(append(modifiers, 0)[0])
+	case "bytea":
+		return plain(events.Blob, "bytea", untypedBytes(e))
+	case "json", "jsonb":
+		return plain(events.JSON, "jsonb", readAny)
+	case "geometry", "geography":
+		return plain(events.Geometry, "bytea", readGeometry)
+	case "point":
+		return declared("point", readPoint)
+	case "hstore":
+		return declared("hstore", readHstore)
+	}
+	if base, isArray := strings.CutPrefix(stored.Base, "_"); isArray && strings.HasSuffix(stored.Type, "[]") {
+		return y.arrayColumn(y.readerFor(StoredColumn{Type: strings.TrimSuffix(stored.Type, "[]"), Base: base}, e))
+	}
+	return plain(events.Text, "text", readAny)
+}
+
+// modifiersOf returns the numbers in a type such as numeric(6,2).
+func modifiersOf(sqlType string) (numbers []int) {
+	_, rest, _ := strings.Cut(sqlType, "(")
+	list, _, _ := strings.Cut(rest, ")")
+	for text := range strings.SplitSeq(list, ",") {
+		if n, err := strconv.Atoi(text); err == nil {
+			numbers = append(numbers, n)
+		}
+	}
+	return numbers
+}
+
+// timestampUnit goes by Debezium's rule: milliseconds up to three decimals, else microseconds.
+func timestampUnit(stored StoredColumn, modifiers []int, e encoding) unitOf {
+	const fix = `give the target's column the source's precision, as in timestamp(3) or timestamp(6), or name the unit in receive.encodings`
+	if e.unit != 0 {
+		return always(e.unit)
+	}
+	if stored.Source != nil && stored.Source.Type == events.DateTime {
+		if stored.Source.Scale <= 3 {
+			return always(time.Millisecond)
+		}
+		return always(time.Microsecond)
+	}
+	// As milliseconds these are the years 1973, 2286 and 10000. As microseconds the first two are in early 1970.
+	const lately, soon, never = 1e11, 1e13, 253402300800000
+	return func(n int64) (time.Duration, error) {
+		switch {
+		case len(modifiers) == 0:
+			return 0, unfit("the value is a timestamp of unknown unit: " + fix)
+		case modifiers[0] <= 3 && n >= never, modifiers[0] > 3 && (n > lately && n < soon || n >= never*1000):
+			return 0, unfit("the value is a timestamp that seems to be in another unit than %s implies: "+fix, stored.Type)
+		case modifiers[0] <= 3:
+			return time.Millisecond, nil
+		}
+		return time.Microsecond, nil
+	}
+}
+
+// untypedDecimal tells base64 from digits in a string. Some strings, such as "1234", are both: the column's earlier values decide.
+func untypedDecimal(e encoding) column {
+	seen := e.decimal
+	read := func(a *arena, raw []byte) (events.Value, error) {
+		switch raw[0] {
+		case '{':
+			return readVariableScale(a, raw)
+		case 't', 'f':
+			v, err := readBoolean(a, raw)
+			return events.BytesValue(strconv.AppendUint(nil, v.Uint(), 10)), err
+		case '"':
+		default:
+			return readDigits(a, raw)
+		}
+		text := raw[1 : len(raw)-1]
+		if specialNumbers[string(text)] != "" {
+			return events.Value{}, errWiden
+		}
+		form := "unscaled"
+		switch {
+		case e.decimal != "":
+			form = e.decimal
+		case len(text) == 0 || skipNumber(text, 0) != len(text):
+		case len(text)%4 != 0 || bytes.ContainsAny(text, ".-"):
+			form = "digits"
+		case e.scale > 0: // digits would have had their point
+		case seen == "":
+			return events.Value{}, unfit(`the value may be a decimal in base64 or in digits: say "unscaled" or "digits" in receive.encodings`)
+		default:
+			form = seen
+		}
+		if seen = form; form == "digits" {
+			return readDigits(a, raw)
+		}
+		if e.scale < 0 {
+			return events.Value{}, unfit(`the value is a decimal in base64, and its scale is unknown: give the target's column ` +
+				`the source's, as in numeric(12,2), or say "scale 2" in receive.encodings`)
+		}
+		return readUnscaled(a, raw, int64(e.scale))
+	}
+	c, wide := decimalColumn(0, 0, read), declared("numeric", func(a *arena, raw []byte) (events.Value, error) {
+		if special := specialNumbers[string(bytes.Trim(raw, `"`))]; special != "" {
+			return events.BytesValue([]byte(special)), nil
+		}
+		return read(a, raw)
+	})
+	c.wide = &wide
+	return c
+}
+
+var specialNumbers = map[string]string{
+	"NaN": "NaN", "NAN": "NaN", "POSITIVE_INFINITY": "Infinity", "NEGATIVE_INFINITY": "-Infinity", "-Infinity": "-Infinity",
+}
+
+func untypedBytes(e encoding) reader {
+	return func(a *arena, raw []byte) (events.Value, error) {
+		switch {
+		case raw[0] == '{':
+			return readGeometry(a, raw)
+		case raw[0] == '[':
+			return readVector(a, raw)
+		case e.binary == "" || e.binary == "base64" || !isString(raw):
+			return readBytes(a, raw)
+		}
+		decode := base64.URLEncoding.AppendDecode
+		if e.binary == "hex" {
+			decode = hex.AppendDecode
+		}
+		data, err := decode(nil, raw[1:len(raw)-1])
+		if err != nil {
+			return events.Value{}, errors.New("the value is not " + e.binary)
+		}
+		return events.BytesValue(data), nil
+	}
+}
