@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 
 	"github.com/replicant-cdc/replicant/apply/internal/applier"
 	"github.com/replicant-cdc/replicant/events"
@@ -38,7 +39,8 @@ type Sink struct {
 	owner     lease.Owner
 	session   *applier.Session
 	// halvings counts the commits that were within the dialect's bounds and still too large.
-	halvings int
+	halvings    int
+	conversions atomic.Uint64
 
 	// mu keeps db open while Peek, Post and Requests use it.
 	mu sync.RWMutex
@@ -61,7 +63,7 @@ func New(url string, o Options) (*Sink, error) {
 }
 
 func (s *Sink) config(st store.Store) applier.Config {
-	return applier.Config{Settings: s.options.Settings, Rules: s.options.Rules, Store: st, Logger: s.options.Logger}
+	return applier.Config{Settings: s.options.Settings, Rules: s.options.Rules, Store: st, Logger: s.options.Logger, Conversions: &s.conversions}
 }
 
 // Open claims the stream and returns its checkpoint.

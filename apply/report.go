@@ -29,3 +29,6 @@ func (s *Sink) DeadLetters(ctx context.Context) (waiting int64, err error) {
 	})
 	return waiting, err
 }
+
+// Conversions counts the values that a setting has changed. Any goroutine may call it.
+func (s *Sink) Conversions() uint64 { return s.conversions.Load() }

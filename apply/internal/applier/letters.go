@@ -151,11 +151,23 @@ func (s *Session) addLetter(ctx context.Context, c *change, cause error) error {
 	}
 	t := c.to.table
 	l := &store.Letter{
-		ID: max(s.letters.lastID+1, time.Now().UnixMicro()), TableID: t.ID, Table: c.from.Table.TableName,
-		Operation: operations[c.Op], Position: position(c.from), Time: time.Now().UTC(), Error: cause.Error(),
+		TableID: t.ID, Table: c.from.Table.TableName, Operation: operations[c.Op], Position: position(c.from), Error: cause.Error(),
 		Shape: fingerprint(c.from.Table), Before: imageText(c.from.Table, c.from.Before), After: imageText(c.from.Table, c.from.After),
 	}
-	l.Key, l.OldKey = keys(c)
+	if l.Key, l.OldKey = keys(c); s.claim == nil {
+		l.Definition = c.from.Table
+	}
+	if err := s.storeLetter(ctx, l); err != nil {
+		return err
+	}
+	s.leaveActions(c, "a foreign key acted on it for a change that is a dead letter")
+	c.outcome = deadLetter
+	s.Logger.Warn("a row became a dead letter", "table", l.Table.String(), "position", l.Position, "error", target.Explain(cause))
+	return nil
+}
+
+func (s *Session) storeLetter(ctx context.Context, l *store.Letter) error {
+	l.ID, l.Time = max(s.letters.lastID+1, time.Now().UnixMicro()), time.Now().UTC()
 	limit := cmp.Or(s.MaxDeadLetters, defaultDeadLetters)
 	err := s.txn.try(ctx, func(tx *target.Tx) error {
 		beyond, err := tx.Run(ctx, s.Store.LettersBeyond(limit-1))
@@ -167,13 +179,13 @@ func (s *Session) addLetter(ctx context.Context, c *change, cause error) error {
 		}
 		return tx.Queue(ctx, s.Store.AddLetter(l.Bounded(s.db.Dialect.MaxValue)))
 	})
-	if err != nil {
-		return fmt.Errorf("store a dead letter for %s at %s: %w", l.Table, l.Position, err)
+	if target.Code(err) == "23505" { // another receiver made a letter in the same microsecond
+		err = fault.Transient(err)
 	}
-	s.leaveActions(c, "a foreign key acted on it for a change that is a dead letter")
-	c.outcome = deadLetter
+	if err != nil {
+		return fmt.Errorf("store a dead letter for the change at %s: %w", l.Position, err)
+	}
 	s.letters.add(l)
-	s.Logger.Warn("a row became a dead letter", "table", l.Table.String(), "position", l.Position, "error", target.Explain(cause))
 	return nil
 }
 
@@ -234,7 +246,7 @@ func RetryLetters(ctx context.Context, c Config, report func(id int64, stillRefu
 		if fault.IsTransient(err) {
 			return err
 		}
-		if err != nil {
+		if err != nil && l.Operation != undecodable {
 			blocked[l.Key], blocked[l.OldKey] = true, true
 		}
 		report(l.ID, err)
@@ -243,8 +255,14 @@ func RetryLetters(ctx context.Context, c Config, report func(id int64, stillRefu
 }
 
 func (s *Session) retryLetter(ctx context.Context, l *store.Letter) error {
+	if l.Operation == undecodable {
+		return fmt.Errorf("the record cannot be decoded: make its change by hand, and run DELETE FROM %s.dead_letters WHERE id = %d", store.Schema, l.ID)
+	}
 	// The stream may be running, so the record is read afresh.
 	record, err := s.Store.Table(ctx, l.TableID)
+	if record != nil && l.Definition != nil {
+		record.Source = l.Definition
+	}
 	switch {
 	case err != nil:
 		return err

@@ -35,6 +35,8 @@ type Config struct {
 	Rules  mapping.Rules
 	Store  store.Store
 	Logger *slog.Logger
+	// Conversions counts the values that a setting changed.
+	Conversions *atomic.Uint64
 }
 
 // Session holds the claim on a stream. After an error it can only be closed.
@@ -42,8 +44,9 @@ type Session struct {
 	Config
 	db      *target.DB
 	planner *plan.Planner
-	claim   *store.Claim
-	tables  map[events.TableName]*table
+	// claim is nil in a Member's session.
+	claim  *store.Claim
+	tables map[events.TableName]*table
 	// unchecked lists the tables that the user made and that this session adopted, until a first copy starts.
 	unchecked []*table
 	letters   letterIndex
@@ -320,6 +323,10 @@ func (s *Session) Close() {
 	s.indexer.stop()
 	s.applyLog.close()
 	s.claim.Release()
+	s.logConversions()
+}
+
+func (s *Session) logConversions() {
 	for c, count := range s.converted {
 		s.Logger.Warn("values were converted", "table", c.table.String(), "column", c.column, "setting", "target."+string(c.by), "count", count)
 	}
@@ -330,6 +337,8 @@ func position(c *events.Change) string {
 	switch o := c.Origin; {
 	case o == nil:
 		return "an unknown position"
+	case strings.HasSuffix(o.File, " "): // a receiver's words for where a record came from
+		return fmt.Sprintf("%s%d", o.File, o.Offset)
 	case o.GTID != "":
 		return fmt.Sprintf("%s:%d (%s)", o.File, o.Offset, o.GTID)
 	default:

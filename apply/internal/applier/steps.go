@@ -82,6 +82,16 @@ func (s *Session) runStep(ctx context.Context, step store.Step, at store.Progres
 
 // walk works through a table in chunks, each committed with the key that it ends at.
 func (s *Session) walk(ctx context.Context, step store.Step, at store.Progress) error {
+	return s.walkWith(ctx, step, at, func(tx *target.Tx, next store.Progress) error {
+		if err := tx.Queue(ctx, s.Store.SaveProgress(next)); err != nil {
+			return err
+		}
+		return s.claim.Fence(ctx, tx, 0)
+	})
+}
+
+// walkWith ends each chunk's transaction with last.
+func (s *Session) walkWith(ctx context.Context, step store.Step, at store.Progress, last func(*target.Tx, store.Progress) error) error {
 	rows := s.db.Dialect.ChunkRows
 	for number := at.Step; at.Step == number; {
 		var next store.Progress
@@ -89,10 +99,7 @@ func (s *Session) walk(ctx context.Context, step store.Step, at store.Progress) 
 			if next, err = walkChunk(ctx, tx, step, at, rows); err != nil {
 				return err
 			}
-			if err := tx.Queue(ctx, s.Store.SaveProgress(next)); err != nil {
-				return err
-			}
-			return s.claim.Fence(ctx, tx, 0)
+			return last(tx, next)
 		})
 		switch {
 		case err == nil:

@@ -247,6 +247,7 @@ type conversion struct {
 }
 
 func (s *Session) count(c conversion) {
+	s.Conversions.Add(1)
 	if s.converted[c]++; s.converted[c] == 1 {
 		s.Logger.Warn("converting values that the target cannot store", "table", c.table.String(), "column", c.column, "setting", "target."+string(c.by))
 	}

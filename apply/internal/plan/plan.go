@@ -139,10 +139,11 @@ func (p *Planner) Empty(shape *catalog.Table) store.Step {
 	if p.Dialect.Truncate && len(shape.Referenced) == 0 {
 		return step("TRUNCATE %s", shape.Name)
 	}
-	return deleteAll(shape)
+	return DeleteAll(shape)
 }
 
-func deleteAll(shape *catalog.Table) store.Step {
+// DeleteAll returns the step that removes all rows, chunk by chunk.
+func DeleteAll(shape *catalog.Table) store.Step {
 	return walk(shape, "DELETE FROM "+shape.Name.String()+" AS w WHERE", "")
 }
 
@@ -154,7 +155,7 @@ func asText(prefix string, columns []string) string {
 // and then drop staging. Without remove, rows that staging lacks are kept.
 func (p *Planner) Reconcile(live *dml.Table, staging *catalog.Table, remove bool) (steps []store.Step) {
 	columns, key := live.Written(), live.Names(live.Source.Key)
-	removal, tail := deleteAll(live.Shape), ""
+	removal, tail := DeleteAll(live.Shape), ""
 	if len(key) > 0 {
 		same := "(" + target.QuoteAll("s.", key) + ") = (" + target.QuoteAll("w.", key) + ")"
 		// A row whose unique values differ goes too, or it could hold one that another row is

@@ -37,15 +37,7 @@ type Claim struct {
 // Claim takes the stream for owner and renews the lease until Release. It returns a
 // *lease.HeldError while another process has it. Parallel writers are numbered from 1.
 func (s Store) Claim(ctx context.Context, owner lease.Owner, writers int) (*Claim, error) {
-	status, err := s.Status(ctx)
-	if err != nil {
-		return nil, err
-	}
-	if status.Retired {
-		return nil, fmt.Errorf("stream %q was retired by cutover, and its tables now belong to the application: "+
-			"to replicate again, use another --name and other tables", s.Stream)
-	}
-	if err := s.prepare(ctx); err != nil {
+	if err := s.prepareToWrite(ctx); err != nil {
 		return nil, err
 	}
 	epoch, err := s.takeLease(ctx, owner)
@@ -60,6 +52,22 @@ func (s Store) Claim(ctx context.Context, owner lease.Owner, writers int) (*Clai
 		return nil, err
 	}
 	return c, nil
+}
+
+func (s Store) prepareToWrite(ctx context.Context) error {
+	status, err := s.Status(ctx)
+	if err != nil {
+		return err
+	}
+	if status.Retired {
+		return fmt.Errorf("stream %q was retired by cutover, and its tables now belong to the application: "+
+			"to replicate again, use another --name and other tables", s.Stream)
+	}
+	return s.prepare(ctx)
+}
+
+func (s Store) addStream() target.Statement {
+	return s.sql("INSERT INTO _replicant.streams (stream, format, epoch, retired) VALUES ($1, " + format + ", 0, false) ON CONFLICT (stream) DO NOTHING")
 }
 
 // takeLease uses single statements only, so a frozen process never holds the lease's row locked.
@@ -113,7 +121,7 @@ AND query NOT LIKE '%\_replicant.leases %' AND (backend_xid IS NOT NULL OR query
 	}
 	return c.DB.Transact(ctx, func(tx *target.Tx) error {
 		statements := []target.Statement{
-			c.sql("INSERT INTO _replicant.streams (stream, format, epoch, retired) VALUES ($1, " + format + ", 0, false) ON CONFLICT (stream) DO NOTHING"),
+			c.addStream(),
 			c.sql("UPDATE _replicant.streams SET epoch = $2 WHERE stream = $1 AND epoch < $2", c.epoch),
 			c.sql("UPDATE _replicant.writers SET epoch = $2 WHERE stream = $1", c.epoch),
 		}

@@ -29,6 +29,11 @@ type Letter struct {
 	// Before and After map columns to values in the form of Column.AppendText. Absent columns are left out.
 	Before map[string]*string `json:"before,omitempty"`
 	After  map[string]*string `json:"after,omitempty"`
+	// Definition is set in a receiver's letters, since its tables have several versions at once.
+	Definition *events.Table `json:"definition,omitempty"`
+	// RecordKey and RecordValue are set instead of a table if the record could not be decoded.
+	RecordKey   []byte `json:"record_key,omitempty"`
+	RecordValue []byte `json:"record_value,omitempty"`
 	// Cut means that the values were too large to store.
 	Cut bool `json:"cut,omitempty"`
 }
@@ -39,7 +44,7 @@ func (l *Letter) Bounded(size int) *Letter {
 		return l
 	}
 	cut := *l
-	cut.Before, cut.After, cut.Cut = nil, nil, true
+	cut.Before, cut.After, cut.RecordKey, cut.RecordValue, cut.Cut = nil, nil, nil, nil, true
 	return &cut
 }
 

@@ -35,6 +35,9 @@ var definitions = []struct{ name, columns string }{
 	{"reports", "stream text NOT NULL PRIMARY KEY, report text NOT NULL"},
 	{"dead_letters", "stream text NOT NULL, id int8 NOT NULL, table_id text NOT NULL, row_key text NOT NULL, old_key text NOT NULL, " +
 		"letter text NOT NULL, PRIMARY KEY (stream, id)"},
+	{"cursors", "stream text NOT NULL, entry text NOT NULL, epoch int8 NOT NULL, owner text NOT NULL, value text NOT NULL, " +
+		"committed_at timestamptz, PRIMARY KEY (stream, entry)"},
+	{"segments", "stream text NOT NULL, entry text NOT NULL, number int8 NOT NULL, data bytea NOT NULL, PRIMARY KEY (stream, entry, number)"},
 	{"streams", "stream text NOT NULL PRIMARY KEY, format int4 NOT NULL, epoch int8 NOT NULL, retired bool NOT NULL, committed_at timestamptz"},
 }
 
@@ -64,13 +67,13 @@ func CreateSchema(ctx context.Context, db *target.DB, schema string) error {
 	if err != nil || exists {
 		return err
 	}
-	return create(ctx, db, "CREATE SCHEMA IF NOT EXISTS "+target.Quote(schema))
+	return Create(ctx, db, "CREATE SCHEMA IF NOT EXISTS "+target.Quote(schema))
 }
 
-// create forgives losing a race to another process, which IF NOT EXISTS alone does not.
-func create(ctx context.Context, db *target.DB, sql string) error {
+// Create runs DDL and forgives losing a race to another process, which IF NOT EXISTS alone does not.
+func Create(ctx context.Context, db *target.DB, sql string) error {
 	_, err := db.Run(ctx, target.SQL(sql))
-	if slices.Contains([]string{"23505", "42P06", "42P07", "42710"}, target.Code(err)) {
+	if slices.Contains([]string{"23505", "42P06", "42P07", "42710", "42701"}, target.Code(err)) {
 		return nil
 	}
 	return err
@@ -83,7 +86,7 @@ func (s Store) prepare(ctx context.Context) error {
 	}
 	for _, d := range definitions {
 		if err == nil && !slices.Contains(existing, d.name) {
-			err = create(ctx, s.DB, fmt.Sprintf("CREATE TABLE IF NOT EXISTS %s.%s (%s)", Schema, d.name, d.columns))
+			err = Create(ctx, s.DB, fmt.Sprintf("CREATE TABLE IF NOT EXISTS %s.%s (%s)", Schema, d.name, d.columns))
 		}
 	}
 	if err != nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"strings"
 
 	"github.com/replicant-cdc/replicant/events"
 	"github.com/replicant-cdc/replicant/internal/target"
@@ -44,14 +45,32 @@ type Table struct {
 	Owed []events.TableName `json:"owed,omitempty"`
 }
 
-// Tables returns the stream's tables by their names in MySQL.
+// receivedPrefix keeps the tables that receivers write apart from those of a run with the same name.
+const receivedPrefix = "received-"
+
+// ReceivedID returns the ID of a table that receivers write. Each of them works out the same.
+func ReceivedID(source events.TableName, to target.Name) string {
+	return receivedPrefix + Tag(marshal(source)) + Tag(to.String())
+}
+
+// AddTable stores a table unless its ID is taken.
+func (s Store) AddTable(ctx context.Context, t *Table) error {
+	_, err := s.DB.Run(ctx, s.sql("INSERT INTO _replicant.tables (stream, entry, value) VALUES ($1, $2, $3) "+
+		"ON CONFLICT (stream, entry) DO NOTHING", t.ID, marshal(t)))
+	return err
+}
+
+// Tables returns the stream's tables by their names in MySQL, without those that receivers write.
 func (s Store) Tables(ctx context.Context) (map[events.TableName]*Table, error) {
 	entries, err := s.entries(ctx, "SELECT entry, value FROM _replicant.tables WHERE stream = $1")
 	if err != nil {
 		return nil, err
 	}
 	tables := make(map[events.TableName]*Table, len(entries))
-	for _, value := range entries {
+	for id, value := range entries {
+		if strings.HasPrefix(id, receivedPrefix) {
+			continue
+		}
 		t, err := s.parseTable([]byte(value))
 		if err != nil {
 			return nil, err

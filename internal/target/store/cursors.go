@@ -1,0 +1,162 @@
+package store
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/replicant-cdc/replicant/internal/fault"
+	"github.com/replicant-cdc/replicant/internal/lease"
+	"github.com/replicant-cdc/replicant/internal/target"
+)
+
+// Receivers share a stream without a lease. Each holds cursors instead, such as one for each Kafka
+// partition. Taking a cursor raises its epoch, which every transaction that moves it checks.
+
+// ErrCursorLost means that another process has taken a cursor, and the transaction must not commit.
+var ErrCursorLost = fault.Transient(errors.New("another process has taken over part of the input"))
+
+const cursorsPerStatement = 500
+
+// Cursor is a receiver's place in one input.
+type Cursor struct {
+	Entry, Value string
+	epoch        string
+}
+
+// ReceiverApplication returns a new application name for the connections of one receiver.
+func ReceiverApplication() string { return "replicant apply " + rand.Text()[:12] }
+
+func (s Store) application() string {
+	return s.DB.Config().ConnConfig.RuntimeParams["application_name"]
+}
+
+// Enroll readies the stream for receivers, and returns a few characters that tell it from a stream of that name in any other target.
+func (s Store) Enroll(ctx context.Context) (identity string, err error) {
+	if err := s.prepareToWrite(ctx); err != nil {
+		return "", err
+	}
+	for _, statement := range []target.Statement{s.addStream(), s.sql("INSERT INTO _replicant.cursors (stream, entry, epoch, owner, value) "+
+		"VALUES ($1, 'identity', 0, '', $2) ON CONFLICT (stream, entry) DO NOTHING", strings.ToLower(rand.Text()[:8]))} {
+		if _, err := s.DB.Run(ctx, statement); err != nil {
+			return "", err
+		}
+	}
+	entries, err := s.entries(ctx, "SELECT entry, value FROM _replicant.cursors WHERE stream = $1 AND entry = 'identity'")
+	return entries["identity"], err
+}
+
+// list returns placeholders for n arguments after the first skip, each in a form with one %s.
+func list(skip, n int, form string) string {
+	items := make([]string, n)
+	for i := range items {
+		items[i] = fmt.Sprintf(form, "$"+strconv.Itoa(skip+1+i))
+	}
+	return strings.Join(items, ", ")
+}
+
+// AddCursors creates those that are missing, with an empty value.
+func (s Store) AddCursors(ctx context.Context, entries ...string) error {
+	for entries := range slices.Chunk(entries, cursorsPerStatement) {
+		// A conflict with a row that another transaction is changing would wait for it.
+		_, err := s.DB.Run(ctx, s.sql("INSERT INTO _replicant.cursors (stream, entry, epoch, owner, value) SELECT $1::text, u.entry, 0, '', '' FROM (VALUES "+
+			list(1, len(entries), "(%s::text)")+") AS u (entry) WHERE u.entry NOT IN (SELECT entry FROM _replicant.cursors WHERE stream = $1) "+
+			"ON CONFLICT (stream, entry) DO NOTHING", entries...))
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// TakeCursors takes cursors that exist. Once it returns, no earlier holder can commit, so their values stand still.
+func (s Store) TakeCursors(ctx context.Context, entries ...string) (map[string]*Cursor, error) {
+	taken := make(map[string]*Cursor, len(entries))
+	for entries := range slices.Chunk(entries, cursorsPerStatement) {
+		args, among := append([]string{s.application()}, entries...), " WHERE stream = $1 AND entry IN ("+list(2, len(entries), "%s")+")"
+		if s.DB.Dialect.Terminate {
+			// A holder that did not let go is dead or frozen, and its locks would hold us up.
+			_, err := s.DB.Run(ctx, s.sql("SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = current_database() "+
+				"AND backend_xid IS NOT NULL AND application_name IN (SELECT owner FROM _replicant.cursors"+among+" AND owner NOT IN ('', $2))", args...))
+			if err != nil && target.Code(err) != "42501" {
+				return nil, err
+			}
+		}
+		result, err := s.DB.Run(ctx, s.sql("UPDATE _replicant.cursors SET epoch = epoch + 1, owner = $2, committed_at = now()"+among+
+			" RETURNING entry, value, epoch", args...))
+		if err != nil {
+			return nil, err
+		}
+		if len(result.Rows) != len(entries) {
+			return nil, ErrCursorLost
+		}
+		for _, row := range result.Rows {
+			taken[string(row[0])] = &Cursor{Entry: string(row[0]), Value: string(row[1]), epoch: string(row[2])}
+		}
+	}
+	return taken, nil
+}
+
+func (s Store) updateHeld(set string, cursors []*Cursor) target.Statement {
+	tuples, args := make([]string, len(cursors)), make([]string, 0, 3*len(cursors))
+	for i, c := range cursors {
+		tuples[i], args = "("+list(1+len(args), 3, "%s::text")+")", append(args, c.Entry, c.epoch, c.Value)
+	}
+	return s.sql("UPDATE _replicant.cursors AS c SET "+set+" FROM (VALUES "+strings.Join(tuples, ", ")+") AS u (entry, epoch, value) "+
+		"WHERE c.stream = $1 AND c.entry = u.entry AND c.epoch = u.epoch::int8", args...)
+}
+
+// SaveCursors executes what is queued, stores the cursors' values, and fails unless all are still held.
+func (s Store) SaveCursors(ctx context.Context, tx *target.Tx, cursors ...*Cursor) error {
+	for cursors := range slices.Chunk(cursors, cursorsPerStatement) {
+		result, err := tx.Run(ctx, s.updateHeld("value = u.value, committed_at = now()", cursors))
+		if err != nil {
+			return err
+		}
+		if result.Affected != int64(len(cursors)) {
+			return ErrCursorLost
+		}
+	}
+	return nil
+}
+
+// ReleaseCursors tells the next holder that this one is alive and done. If that fails, the next one only ends its transactions.
+func (s Store) ReleaseCursors(cursors ...*Cursor) {
+	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
+	defer cancel()
+	for cursors := range slices.Chunk(cursors, cursorsPerStatement) {
+		_, _ = s.DB.Run(ctx, s.updateHeld("owner = ''", cursors))
+	}
+}
+
+const underPrefix = "stream = $1 AND left(entry, length($2::text)) = $2::text"
+
+// FenceCursors returns the statement that makes the holders of the cursors under a prefix take them again, except for one.
+func (s Store) FenceCursors(prefix string, except *Cursor) target.Statement {
+	return s.sql("UPDATE _replicant.cursors SET epoch = epoch + 1, owner = '' WHERE "+underPrefix+" AND entry <> $3", prefix, except.Entry)
+}
+
+// Cursors returns the committed values of the cursors under a prefix.
+func (s Store) Cursors(ctx context.Context, prefix string) (map[string]string, error) {
+	rows, err := s.read(ctx, "SELECT entry, value FROM _replicant.cursors WHERE "+underPrefix, prefix)
+	values := make(map[string]string, len(rows))
+	for _, row := range rows {
+		values[string(row[0])] = string(row[1])
+	}
+	return values, err
+}
+
+// Receiving reports whether a receiver holds a cursor and has lately committed.
+func (s Store) Receiving(ctx context.Context) (bool, error) {
+	rows, err := s.read(ctx, fmt.Sprintf("SELECT 1 FROM _replicant.cursors WHERE stream = $1 AND owner <> '' "+
+		"AND committed_at >= now() - interval '%d seconds' LIMIT 1", int(lease.Term.Seconds())))
+	return len(rows) > 0, err
+}
+
+// Damaged returns the error for a receiver's stored value that cannot be read.
+func (s Store) Damaged(table string, err error) error { return s.damaged(table, err) }
