@@ -1,5 +1,51 @@
 package main
 
-import "github.com/spf13/cobra"
+import (
+	"cmp"
+	"errors"
+	"os"
+	"runtime"
 
-func applyCommand() *cobra.Command { return &cobra.Command{Use: "apply", Hidden: true} }
+	"github.com/spf13/cobra"
+
+	"github.com/replicant-cdc/replicant/internal/config"
+	"github.com/replicant-cdc/replicant/internal/fault"
+	"github.com/replicant-cdc/replicant/internal/receive"
+	"github.com/replicant-cdc/replicant/internal/registry"
+)
+
+func applyCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "apply",
+		Short: "Apply Debezium events from Kafka, HTTP or stdin to a SQL target",
+		Example: `  replicant apply --from 'kafka://127.0.0.1:9092/replicant.shop.*' --to postgresql://root@127.0.0.1:26257/defaultdb
+  replicant apply --from http://127.0.0.1:8080 --to postgresql://root@127.0.0.1:26257/defaultdb
+  replicant apply --from - --to postgresql://root@127.0.0.1:26257/defaultdb < events.jsonl`,
+		Args: cobra.NoArgs,
+		RunE: runApply,
+	}
+	command.Flags().String("from", "", "kafka://host:9092/topic-or-pattern, http(s)://host:port to listen on, or - for stdin")
+	return addStreamFlags(command)
+}
+
+func runApply(cmd *cobra.Command, _ []string) error {
+	c, err := loadTargetConfig(cmd)
+	if err != nil {
+		return err
+	}
+	if c.Receive.From = cmp.Or(cmd.Flag("from").Value.String(), os.Getenv(config.Variable("from")), c.Receive.From); c.Receive.From == "" {
+		return fault.Usage(errors.New("no input is given: pass --from kafka://host:9092/topic, --from http://127.0.0.1:8080, or --from - for stdin"))
+	}
+	settings := receive.Config{
+		Options: c.Receive, To: c.To, Target: c.Target, Kafka: c.Kafka.Security, Stdin: cmd.InOrStdin(), UntilCaughtUp: c.Source.UntilCaughtUp,
+	}
+	if c.Registry.URL != "" {
+		client, err := registry.NewClient(c.Registry.Connection)
+		if err != nil {
+			return fault.Usage(err)
+		}
+		settings.Registry = registry.NewDecoder(client)
+	}
+	defer runtime.KeepAlive(make([]byte, heapFloor))
+	return receive.Run(cmd.Context(), settings)
+}

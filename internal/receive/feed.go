@@ -1,0 +1,214 @@
+package receive
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/replicant-cdc/replicant/events"
+	"github.com/replicant-cdc/replicant/internal/format/envelope"
+	"github.com/replicant-cdc/replicant/internal/target"
+	"github.com/replicant-cdc/replicant/internal/target/store"
+)
+
+const feedCursor = "feed"
+
+// feed applies records that come in the source's order and may come twice: those of HTTP and stdin.
+type feed struct {
+	*session
+	cursor *store.Cursor
+	state  feedState
+	window *window
+	// removals are the statements that remove the staged events which the commit applies.
+	removals []target.Statement
+	// buffered is the bytes of events that the commit is to stage.
+	buffered int
+}
+
+type feedState struct {
+	versioned
+	Deleted gravestone `json:"deleted,omitempty"`
+	// Open lists the transactions that wait for their END. The last one is the latest to have begun.
+	Open []*transaction `json:"open,omitempty"`
+}
+
+// mode says what a batch's transactions mean.
+type mode uint8
+
+const (
+	immediate mode = iota // nothing
+	staged                // each waits for its END
+	piped                 // those that have a BEGIN wait, and the input never repeats just its last batch
+)
+
+// batch is a request, or some lines.
+type batch struct {
+	mode    mode
+	records []envelope.Record
+	first   position
+	// digest stands for a whole request. It is 0 for lines.
+	digest uint64
+	// faults has the lines that are no records, by their index.
+	faults map[int]error
+}
+
+func (b *batch) at(i int) position { return position{b.first.label, b.first.number + int64(i)} }
+
+// rejection is a request's fault, found before anything was written.
+type rejection struct{ error }
+
+func (r rejection) Unwrap() error { return r.error }
+
+func (r *receiver) openFeed(ctx context.Context) (*feed, error) {
+	s, err := r.open(ctx)
+	if err != nil {
+		return nil, err
+	}
+	f := &feed{session: s}
+	if err := f.load(ctx); err != nil {
+		s.close()
+		return nil, err
+	}
+	r.worked = true
+	return f, nil
+}
+
+func (f *feed) load(ctx context.Context) error {
+	if err := f.store.AddCursors(ctx, feedCursor); err != nil {
+		return err
+	}
+	taken, err := f.store.TakeCursors(ctx, feedCursor)
+	if err != nil {
+		return err
+	}
+	f.cursor = taken[feedCursor]
+	if f.state, err = decodeCursor[feedState](f.store, f.cursor.Value); err != nil {
+		return err
+	}
+	if f.window, err = loadWindow(ctx, f.store, feedCursor); err != nil {
+		return err
+	}
+	return f.applier.Refresh(ctx)
+}
+
+func (f *feed) close() {
+	f.applier.Close()
+	f.store.ReleaseCursors(f.cursor)
+	f.store.DB.Close()
+}
+
+// take applies or stages a batch, durably. After any error but a rejection, the feed can only be closed.
+func (f *feed) take(ctx context.Context, b *batch) error {
+	if b.digest != 0 && f.window.find(b.digest) != nil {
+		return nil
+	}
+	// All is decoded before any table is touched.
+	decoded, graves := make([]envelope.Event, len(b.records)), make([]gravestone, len(b.records))
+	faults, grave := map[int]error{}, f.state.Deleted
+	for i := range b.records {
+		err := b.faults[i]
+		if err == nil {
+			err = grave.decode(ctx, f.decoder, &b.records[i], &decoded[i])
+		}
+		graves[i] = grave
+		switch {
+		case err == nil:
+		case !isMalformed(err) && !errors.As(err, new(envelope.UnfitError)):
+			return fmt.Errorf("%s: %w", b.at(i), err)
+		case b.mode != piped:
+			return rejection{fmt.Errorf("%s: %w", b.at(i), err)}
+		default:
+			faults[i], decoded[i] = err, envelope.Event{}
+		}
+	}
+	for i := range decoded {
+		if e := &decoded[i]; e.Before != nil || e.After != nil {
+			if err := f.applier.Prepare(ctx, e.Table, e.Op); err != nil {
+				return fmt.Errorf("%s: %w", b.at(i), err)
+			}
+		}
+	}
+	if b.mode != piped {
+		f.window.startRequest()
+	}
+	for i := range decoded {
+		if faults[i] != nil {
+			if err := f.setAside(b.at(i), &b.records[i], faults[i]); err != nil {
+				return errors.Join(err, f.save(ctx)) // what came before it stays applied
+			}
+		}
+		if err := f.step(ctx, b, i, &decoded[i]); err != nil {
+			return err
+		}
+		f.state.Deleted = graves[i]
+	}
+	if b.digest != 0 {
+		f.window.push(slot{Digest: b.digest})
+	}
+	return f.save(ctx)
+}
+
+func (f *feed) step(ctx context.Context, b *batch, i int, e *envelope.Event) error {
+	switch {
+	case e.Op == 0, b.mode == immediate && e.Table == nil:
+		return nil
+	case e.Op == events.Begin:
+		_, err := f.begin(string(e.Transaction))
+		return err
+	case e.Op == events.End:
+		return f.release(ctx, f.find(e.Transaction))
+	}
+	t := f.around(b.mode, e)
+	if t == nil && f.full(e) || f.dialect.MaxSize > 0 && f.buffered > f.dialect.MaxSize {
+		if err := f.save(ctx); err != nil {
+			return err
+		}
+	}
+	var within string
+	if t != nil {
+		within = t.ID
+	}
+	// Identical rows of a table without a key are read at one position, and a request may end between any two.
+	countable := e.Op != events.Read || len(e.Table.Key) > 0 || b.mode == piped
+	if countable && !f.window.admit(e, within) {
+		return nil
+	}
+	if t == nil && b.mode == staged && len(e.Transaction) > 0 { // the sender has resumed after the BEGIN
+		var err error
+		if t, err = f.begin(string(e.Transaction)); err != nil {
+			return err
+		}
+	}
+	if t != nil {
+		f.hold(t, stagedEvent{record: b.records[i], event: *e, at: b.at(i)})
+		return nil
+	}
+	return f.put(ctx, e, &b.records[i], b.at(i))
+}
+
+func (f *feed) put(ctx context.Context, e *envelope.Event, r *envelope.Record, at position) error {
+	err := f.write(ctx, e, r.Moved, at, func(tx *target.Tx) error { return f.store.SaveCursors(ctx, tx, f.cursor) })
+	if isMalformed(err) {
+		return f.setAside(at, r, err)
+	}
+	return err
+}
+
+// save commits what was written, with the events that are to wait and the window that covers both.
+func (f *feed) save(ctx context.Context) error {
+	statements, err := f.stage()
+	if err != nil {
+		return err
+	}
+	statements, f.removals = append(append(statements, f.removals...), f.window.save()...), nil
+	f.state.Version = cursorVersion
+	f.cursor.Value = encodeCursor(f.state)
+	err = f.commit(ctx, func(tx *target.Tx) error {
+		if err := tx.Queue(ctx, statements...); err != nil {
+			return err
+		}
+		return f.store.SaveCursors(ctx, tx, f.cursor)
+	})
+	f.advanced = f.advanced || err == nil
+	return err
+}

@@ -1,0 +1,285 @@
+package receive
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/replicant-cdc/replicant/internal/fault"
+	"github.com/replicant-cdc/replicant/internal/kafkaconn"
+	"github.com/replicant-cdc/replicant/internal/lease"
+	"github.com/replicant-cdc/replicant/internal/target"
+	"github.com/replicant-cdc/replicant/internal/target/store"
+)
+
+const (
+	// A commit takes what was fetched during the last one, up to these bounds. The bytes are compressed.
+	commitRecords              = 20_000
+	fetchBytes, partitionBytes = 4 << 20, 2 << 20
+	// idleCommit is how often an idle process checks that its partitions are still its own.
+	idleCommit = 2 * time.Second
+	// waitEvery is how often it looks at the cursors of others, while it waits for them.
+	waitEvery = 100 * time.Millisecond
+)
+
+// topics is what outlasts a consumer.
+type topics struct {
+	brokers []string
+	subscription
+	owner lease.Owner
+	// goals is where --until-caught-up ends. It is nil until known.
+	goals map[string]int64
+}
+
+// consumer is one membership of the group. The group only shares out partitions: where each
+// stands is in the target, under a cursor that shuts out whoever held the partition before.
+type consumer struct {
+	*session
+	*topics
+	group  string
+	admin  *kadm.Client
+	client *kgo.Client
+
+	// mu keeps a rebalance apart from a round.
+	mu         sync.Mutex
+	partitions map[string]*partition // by cursor
+	savedAt    time.Time
+	// failure is why partitions could not be taken.
+	failure error
+	// others caches the places of a topic's partitions for one round.
+	others map[string]map[string]place
+}
+
+func (r *receiver) consume(ctx context.Context) error {
+	brokers, path, err := kafkaconn.ParseURL(r.From)
+	if err := errors.Join(err, r.Kafka.Validate()); err != nil {
+		return fault.Usage(err)
+	}
+	t := &topics{brokers: brokers, owner: lease.NewOwner()}
+	if t.subscription, err = parseSubscription(cmp.Or(path, r.Target.Name+".*")); err != nil {
+		return err
+	}
+	return r.retry(ctx, func() error {
+		s, err := r.open(ctx)
+		if err != nil {
+			return err
+		}
+		c := &consumer{session: s, topics: t, partitions: map[string]*partition{}}
+		defer c.close()
+		if err := c.join(ctx); err != nil {
+			return err
+		}
+		return c.run(ctx)
+	})
+}
+
+func (c *consumer) join(ctx context.Context) error {
+	plain, err := c.Kafka.Connect(ctx, c.brokers, kgo.MetadataMinAge(waitEvery))
+	if err != nil {
+		return err
+	}
+	// With the name alone, two targets would split one topic's partitions between them.
+	c.admin, c.group = kadm.NewClient(plain), cmp.Or(c.Group, "_replicant."+c.store.Stream+".apply."+c.identity)
+	existing, err := c.resolve(ctx, c.admin)
+	if err != nil {
+		return err
+	}
+	if len(existing) < max(len(c.names), 1) && !c.worked {
+		c.log.Warn("topics in --from do not exist yet", "from", c.text, "found", existing)
+	}
+	if c.UntilCaughtUp && c.goals == nil {
+		if c.goals, err = ends(ctx, c.admin, existing); err != nil {
+			return err
+		}
+	}
+	if err := c.evictDead(ctx, plain); err != nil {
+		return err
+	}
+	timeout := cmp.Or(c.SessionTimeout, defaultSessionTimeout)
+	options, err := c.Kafka.Options(c.brokers)
+	if err != nil {
+		return err
+	}
+	c.mu.Lock() // a rebalance may start before NewClient returns
+	defer c.mu.Unlock()
+	c.client, err = kgo.NewClient(slices.Concat(options, c.options(), []kgo.Opt{
+		kgo.ConsumerGroup(c.group), kgo.SessionTimeout(timeout), kgo.HeartbeatInterval(min(timeout/4, 500*time.Millisecond)),
+		kgo.BlockRebalanceOnPoll(), kgo.AdjustFetchOffsetsFn(c.assign), kgo.OnPartitionsRevoked(c.revoke), kgo.OnPartitionsLost(c.lose),
+		kgo.AutoCommitMarks(), // only for tools that show a group's lag
+		kgo.FetchIsolationLevel(kgo.ReadCommitted()), kgo.KeepControlRecords(),
+		kgo.ConsumeStartOffset(kgo.NewOffset().AtStart()), kgo.ConsumeResetOffset(kgo.NoResetOffset()),
+		kgo.FetchMaxBytes(fetchBytes), kgo.FetchMaxPartitionBytes(partitionBytes), kgo.FetchMaxWait(500 * time.Millisecond),
+		kgo.MetadataMinAge(250 * time.Millisecond), kgo.MetadataMaxAge(3 * time.Second), // new topics are found this soon
+	})...)
+	if err != nil {
+		return fault.Usage(err)
+	}
+	if !c.worked {
+		c.log.Info("joining the consumer group", "group", c.group, "topics", c.text)
+	}
+	c.worked = true
+	return nil
+}
+
+func (c *consumer) close() {
+	c.mu.Lock()
+	c.applier.Close()
+	c.failure = errAgain // no more partitions are taken
+	c.mu.Unlock()
+	if c.client != nil {
+		c.client.CloseAllowingRebalance()
+	}
+	if c.admin != nil {
+		c.admin.Close()
+	}
+	c.store.DB.Close()
+}
+
+func (c *consumer) run(ctx context.Context) error {
+	for wait := waitEvery; ; {
+		poll, cancel := context.WithTimeout(ctx, wait)
+		fetches := c.client.PollRecords(poll, commitRecords)
+		// A key change whose halves are parted may lose values, so its second half is given a moment.
+		if endsInMove(fetches) {
+			more, stop := context.WithTimeout(ctx, waitEvery)
+			fetches = append(fetches, c.client.PollRecords(more, commitRecords)...)
+			stop()
+		}
+		cancel()
+		waiting, done, err := c.round(c.work, fetches)
+		if err != nil || done || ctx.Err() != nil {
+			return err
+		}
+		c.client.AllowRebalance()
+		if wait = idleCommit; waiting || c.UntilCaughtUp {
+			wait = waitEvery
+		}
+	}
+}
+
+func endsInMove(fetches kgo.Fetches) (found bool) {
+	fetches.EachPartition(func(p kgo.FetchTopicPartition) {
+		found = found || len(p.Records) > 0 &&
+			slices.ContainsFunc(p.Records[len(p.Records)-1].Headers, func(h kgo.RecordHeader) bool { return h.Key == "__debezium.newkey" })
+	})
+	return found
+}
+
+// round applies what was fetched, and says whether a partition waits for others and whether the goals are reached.
+func (c *consumer) round(ctx context.Context, fetches kgo.Fetches) (waiting, done bool, err error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.failure != nil {
+		return false, false, c.failure
+	}
+	for _, failed := range fetches.Errors() {
+		if err := c.fetchError(failed); err != nil {
+			return false, false, err
+		}
+	}
+	fetches.EachPartition(func(fetched kgo.FetchTopicPartition) {
+		if p := c.partitions[cursorOf(fetched.Topic, fetched.Partition)]; p != nil {
+			p.backlog = append(p.backlog, fetched.Records...)
+		}
+	})
+	c.others = map[string]map[string]place{}
+	for _, p := range c.partitions {
+		if err := c.drain(ctx, p); err != nil {
+			return false, false, err
+		}
+		waiting = waiting || len(p.backlog) > 0
+	}
+	if err := c.save(ctx); err != nil || !c.UntilCaughtUp {
+		return waiting, false, err
+	}
+	done, err = c.caughtUp(ctx)
+	return waiting, done, err
+}
+
+func (c *consumer) fetchError(failed kgo.FetchError) error {
+	switch err := failed.Err; {
+	case errors.Is(err, context.Canceled), errors.Is(err, context.DeadlineExceeded):
+		return nil
+	case errors.Is(err, kerr.OffsetOutOfRange), errors.As(err, new(*kgo.ErrDataLoss)):
+		return fmt.Errorf("topic %s, partition %d no longer has the records that come next, so changes are lost: "+
+			"have the tables copied again, and apply them under another --name (%w)", failed.Topic, failed.Partition, err)
+	case errors.Is(err, kerr.UnknownMemberID), errors.Is(err, kerr.IllegalGeneration), errors.Is(err, kerr.RebalanceInProgress):
+		c.log.Warn("joining the consumer group again", "cause", err)
+		return nil
+	case errors.Is(err, kerr.InvalidSessionTimeout):
+		return fault.Usage(fmt.Errorf("change receive.session_timeout: %w", err))
+	case failed.Topic == "":
+		return kafkaError("take part in group "+c.group, err)
+	default:
+		return kafkaError(fmt.Sprintf("read topic %s, partition %d", failed.Topic, failed.Partition), err)
+	}
+}
+
+// save commits what was written, with the places of the partitions that it came from.
+func (c *consumer) save(ctx context.Context, more ...target.Statement) error {
+	var cursors []*store.Cursor
+	marks, idle := map[string]map[int32]kgo.EpochOffset{}, time.Since(c.savedAt) >= idleCommit
+	for _, entry := range slices.Sorted(maps.Keys(c.partitions)) {
+		p := c.partitions[entry]
+		if !p.changed && !idle {
+			continue
+		}
+		if p.window != nil {
+			more = append(more, p.window.save()...)
+		}
+		p.changed, p.cursor.Value, cursors = false, encodeCursor(p.place), append(cursors, p.cursor)
+		if marks[p.topic] == nil {
+			marks[p.topic] = map[int32]kgo.EpochOffset{}
+		}
+		marks[p.topic][p.number] = kgo.EpochOffset{Epoch: -1, Offset: p.Offset}
+	}
+	if len(cursors) == 0 {
+		return nil
+	}
+	err := c.commit(ctx, func(tx *target.Tx) error {
+		if err := c.store.SaveCursors(ctx, tx, cursors...); err != nil {
+			return err
+		}
+		return tx.Queue(ctx, more...)
+	})
+	if err != nil {
+		return err
+	}
+	if c.advanced = true; idle {
+		c.savedAt = time.Now()
+	}
+	c.client.MarkCommitOffsets(marks)
+	return nil
+}
+
+// caughtUp reports whether the whole group has reached the goals.
+func (c *consumer) caughtUp(ctx context.Context) (bool, error) {
+	for entry, p := range c.partitions {
+		if p.Offset < c.goals[entry] {
+			return false, nil
+		}
+	}
+	places, err := c.readPlaces(ctx, kafkaCursors)
+	if err != nil {
+		return false, err
+	}
+	cuts := map[string]map[string]stamp{}
+	for entry, place := range places {
+		cuts[topicOf(entry)] = mergeCuts(cuts[topicOf(entry)], place.Cuts)
+	}
+	for entry, goal := range c.goals {
+		if place := places[entry]; place.Offset < goal || !maps.Equal(place.Cuts, cuts[topicOf(entry)]) {
+			return false, nil
+		}
+	}
+	return true, nil
+}

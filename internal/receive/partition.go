@@ -1,0 +1,168 @@
+package receive
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/replicant-cdc/replicant/events"
+	"github.com/replicant-cdc/replicant/internal/format/envelope"
+	"github.com/replicant-cdc/replicant/internal/lease"
+	"github.com/replicant-cdc/replicant/internal/registry"
+	"github.com/replicant-cdc/replicant/internal/target"
+	"github.com/replicant-cdc/replicant/internal/target/store"
+)
+
+// place is what a partition's cursor holds.
+type place struct {
+	versioned
+	TopicID string `json:"topic_id"`
+	// Offset is that of the next record. At 0 the partition is read from its start, wherever that is.
+	Offset  int64      `json:"offset"`
+	Deleted gravestone `json:"deleted,omitempty"`
+	// Member is the holder's name in the group.
+	Member string      `json:"member"`
+	Owner  lease.Owner `json:"owner"`
+	truncates
+}
+
+// partition is one that the consumer holds.
+type partition struct {
+	topic  string
+	number int32
+	label  string
+	cursor *store.Cursor
+	place
+	changed bool
+	// backlog has the records that are fetched and not applied. While they wait, fetching is paused.
+	backlog   []*kgo.Record
+	heldSince time.Time
+	warned    bool
+	// window is loaded at the first row without a key. Other rows can be applied twice without harm.
+	window *window
+}
+
+// errHeld means that a record must wait for other partitions.
+var errHeld = errors.New("the record waits for other partitions")
+
+func (c *consumer) drain(ctx context.Context, p *partition) error {
+	var e envelope.Event
+	for ; len(p.backlog) > 0; p.backlog = p.backlog[1:] {
+		record := p.backlog[0]
+		if record.Offset < p.Offset {
+			continue
+		}
+		grave := p.Deleted
+		if err := c.apply(ctx, p, record, &grave, &e); errors.Is(err, errHeld) {
+			c.hold(p, record)
+			return nil
+		} else if err != nil {
+			return err
+		}
+		p.Offset, p.Deleted, p.changed = record.Offset+1, grave, true
+	}
+	if p.backlog = nil; !p.heldSince.IsZero() {
+		p.heldSince, p.warned = time.Time{}, false
+		c.client.ResumeFetchPartitions(map[string][]int32{p.topic: {p.number}})
+	}
+	return nil
+}
+
+func (c *consumer) hold(p *partition, record *kgo.Record) {
+	const suspicious = 30 * time.Second
+	switch {
+	case p.heldSince.IsZero():
+		p.heldSince = time.Now()
+		c.client.PauseFetchPartitions(map[string][]int32{p.topic: {p.number}})
+	case time.Since(p.heldSince) > suspicious && !p.warned:
+		p.warned = true
+		c.log.Warn("a truncate waits for the topic's other partitions to reach it", "at", position{p.label, record.Offset}.String())
+	}
+}
+
+func (c *consumer) apply(ctx context.Context, p *partition, record *kgo.Record, grave *gravestone, e *envelope.Event) error {
+	if record.Attrs.IsControl() {
+		return nil
+	}
+	r, at := recordOf(record), position{p.label, record.Offset}
+	redoing := record.Offset < p.RedoUntil
+	err := grave.decode(ctx, c.decoder, &r, e)
+	switch {
+	case err == nil && e.Table == nil, redoing && isMalformed(err):
+		return nil
+	case err == nil && redoing && !slices.Contains(p.Redo, e.Table.String()):
+		return nil
+	case err == nil:
+		if err = c.change(ctx, p, record, e, r.Moved, redoing); !isMalformed(err) {
+			return err
+		}
+	}
+	if !c.fits(1, 0) {
+		if err := c.save(ctx); err != nil {
+			return err
+		}
+	}
+	if err = c.setAside(at, &r, err); err != nil {
+		return errors.Join(err, c.save(ctx)) // what came before it stays applied
+	}
+	return nil
+}
+
+func recordOf(record *kgo.Record) envelope.Record {
+	r := envelope.Record{Topic: record.Topic, Key: record.Key, Value: record.Value}
+	for _, h := range record.Headers {
+		switch {
+		case envelope.IsMoveHeader(h.Key):
+			r.Moved = true
+		case h.Key == registry.KeyHeader && r.Key != nil:
+			r.Key = slices.Concat(h.Value, r.Key)
+		case h.Key == registry.ValueHeader && r.Value != nil:
+			r.Value = slices.Concat(h.Value, r.Value)
+		}
+	}
+	return r
+}
+
+func (c *consumer) change(ctx context.Context, p *partition, record *kgo.Record, e *envelope.Event, moved, redoing bool) (err error) {
+	// A tombstone has no place in the source to be compared by.
+	when := stamp{Mark: e.Mark, Logged: record.Timestamp.UnixMilli()}
+	if record.Value != nil {
+		if p.isCut(e, when) {
+			return nil
+		}
+		if when.compare(p.Latest) > 0 {
+			p.Latest = when
+		}
+	}
+	if c.full(e) {
+		if err := c.save(ctx); err != nil {
+			return err
+		}
+	}
+	if e.Op == events.Truncate {
+		return c.truncate(ctx, p, record, e, when)
+	}
+	if len(e.Table.Key) == 0 && e.Op != events.Read && !redoing {
+		if p.window == nil {
+			if p.window, err = loadWindow(ctx, c.store, p.cursor.Entry); err != nil {
+				return err
+			}
+			p.window.resume()
+		}
+		if !p.window.admit(e, "") {
+			return nil
+		}
+	}
+	return c.put(ctx, p, record, e, moved)
+}
+
+func (c *consumer) put(ctx context.Context, p *partition, record *kgo.Record, e *envelope.Event, moved bool) error {
+	var fence func(*target.Tx) error
+	if e.Op == events.Truncate {
+		fence = func(tx *target.Tx) error { return c.store.SaveCursors(ctx, tx, p.cursor) }
+	}
+	return c.write(ctx, e, moved, position{p.label, record.Offset}, fence)
+}

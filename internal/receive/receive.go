@@ -1,0 +1,116 @@
+package receive
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"math/rand/v2"
+	"strings"
+	"time"
+
+	"github.com/replicant-cdc/replicant/apply"
+	"github.com/replicant-cdc/replicant/internal/fault"
+	"github.com/replicant-cdc/replicant/internal/kafkaconn"
+	"github.com/replicant-cdc/replicant/internal/registry"
+	"github.com/replicant-cdc/replicant/internal/target"
+)
+
+const (
+	firstPause, longestPause = 50 * time.Millisecond, 5 * time.Second
+	// What has never worked is more likely misconfigured than unlucky, and is tried only this long.
+	patience = 2 * time.Second
+	// shutdownGrace is how long the commit in flight may take once the process is told to stop.
+	shutdownGrace = 30 * time.Second
+)
+
+// Config is all that Run needs.
+type Config struct {
+	Options
+	To     string
+	Target apply.Options
+	Kafka  kafkaconn.Security
+	// Registry is nil without a schema registry.
+	Registry *registry.Decoder
+	Stdin    io.Reader
+	// UntilCaughtUp ends the run once what Kafka held at its start is applied.
+	UntilCaughtUp bool
+}
+
+// receiver is what outlasts a session.
+type receiver struct {
+	Config
+	log       *slog.Logger
+	connector *target.Connector
+	// work ends only some time after the process is told to stop.
+	work context.Context
+	// halvings counts the commits that were within the dialect's bounds and still too large.
+	halvings int
+	// worked means that input has been reached, and advanced that something was committed since the last failure.
+	worked, advanced bool
+}
+
+// Run applies events until the input or ctx ends, or something fails for good.
+func Run(ctx context.Context, c Config) error {
+	c.Target.Name, c.Target.Logger = cmp.Or(c.Target.Name, "replicant"), cmp.Or(c.Target.Logger, slog.Default())
+	c.MaxBody, c.MaxStaged = cmp.Or(c.MaxBody, defaultMaxBody), cmp.Or(c.MaxStaged, defaultMaxStaged)
+	connector, err := target.NewConnector(c.To, c.Target.Connection)
+	if err := errors.Join(err, c.validate(), c.Target.Settings.Validate(), c.Target.Rules.Validate()); err != nil {
+		return fault.Usage(err)
+	}
+	work, abandon := context.WithCancel(context.WithoutCancel(ctx))
+	defer abandon()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(shutdownGrace, abandon) })()
+	r := &receiver{Config: c, log: c.Target.Logger, connector: connector, work: work}
+	switch scheme, _, _ := strings.Cut(c.From, "://"); {
+	case c.From == "-":
+		return r.readLines(ctx)
+	case scheme == "kafka":
+		return r.consume(ctx)
+	case scheme == "http", scheme == "https":
+		return r.serve(ctx)
+	}
+	return fault.Usage(errors.New("--from must be kafka://host:9092/topic, http://127.0.0.1:8080, https://address, or - for stdin"))
+}
+
+// errAgain starts a session over although nothing has failed.
+var errAgain = fault.Transient(errors.New("starting over from the stored positions"))
+
+// retry runs attempt until it ends with anything but a transient error, or ctx does.
+func (r *receiver) retry(ctx context.Context, attempt func() error) error {
+	started, pause := time.Now(), firstPause
+	for {
+		err := r.explain(attempt())
+		switch {
+		case err == nil, ctx.Err() != nil && (errors.Is(err, context.Canceled) || fault.IsTransient(err)):
+			return nil
+		case errors.Is(err, errAgain):
+			continue
+		case !fault.IsTransient(err), !r.worked && time.Since(started) > patience:
+			return err
+		case r.advanced:
+			r.advanced, pause = false, firstPause
+		}
+		if r.worked {
+			r.log.Warn("trying again from the stored positions", "cause", err, "in", pause)
+		}
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-time.After(pause/2 + rand.N(pause/2)):
+		}
+		pause = min(2*pause, longestPause)
+	}
+}
+
+// explain has a transaction that was too large tried again in smaller commits.
+func (r *receiver) explain(err error) error {
+	const mostHalvings = 9 // leaves every bounded dialect at least one change
+	if target.IsTransactionLimit(err) && r.halvings < mostHalvings {
+		r.halvings++
+		return fault.Transient(fmt.Errorf("%w, so commits will be half as large", err))
+	}
+	return target.Explain(err)
+}

@@ -1,0 +1,173 @@
+package receive
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/replicant-cdc/replicant/apply"
+	"github.com/replicant-cdc/replicant/events"
+	"github.com/replicant-cdc/replicant/internal/fault"
+	"github.com/replicant-cdc/replicant/internal/format/connect"
+	"github.com/replicant-cdc/replicant/internal/format/envelope"
+	"github.com/replicant-cdc/replicant/internal/target"
+	"github.com/replicant-cdc/replicant/internal/target/catalog"
+	"github.com/replicant-cdc/replicant/internal/target/mapping"
+	"github.com/replicant-cdc/replicant/internal/target/store"
+)
+
+// connections serve the commit, DDL with its look at the catalog, and a rebalance.
+const connections = 4
+
+// applier is what apply.Join returns.
+type applier interface {
+	Refresh(ctx context.Context) error
+	Prepare(ctx context.Context, table *events.Table, op events.Op) error
+	Write(ctx context.Context, c *events.Change) error
+	Truncate(ctx context.Context, table *events.Table, fence func(*target.Tx) error) error
+	SetAside(position string, key, value []byte, cause error)
+	Flush(ctx context.Context) error
+	Commit(ctx context.Context, last func(*target.Tx) error) error
+	Close()
+}
+
+// session is a connection to the target, with all that was learnt through it. After a failed write it can only be closed.
+type session struct {
+	*receiver
+	writer
+	store store.Store
+	// identity tells the stream from one of its name in another target.
+	identity string
+	decoder  *envelope.Decoder
+	mapper   mapping.Mapper
+	// made holds the tables that `replicant run` wrote under the stream's name.
+	made map[events.TableName]*store.Table
+}
+
+func (r *receiver) open(ctx context.Context) (*session, error) {
+	db, err := r.connector.Connect(ctx, store.ReceiverApplication(), connections)
+	if err != nil {
+		return nil, err
+	}
+	db.Dialect.MaxChanges >>= r.halvings
+	db.Dialect.MaxSize >>= r.halvings
+	s := &session{receiver: r, store: store.Store{DB: db, Stream: r.Target.Name}, mapper: mapping.Mapper{Rules: r.Target.Rules, Dialect: db.Dialect}}
+	if s.identity, err = s.store.Enroll(ctx); err == nil {
+		s.made, err = s.store.Tables(ctx)
+	}
+	if err == nil {
+		s.applier, err = apply.Join(ctx, s.store, r.Target)
+	}
+	if err != nil {
+		db.Close()
+		return nil, err
+	}
+	s.dialect = &db.Dialect
+	options := envelope.Options{Target: s, Unavailable: r.UnavailableValue, Encodings: r.Encodings}
+	if r.Registry != nil {
+		options.Registry = r.decodeFramed
+	}
+	s.decoder = envelope.NewDecoder(options)
+	return s, nil
+}
+
+func (s *session) close() {
+	s.applier.Close()
+	s.store.DB.Close()
+}
+
+func (r *receiver) decodeFramed(ctx context.Context, message []byte) (*connect.Schema, []byte, error) {
+	schema, payload, err := r.Registry.Decode(ctx, message)
+	if !fault.IsTransient(err) && !fault.IsUsage(err) && ctx.Err() == nil {
+		err = envelope.Malformed(err)
+	}
+	return schema, payload, err
+}
+
+func isMalformed(err error) bool { return errors.As(err, new(envelope.MalformedError)) }
+
+// setAside deals with a record that could not be decoded, and returns an error if that stops the stream.
+func (s *session) setAside(at position, r *envelope.Record, cause error) error {
+	switch {
+	case !isMalformed(cause):
+		return fmt.Errorf("cannot decode the record at %s: %w", at, cause)
+	case !s.Target.DeadLetters:
+		return fmt.Errorf("cannot decode the record at %s: %w; to set such records aside instead, turn on target.dead_letters", at, cause)
+	}
+	s.applier.SetAside(at.String(), r.Key, r.Value, cause)
+	s.changes, s.size = s.changes+1, s.size+2*(len(r.Key)+len(r.Value))
+	return nil
+}
+
+var reservedSchemas = []string{store.Schema, "information_schema", "crdb_internal"}
+
+// Admit keeps events from naming a table outside receive.schemas, or one of the target's own or ours.
+func (s *session) Admit(source events.TableName) error {
+	switch name := s.mapper.Table(source); {
+	case slices.Contains(reservedSchemas, name.Schema), strings.HasPrefix(name.Schema, "pg_"):
+		return fmt.Errorf("table %s is in a reserved schema: map it elsewhere with target.databases", name)
+	case len(s.Schemas) > 0 && !slices.Contains(s.Schemas, name.Schema):
+		return fmt.Errorf("table %s is in a schema that receive.schemas does not list", name)
+	}
+	return nil
+}
+
+// Describe reads a table from the target's catalog.
+func (s *session) Describe(ctx context.Context, name events.TableName, columns []string) (*envelope.Stored, error) {
+	shape, err := catalog.Read(ctx, s.store.DB, s.mapper.Table(name))
+	if err != nil || shape == nil {
+		return nil, err
+	}
+	source, stored := &events.Table{TableName: name}, &envelope.Stored{Columns: make([]envelope.StoredColumn, len(columns))}
+	for i, column := range columns {
+		source.Columns = append(source.Columns, events.Column{Name: column})
+		c := shape.Column(s.mapper.Column(source, i))
+		if c == nil {
+			continue
+		}
+		stored.Columns[i] = envelope.StoredColumn{Type: c.Type, Base: c.Base}
+		if t := s.made[name]; t != nil && t.Source.ColumnIndex(column) >= 0 {
+			stored.Columns[i].Source = &t.Source.Columns[t.Source.ColumnIndex(column)]
+		}
+		if slices.Contains(shape.Key, c.Name) {
+			stored.Key = append(stored.Key, i)
+		}
+	}
+	if len(stored.Key) < len(shape.Key) {
+		stored.Key = nil
+	}
+	return stored, nil
+}
+
+// cursorVersion is that of the JSON in cursors.
+const cursorVersion = 1
+
+// versioned starts each cursor's JSON.
+type versioned struct {
+	Version int `json:"version"`
+}
+
+// decodeCursor reads a cursor's value, which is empty if it is new.
+func decodeCursor[T interface{ version() int }](st store.Store, value string) (state T, err error) {
+	if value == "" {
+		return state, nil
+	}
+	if err := json.Unmarshal([]byte(value), &state); err != nil {
+		return state, st.Damaged("cursors", err)
+	}
+	if state.version() != cursorVersion {
+		return state, fmt.Errorf("stream %q keeps its positions in format %d and this release reads format %d: upgrade replicant",
+			st.Stream, state.version(), cursorVersion)
+	}
+	return state, nil
+}
+
+func (v versioned) version() int { return v.Version }
+
+func encodeCursor[T any](state T) string {
+	text, _ := json.Marshal(state) // our stored types always marshal
+	return string(text)
+}

@@ -1,0 +1,156 @@
+package receive
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/replicant-cdc/replicant/events"
+	"github.com/replicant-cdc/replicant/internal/format/envelope"
+	"github.com/replicant-cdc/replicant/internal/target"
+)
+
+// position says where a record came from. Its label ends in a space, as in "line ".
+type position struct {
+	label  string
+	number int64
+}
+
+func (p position) String() string { return p.label + strconv.FormatInt(p.number, 10) }
+
+// writer turns events into the applier's changes, and counts what the commit in the making holds.
+type writer struct {
+	applier applier
+	dialect *target.Dialect
+	// changes and size count since the last commit.
+	changes, size int
+	// held is a delete that waits to see whether it is the first half of a key change.
+	held struct {
+		change *events.Change
+		mark   envelope.Mark
+		moved  bool
+	}
+	slab []entry
+}
+
+type entry struct {
+	change events.Change
+	origin events.Origin
+}
+
+// fits reports whether the commit can take that much more. An empty one takes anything.
+func (w *writer) fits(changes, size int) bool {
+	d := w.dialect
+	return d.MaxChanges == 0 || w.changes == 0 || w.changes+changes <= d.MaxChanges && w.size+size <= d.MaxSize
+}
+
+// full reports whether the commit should end before an event. A key change stays in one.
+func (w *writer) full(e *envelope.Event) bool {
+	if e.Op == events.Truncate && !w.dialect.TransactionalDDL {
+		return w.changes > 0
+	}
+	return !w.fits(1, e.Size()) && (w.held.change == nil || e.Op != events.Insert)
+}
+
+func hasAbsent(image []events.Value) bool { return slices.ContainsFunc(image, events.Value.IsAbsent) }
+
+var errLostInMove = errors.New("it gives a row another key without all its values, and the delete of the old row did not come right before it: " +
+	"use one partition for the table, or have the source log whole rows (REPLICA IDENTITY FULL, binlog_row_image=FULL)")
+
+// write adds a row change or a truncate to the commit. A MalformedError leaves the commit as it was.
+func (w *writer) write(ctx context.Context, e *envelope.Event, moved bool, at position, fence func(*target.Tx) error) error {
+	if len(w.slab) == 0 {
+		w.slab = make([]entry, 256)
+	}
+	next := &w.slab[0]
+	w.slab, next.origin = w.slab[1:], events.Origin{File: at.label, Offset: uint64(at.number)}
+	c := &next.change
+	*c = events.Change{Op: e.Op, Table: e.Table, Before: e.Before, After: e.After, Origin: &next.origin}
+	w.changes, w.size = w.changes+1, w.size+e.Size()
+	if w.completesMove(e, moved) {
+		old := w.held.change
+		w.held.change = nil
+		c.Op, c.Before = events.Update, make([]events.Value, len(c.After))
+		for i := range c.Before {
+			c.Before[i] = events.Absent()
+		}
+		for n, i := range c.Table.Key {
+			c.Before[i] = old.Before[old.Table.Key[n]]
+		}
+		return w.applier.Write(ctx, c)
+	}
+	if err := w.settle(ctx); err != nil {
+		return err
+	}
+	switch {
+	case e.Op == events.Truncate:
+		return w.applier.Truncate(ctx, e.Table, fence)
+	case e.Op == events.Delete && len(e.Table.Key) > 0:
+		w.held.change, w.held.mark, w.held.moved = c, e.Mark, moved
+		return nil
+	case e.Op == events.Insert && moved && hasAbsent(e.After):
+		return envelope.Malformed(fmt.Errorf("table %s: %w", e.Table.TableName, errLostInMove))
+	}
+	return w.applier.Write(ctx, c)
+}
+
+// completesMove reports whether an insert and the held delete are a key change whose new row needs values from the old.
+// Other key changes stay as they are, since their halves need no order between them.
+func (w *writer) completesMove(e *envelope.Event, moved bool) bool {
+	old := w.held.change
+	if old == nil || e.Op != events.Insert || old.Table.TableName != e.Table.TableName || len(old.Table.Key) != len(e.Table.Key) ||
+		w.held.mark != e.Mark || !e.Mark.Known() && !(moved && w.held.moved) {
+		return false
+	}
+	differs := false
+	for n, i := range e.Table.Key {
+		j := old.Table.Key[n]
+		if e.Table.Columns[i].Type != old.Table.Columns[j].Type {
+			return false
+		}
+		differs = differs || !e.After[i].Equal(old.Before[j])
+	}
+	// A partial image that leaves members out shows only in the old row, which then has nothing but its key.
+	return differs && (hasAbsent(e.After) || moved && (hasAbsent(old.Before) || len(old.Before) == len(old.Table.Key)))
+}
+
+// settle writes the held delete.
+func (w *writer) settle(ctx context.Context) error {
+	c := w.held.change
+	if w.held.change = nil; c == nil {
+		return nil
+	}
+	return w.applier.Write(ctx, c)
+}
+
+// commit ends the transaction with last.
+func (w *writer) commit(ctx context.Context, last func(*target.Tx) error) error {
+	if err := w.settle(ctx); err != nil {
+		return err
+	}
+	w.changes, w.size = 0, 0
+	return w.applier.Commit(ctx, last)
+}
+
+// gravestone remembers the key of the last delete event. A tombstone that follows its own event says nothing new.
+type gravestone uint64
+
+// decode is Decoder.Decode that also resolves tombstones.
+func (g *gravestone) decode(ctx context.Context, d *envelope.Decoder, r *envelope.Record, e *envelope.Event) error {
+	err := d.Decode(ctx, r, e)
+	switch {
+	case err != nil:
+		return err
+	case e.Tombstone && *g != gravestone(xxhash.Sum64(r.Key)):
+		return d.Bury(ctx, r, e)
+	case e.Op == events.Delete:
+		*g = gravestone(xxhash.Sum64(r.Key))
+	case e.Table != nil:
+		*g = 0
+	}
+	return nil
+}
