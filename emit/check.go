@@ -45,7 +45,7 @@ func Check(ctx context.Context, sink events.Sink, o Options, tables []*events.Ta
 
 func (l *Lines) checkFiles(ctx context.Context) (found []finding.Finding) {
 	refuse := func(fix, message string, args ...any) {
-		found = append(found, finding.Fail("sink.permissions", fix, message, args...).With(finding.Stops))
+		found = append(found, finding.Fail(finding.SinkPermissions, fix, message, args...).With(finding.Stops))
 	}
 	if err := mayWrite(l.dir.String(), true); err != nil {
 		refuse("give --state a folder that this user can write", "cannot keep the checkpoint in %s: %v", l.dir, err)
@@ -82,12 +82,12 @@ func mayWrite(path string, parents bool) error {
 // It uses JSON in place of the formats that would register a schema.
 func (o Options) rehearse(ctx context.Context, topic string, tables []*events.Table) (topics kafka.Topics, found []finding.Finding) {
 	if o.Format != "changefeed" && o.Format != "recordbus" {
-		o.Format, o.KeyFormat, o.Registry = "debezium", "", RegistryOptions{}
+		o.Format, o.KeyFormat, o.Registry = "debezium", "debezium", RegistryOptions{}
 	}
 	o.Logger, topics = slog.New(slog.DiscardHandler), kafka.Topics{}
 	encoder, err := o.encoder(topic)
 	if err != nil {
-		return topics, nil // the real format was accepted, so it is the stand-in that the settings do not suit
+		return topics, []finding.Finding{finding.Warn("sink.format", "check the topics yourself", "could not work out the topics: %v", err).With(finding.Quiet)}
 	}
 	origin := &events.Origin{Time: time.Now(), Transaction: "check"}
 	for _, t := range tables {

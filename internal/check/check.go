@@ -84,10 +84,10 @@ func Run(ctx context.Context, s Stream) (Report, error) {
 	p.checkSource(ctx)
 	sourceIsSound := p.Count(finding.Failure) == 0
 	if p.checkSink(ctx) {
-		checkpoint, err := s.Sink.Peek(ctx)
-		if err != nil {
+		switch checkpoint, err := s.Sink.Peek(ctx); {
+		case err != nil && !hasFailed(p.Findings, finding.SinkPermissions): // which would be the cause
 			p.add(finding.Of("checkpoint", err))
-		} else if sourceIsSound || p.server != nil && p.server.canSend {
+		case err == nil && (sourceIsSound || p.server != nil && p.server.canSend):
 			p.tryStarting(ctx, checkpoint)
 		}
 	}
@@ -108,7 +108,11 @@ func (p *pass) checkSink(ctx context.Context) bool {
 		found = emit.Check(ctx, p.Sink, p.Publishing, definitions)
 	}
 	p.add(found...)
-	return !slices.ContainsFunc(found, func(f finding.Finding) bool { return f.Check == finding.SinkConnection })
+	return !hasFailed(found, finding.SinkConnection)
+}
+
+func hasFailed(findings []finding.Finding, check string) bool {
+	return slices.ContainsFunc(findings, func(f finding.Finding) bool { return f.Check == check })
 }
 
 var errStarted = errors.New("the source can continue the stream")

@@ -16,10 +16,7 @@ import (
 	"github.com/replicant-cdc/replicant/replicant"
 )
 
-const (
-	permissionsCheck = "sink.permissions"
-	targetCheck      = "target.tables"
-)
+const targetCheck = "target.tables"
 
 // sqlTarget is a SQL target under examination.
 type sqlTarget struct {
@@ -73,7 +70,7 @@ func (t *sqlTarget) examine(ctx context.Context) error {
 	}
 	t.user, t.database = target.Quote(session[0]), target.Quote(session[1])
 	if session[2] == "on" {
-		t.note(finding.Fail(permissionsCheck, "point --to at the primary, or turn default_transaction_read_only off",
+		t.note(finding.Fail(finding.SinkPermissions, "point --to at the primary, or turn default_transaction_read_only off",
 			"the target is read-only").With(finding.Quiet))
 	}
 	own := store.Store{DB: t.db, Stream: cmp.Or(t.Target.Name, "replicant")}
@@ -98,7 +95,7 @@ func (t *sqlTarget) checkOwnTables(ctx context.Context, own store.Store) error {
 	}
 	status, err := own.Status(ctx)
 	if target.Code(err) == "42501" {
-		t.note(finding.Fail(permissionsCheck, fmt.Sprintf("GRANT ALL ON SCHEMA %[1]s TO %[2]s; GRANT ALL ON ALL TABLES IN SCHEMA %[1]s TO %[2]s;", store.Schema, t.user),
+		t.note(finding.Fail(finding.SinkPermissions, fmt.Sprintf("GRANT ALL ON SCHEMA %[1]s TO %[2]s; GRANT ALL ON ALL TABLES IN SCHEMA %[1]s TO %[2]s;", store.Schema, t.user),
 			"user %s may not use replicant's own tables in the target", t.user).With(finding.Stops))
 		return nil
 	}
@@ -134,7 +131,7 @@ func (t *sqlTarget) mayCreate(ctx context.Context, name target.Name) (exists boo
 	}
 	// An engine that lacks these functions cannot tell.
 	if allowed, _ := t.ask(ctx, question, args...); slices.Equal(allowed, []string{"f"}) {
-		t.note(finding.Fail(permissionsCheck, fmt.Sprintf("GRANT %s TO %s;", object, t.user),
+		t.note(finding.Fail(finding.SinkPermissions, fmt.Sprintf("GRANT %s TO %s;", object, t.user),
 			"user %s lacks %s in the target, which it needs to create tables", t.user, object).With(t.certainty()))
 	}
 	return false, nil
@@ -194,7 +191,7 @@ func (t *sqlTarget) mayWrite(ctx context.Context, name target.Name) bool {
 	lacking, _ := t.ask(ctx, `SELECT p FROM unnest(ARRAY['SELECT', 'INSERT', 'UPDATE', 'DELETE']) AS p, pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
 WHERE n.nspname = $1 AND c.relname = $2 AND NOT (has_table_privilege(c.oid, p) AND has_schema_privilege(n.oid, 'USAGE'))`, name.Schema, name.Name) // as in mayCreate
 	if len(lacking) > 0 {
-		t.note(finding.Fail(permissionsCheck, fmt.Sprintf("GRANT USAGE ON SCHEMA %s TO %s; ALTER TABLE %s OWNER TO %[2]s;", target.Quote(name.Schema), t.user, name),
+		t.note(finding.Fail(finding.SinkPermissions, fmt.Sprintf("GRANT USAGE ON SCHEMA %s TO %s; ALTER TABLE %s OWNER TO %[2]s;", target.Quote(name.Schema), t.user, name),
 			"user %s lacks %s on %s in the target, and must own it to follow DDL", t.user, strings.Join(lacking, ", "), name).With(finding.Quiet))
 	}
 	return len(lacking) == 0

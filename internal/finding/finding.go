@@ -19,6 +19,13 @@ const (
 	Warning Severity = "warning"
 )
 
+// The checks that every kind of sink has. When the connection fails, nothing more is asked of it.
+const (
+	SinkConnection  = "sink.connection"
+	SinkPermissions = "sink.permissions"
+	SinkSize        = "sink.size"
+)
+
 // Effect is what a finding does when the check runs at a stream's start.
 type Effect uint8
 
@@ -79,6 +86,3 @@ func Of(check string, err error) Finding {
 func (f Finding) Err() error {
 	return errors.New(f.Message + "\n  fix: " + strings.ReplaceAll(f.Fix, "\n", "\n       "))
 }
-
-// SinkConnection is the check that fails when nothing more can be asked of a sink.
-const SinkConnection = "sink.connection"

@@ -21,8 +21,7 @@ import (
 )
 
 const (
-	permissionsCheck = "sink.permissions"
-	settingsCheck    = "sink.settings"
+	settingsCheck = "sink.settings"
 	// roomySize is what the advice raises a size limit to.
 	roomySize = 32 << 20
 )
@@ -120,7 +119,7 @@ func (in *inspection) checkTransactions(ctx context.Context, cluster kadm.Metada
 	request.TransactionalIDs = []string{in.transactionalID()}
 	reply, err := request.RequestWith(ctx, in.client.Broker(int(cluster.Brokers[0].NodeID)))
 	if err == nil && len(reply.TransactionStates) == 1 && reply.TransactionStates[0].ErrorCode == kerr.TransactionalIDAuthorizationFailed.Code {
-		in.note(finding.Fail(permissionsCheck, in.grant("--transactional-id "+in.transactionalID(), "Describe", "Write"),
+		in.note(finding.Fail(finding.SinkPermissions, in.grant("--transactional-id "+in.transactionalID(), "Describe", "Write"),
 			"Kafka does not let the user use the transactional id %q", in.transactionalID()))
 	}
 }
@@ -142,10 +141,10 @@ func (in *inspection) checkTopic(ctx context.Context, detail kadm.TopicDetail, t
 		return len(detail.AuthorizedOperations) > 0 && !slices.Contains(detail.AuthorizedOperations, operation)
 	}
 	if lacks(kadm.OpWrite) {
-		in.note(finding.Fail(permissionsCheck, in.grant("--topic "+name, "Write"), "Kafka does not let the user write topic %q", name))
+		in.note(finding.Fail(finding.SinkPermissions, in.grant("--topic "+name, "Write"), "Kafka does not let the user write topic %q", name))
 	}
 	if isState && lacks(kadm.OpRead) {
-		in.note(finding.Fail(permissionsCheck, in.grant("--topic "+name, "Read"), "Kafka does not let the user read topic %q", name))
+		in.note(finding.Fail(finding.SinkPermissions, in.grant("--topic "+name, "Read"), "Kafka does not let the user read topic %q", name))
 	}
 	t := topic{maxMessageSize: cmp.Or(in.MaxMessageSize, defaultMessageSize)}
 	if err := in.readSettings(ctx, name, &t); err != nil {
@@ -161,7 +160,7 @@ func (in *inspection) checkTopic(ctx context.Context, detail kadm.TopicDetail, t
 				"topic %q is compacted, and so refuses the records of %q, which have no key", name, table.TableName))
 		}
 		if large := largeColumns(table, t.maxMessageSize); large != "" {
-			in.note(finding.Warn("sink.size", in.alter(name, fmt.Sprint("max.message.bytes=", roomySize)),
+			in.note(finding.Warn(finding.SinkSize, in.alter(name, fmt.Sprint("max.message.bytes=", roomySize)),
 				"topic %q takes records of %s (max.message.bytes), and a larger value in %s would stop the stream", name, units.Size(t.maxMessageSize), large))
 		}
 	}
@@ -192,7 +191,7 @@ func (in *inspection) checkNewSizes(names []string, topics Topics) {
 		tight = append(tight[:examples], fmt.Sprintf("columns of %d more tables", len(tight)-examples))
 	}
 	if len(tight) > 0 {
-		in.note(finding.Warn("sink.size", fmt.Sprintf(`kafka.max_message_size = "%dMiB"`, roomySize>>20),
+		in.note(finding.Warn(finding.SinkSize, fmt.Sprintf(`kafka.max_message_size = "%dMiB"`, roomySize>>20),
 			"new topics will take records of %s (max.message.bytes), and a larger value in %s would stop the stream", units.Size(limit), strings.Join(tight, "; ")))
 	}
 }
@@ -219,7 +218,7 @@ func (in *inspection) tryCreating(ctx context.Context, names []string, partition
 			if strings.HasPrefix(reply.Topic, StatePrefix) {
 				operations = append(operations, "Read")
 			}
-			in.note(finding.Fail(permissionsCheck, in.grant("--resource-pattern-type prefixed --topic "+strings.Join(families(names), " --topic "), operations...),
+			in.note(finding.Fail(finding.SinkPermissions, in.grant("--resource-pattern-type prefixed --topic "+strings.Join(families(names), " --topic "), operations...),
 				"Kafka does not let the user find or create topic %q", reply.Topic))
 		}
 	}
