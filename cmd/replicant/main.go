@@ -1,4 +1,4 @@
-// Command replicant streams MySQL's changes to stdout, a file, Kafka or a SQL database.
+// Command replicant streams MySQL's changes to stdout, a file, Kafka, HTTP or a SQL database.
 package main
 
 import (
@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/replicant-cdc/replicant/internal/config"
 	"github.com/replicant-cdc/replicant/internal/fault"
 )
 
@@ -51,10 +52,10 @@ func execute(ctx context.Context) int {
 	case errors.As(err, &exit):
 		return exit.code
 	case !began:
-		fmt.Fprintf(os.Stderr, "replicant: %v\nSee '%s --help'.\n", err, command.CommandPath())
+		fmt.Fprintf(os.Stderr, "replicant: %s\nSee '%s --help'.\n", config.ConcealPasswords(err.Error()), command.CommandPath())
 		return exitUsage
 	}
-	fmt.Fprintf(os.Stderr, "replicant: %v\n", err)
+	fmt.Fprintf(os.Stderr, "replicant: %s\n", config.ConcealPasswords(err.Error()))
 	if fault.IsUsage(err) {
 		return exitUsage
 	}

@@ -170,3 +170,11 @@ func TestConnectorWithSignalsIsRefused(t *testing.T) {
 		connectorWants(t, rig.Run(t, args...), 2, "c.json:2: signal.kafka.topic", "replicant reload", `c.json:3: unknown property "database.pasword"; did you mean "database.password"?`)
 	}
 }
+
+func TestPasswordOfAMisplacedURLIsNotPrinted(t *testing.T) {
+	t.Parallel()
+	const url = "mysql://me:hunter2@" + rig.Host + ":1"
+	for _, args := range [][]string{{"run", url}, {"run", "--config", url}} {
+		connectorWants(t, rig.Run(t, args...), 2, "me:***@")
+	}
+}

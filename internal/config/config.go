@@ -28,7 +28,8 @@ type Config struct {
 
 	// Notes say what became of a connector file. They are empty without one.
 	Notes []Note `toml:"-"`
-	// SnapshotInherited says that Source.Snapshot is a connector file's, which was not chosen with replicant in mind.
+	// SnapshotInherited says that Source.Snapshot is from a connector file, or from a TOML file that
+	// names a connector as an imported one does. It was not chosen with that connector's records in mind.
 	SnapshotInherited bool `toml:"-"`
 }
 

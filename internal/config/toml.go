@@ -34,6 +34,7 @@ func (c *Config) LoadTOML(file File) error {
 	if err != nil {
 		return describeMismatch(file, err)
 	}
+	c.SnapshotInherited = c.Source.Snapshot != "" && c.Takeover.Connector+c.Takeover.HistoryTopic+c.Takeover.HistoryFile != ""
 	var problems []error
 	var reported string
 	for _, key := range meta.Undecoded() {

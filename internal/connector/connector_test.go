@@ -144,15 +144,16 @@ func TestPropertiesAndTheirSettings(t *testing.T) {
 		"value.converter.decimal.format=NUMERIC":                                     "types.json_decimal='numeric'\ntypes.key_json_decimal='base64'",
 		"value.converter.basic.auth.user.info=${env:U}:${file:/a:b}":                 "registry.user='${env:U}'\nregistry.password='${file:/a:b}'",
 		"cdcsink.url=https://sink/stage\ncdcsink.skip.verify=true\nmax.batch.size=9": "to='https://sink/stage'\ncontext_headers=false\nsource.ddl=''\nhttp={tls.skip_verify=true,max_batch_records=9}",
-		historyKey:                               "takeover.kafka='kafka://k:1'\nkafka.tls.enabled=true",
-		historyKey + "bootstrap.servers=j:1,k:1": "to='kafka://j:1,k:1'\nkafka.tls.enabled=true",
-		historyKey + "bootstrap.servers=other:1": "to='kafka://other:1'",
-		unwrap:                                   unwrapped,
-		unwrap + "transforms.u.drop.tombstones=false":                                      unwrapped + "deletes='tombstone'",
-		unwrap + "transforms.u.drop.tombstones=true":                                       unwrapped + "deletes='drop'",
-		unwrap + "transforms.u.delete.handling.mode=rewrite":                               unwrapped + "deletes='rewrite'",
-		"transforms.off.type=org.example.Unlisted\ntransforms.off.x=1":                     "",
-		"transforms=o\ntransforms.o.type=EventRouter\ntransforms.o.table.field.event.id=i": "[[transforms]]\ntype='outbox'\nid_field='i'",
+		historyKey: "takeover.kafka='kafka://k:1'",
+		historyKey + "bootstrap.servers=k:1\ndatabase.history.consumer.ssl.truststore.location=a.jks": "to='kafka://k:1'",
+		historyKey + "bootstrap.servers=j:1,k:1":                                                      "to='kafka://j:1,k:1'\nkafka.tls.enabled=true",
+		historyKey + "bootstrap.servers=other:1":                                                      "to='kafka://other:1'",
+		unwrap:                                                                                        unwrapped,
+		unwrap + "transforms.u.drop.tombstones=false":                                                 unwrapped + "deletes='tombstone'",
+		unwrap + "transforms.u.drop.tombstones=true":                                                  unwrapped + "deletes='drop'",
+		unwrap + "transforms.u.delete.handling.mode=rewrite":                                          unwrapped + "deletes='rewrite'",
+		"transforms.off.type=org.example.Unlisted\ntransforms.off.x=1":                                "",
+		"transforms=o\ntransforms.o.type=EventRouter\ntransforms.o.table.field.event.id=i":            "[[transforms]]\ntype='outbox'\nid_field='i'",
 	} {
 		c, err := loadProperties(minimal + properties)
 		if err != nil {
@@ -167,7 +168,7 @@ func TestPropertiesAndTheirSettings(t *testing.T) {
 }
 
 func TestDebeziumsDefaultsHoldAndAreNoted(t *testing.T) {
-	c := mustLoad(t, config.File{Text: minimal + "tasks.max=1\nsnapshot.mode=no_data"}, "")
+	c := mustLoad(t, config.File{Text: minimal + "name=shop\ntasks.max=1\nsnapshot.mode=no_data"}, "")
 	if *c.Transactions || !slices.Equal(c.SkippedOperations, []string{"t"}) || !c.NullAsDefault || !c.ContextHeaders || c.SnapshotChosen() {
 		t.Errorf("got\n%s", asTOML(t, c))
 	}
@@ -178,6 +179,9 @@ func TestDebeziumsDefaultsHoldAndAreNoted(t *testing.T) {
 		if !slices.ContainsFunc(c.Notes, func(n config.Note) bool { return n.Kind == kind && strings.Contains(n.Text, text) }) {
 			t.Errorf("no note says %q: %v", text, c.Notes)
 		}
+	}
+	if with(t, new(config.Config), asTOML(t, c)).SnapshotChosen() {
+		t.Error("an import makes snapshot.mode a choice")
 	}
 	if err := c.Set("source.snapshot", "never"); err != nil || !c.SnapshotChosen() {
 		t.Errorf("a flag is no choice: %v", err)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/replicant-cdc/replicant/internal/config"
@@ -66,6 +67,9 @@ func (r *reader) readConverter(part string) converter {
 	if format == "" {
 		r.passOver(prefix)
 		return converter{}
+	}
+	if options := r.under(prefix); format == config.UnknownFormat && slices.ContainsFunc(options, func(o string) bool { return o != prefix+"schemas.enable" }) {
+		r.note(config.Difference, "%s* is honoured, though Kafka Connect takes its worker's options when the file lacks %s", prefix, name)
 	}
 	if format != "debezium" {
 		r.unneeded(prefix+"schemas.enable", "it counts only beside "+name+"=org.apache.kafka.connect.json.JsonConverter")

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/replicant-cdc/replicant/internal/config"
 	"github.com/replicant-cdc/replicant/internal/kafkaconn"
 	"github.com/replicant-cdc/replicant/internal/units"
 )
@@ -71,21 +72,32 @@ func (r *reader) readTakeover(destination string) {
 	takeover.HistoryTopic = r.text(historyPrefix + "kafka.topic")
 	takeover.HistoryFile = r.text(historyPrefix + "file.filename")
 
-	// A worker often knows its brokers by names that hold only in its own network, so the destination is
-	// preferred. The history's credentials are sent only to brokers that the file meant them for.
-	history := r.brokers(historyPrefix + "kafka.bootstrap.servers")
-	if !strings.HasPrefix(destination, "kafka://") {
+	// A worker often knows its brokers by names that hold only in its own network, so the destination is preferred.
+	const brokers = historyPrefix + "kafka.bootstrap.servers"
+	switch history := r.brokers(brokers); {
+	case !strings.HasPrefix(destination, "kafka://"):
 		takeover.Kafka = history
-	} else if !shareBroker(destination, history) {
-		r.unneeded(historyPrefix+"kafka.bootstrap.servers", "a takeover reads the history from the destination's brokers, or those of takeover.kafka")
-		return
+	case !shareBroker(destination, history):
+		r.unneeded(brokers, "a takeover reads the history from the destination's brokers, or those of takeover.kafka")
+	case !r.has(producerPrefix + "security.protocol"):
+		r.borrowHistorySecurity()
 	}
-	for _, client := range []string{historyPrefix + "consumer.", historyPrefix + "producer."} {
-		if r.has(client+"security.protocol") && !r.has(producerPrefix+"security.protocol") {
+}
+
+// borrowHistorySecurity reaches the brokers as the history's client does, if replicant can. If not,
+// the file is still good: these properties shape no record, and variables can stand in for them.
+func (r *reader) borrowHistorySecurity() {
+	for _, client := range []string{historyPrefix + "producer.", historyPrefix + "consumer."} {
+		if !r.has(client + "security.protocol") {
+			continue
+		}
+		trial := &reader{c: new(config.Config), file: r.file, properties: r.properties, asked: map[string]bool{}}
+		if trial.readSecurity(client); trial.problems == nil {
 			security := r.readSecurity(client)
 			r.c.Kafka.TLS, r.c.Kafka.SASL = security.TLS, security.SASL
 			return
 		}
+		r.note(config.Difference, "the brokers cannot be reached as the schema history's client does, so [kafka] must say how: %v", trial.problems[0].err)
 	}
 }
 

@@ -12,27 +12,25 @@ import (
 // readSecurity reads the options of a Java client of Kafka's.
 func (r *reader) readSecurity(prefix string) (s kafkaconn.Security) {
 	protocol := r.choice(prefix+"security.protocol", "plaintext", "ssl", "sasl_plaintext", "sasl_ssl")
+	// To guess the worker's protocol could send a password in the clear.
+	if !r.has(prefix+"security.protocol") && len(r.under(prefix+"ssl."))+len(r.under(prefix+"sasl.")) > 0 {
+		r.refuse(prefix+"security.protocol", "copy it from the worker's settings, with sasl.mechanism if it has one")
+	}
+	unused := func(group string) {
+		for _, name := range r.under(prefix + group) {
+			r.unneeded(name, "security.protocol does not use it")
+		}
+	}
 	if strings.HasSuffix(protocol, "ssl") {
 		hostCheck := prefix + "ssl.endpoint.identification.algorithm"
 		s.TLS = kafkaconn.TLS{Enabled: true, Client: r.readTLS(prefix), SkipHostName: r.value(hostCheck) == "" && r.has(hostCheck)}
+	} else {
+		unused("ssl.")
 	}
 	if strings.HasPrefix(protocol, "sasl") {
 		s.SASL = r.readSASL(prefix)
-	}
-	if r.has(prefix + "security.protocol") {
-		for _, name := range append(r.under(prefix+"ssl."), r.under(prefix+"sasl.")...) {
-			usesSSL, isSSL := strings.HasSuffix(protocol, "ssl"), strings.HasPrefix(name, prefix+"ssl.")
-			if isSSL && !usesSSL || !isSSL && !strings.HasPrefix(protocol, "sasl") {
-				r.unneeded(name, "security.protocol does not use it")
-			}
-		}
-		return s
-	}
-	// The worker's protocol is not known, and to guess it could send a password in the clear.
-	if r.has(prefix+"sasl.jaas.config") || r.has(prefix+"ssl.truststore.location") || r.has(prefix+"ssl.keystore.location") {
-		r.refuse(prefix+"security.protocol", "copy it from the worker's settings, with sasl.mechanism if it has one")
-		r.passOver(prefix + "sasl.")
-		r.passOver(prefix + "ssl.")
+	} else {
+		unused("sasl.")
 	}
 	return s
 }
