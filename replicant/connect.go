@@ -103,7 +103,7 @@ func (r *run) examine(conn *mysqlconn.Conn) (end mysqlconn.Point, err error) {
 		ExplicitTimestampDefaults: server.Variables["explicit_defaults_for_timestamp"] == "ON",
 	}
 	log := &binlog.ServerLog{Server: server, Dialect: r.dialect, ReplicaID: r.options.ServerID, Timeout: r.options.Timeout, Annotated: r.options.Queries}
-	r.server, r.log = &snapshot.Source{Server: server, Dialect: r.dialect}, log
+	r.server, r.log = &snapshot.Source{Server: server, Dialect: r.dialect, Timeout: r.options.Timeout}, log
 	if err := checkSettings(server, conn); err != nil {
 		return end, err
 	}

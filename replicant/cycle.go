@@ -25,7 +25,7 @@ const (
 
 // cycle copies rows for a while, at the place in the stream where they are true.
 func (r *run) cycle() error {
-	conn, err := r.server.Connect(r.ctx)
+	conn, err := r.server.ConnectForQuickWork(r.ctx)
 	if err != nil {
 		return err
 	}

@@ -1,8 +1,11 @@
 package copying
 
 import (
+	"strings"
 	"syscall"
 	"testing"
+
+	"github.com/replicant-cdc/replicant/integration/internal/rig"
 )
 
 func TestAFrozenCopyDoesNotBlockDDLForGood(t *testing.T) {
@@ -22,4 +25,19 @@ func TestAFrozenCopyDoesNotBlockDDLForGood(t *testing.T) {
 	db.Exec(t, "SET lock_wait_timeout = 60", "ALTER TABLE item ADD late INT DEFAULT 4711")
 	p.Signal(syscall.SIGCONT)
 	p.WaitForOutput(t, `"late":4711`)
+}
+
+func TestACopyLeavesConnectionsThatHaveGoneSilent(t *testing.T) {
+	t.Parallel()
+	db := newDatabase(t)
+	keyed(t, db, "item", 30)
+	network := rig.Proxy(t, db.Server.Addr())
+	p := rig.Command{
+		Args: []string{"run", "--until-caught-up", "--source", network.Route(db.URL())},
+		Env:  []string{"REPLICANT_SOURCE_TIMEOUT=2s", "REPLICANT_SOURCE_COPY_ROWS_PER_SECOND=20", "REPLICANT_SOURCE_COPY_RANGE_SIZE=100"},
+	}.Start(t)
+	p.WaitForOutput(t, `"op":"r"`)
+	network.Abandon()
+	want(t, "the exit code", p.Wait(t), 0)
+	want(t, "the rows copied", strings.Count(p.Stdout(), `"op":"r"`), 30)
 }

@@ -60,6 +60,7 @@ func (l *ServerLog) Files(ctx context.Context) ([]string, error) {
 		return nil, err
 	}
 	defer conn.Quit()
+	conn.SetTimeout(l.Timeout)
 	ends, err := l.Server.Logs(conn)
 	names := make([]string, len(ends))
 	for i, end := range ends {

@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/replicant-cdc/replicant/events"
 	"github.com/replicant-cdc/replicant/internal/mysqlconn"
@@ -16,6 +17,8 @@ import (
 type Source struct {
 	*mysqlconn.Server
 	Dialect ddl.Server
+	// Timeout is how long the server may take over a statement that reads no rows of a table.
+	Timeout time.Duration
 }
 
 // Connect opens a session that returns values unconverted and never waits long for a lock.
@@ -24,6 +27,20 @@ func (s Source) Connect(ctx context.Context) (*mysqlconn.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
+	return s.prepare(conn)
+}
+
+// ConnectForQuickWork is Connect for a session that is given up after Timeout of silence.
+func (s Source) ConnectForQuickWork(ctx context.Context) (*mysqlconn.Conn, error) {
+	conn, err := s.Dial(ctx)
+	if err != nil {
+		return nil, err
+	}
+	conn.SetTimeout(s.Timeout)
+	return s.prepare(conn)
+}
+
+func (s Source) prepare(conn *mysqlconn.Conn) (*mysqlconn.Conn, error) {
 	// Dates that only ALLOW_INVALID_DATES admits must work as bounds. A slow sink
 	// stalls a result, and a limit on statement time would cut a long one short.
 	session := `SET NAMES utf8mb4, character_set_results = binary, time_zone = '+00:00', sql_mode = 'ALLOW_INVALID_DATES',

@@ -70,7 +70,7 @@ func (s Source) Hold(ctx context.Context, names []events.TableName, limit time.D
 			h.cancel()
 		}
 	}()
-	if h.guard, err = s.Connect(h.ctx); err != nil {
+	if h.guard, err = s.ConnectForQuickWork(h.ctx); err != nil {
 		return nil, err
 	}
 	// The guard must outlast the readers, or they could read on after DDL.
@@ -82,7 +82,7 @@ func (s Source) Hold(ctx context.Context, names []events.TableName, limit time.D
 			return nil, h.interruption(err)
 		}
 	}
-	probe, err := s.Connect(h.ctx)
+	probe, err := s.ConnectForQuickWork(h.ctx)
 	if err != nil {
 		return nil, err
 	}
