@@ -15,6 +15,7 @@ import (
 	"github.com/replicant-cdc/replicant/internal/format"
 	"github.com/replicant-cdc/replicant/internal/format/connect"
 	"github.com/replicant-cdc/replicant/internal/format/debezium"
+	"github.com/replicant-cdc/replicant/internal/format/recordbus"
 )
 
 // connectFormats are the wire formats of Debezium's records.
@@ -30,6 +31,8 @@ func (o Options) encoder(topic string) (format.Encoder, error) {
 	switch o.Format {
 	case "changefeed":
 		return o.changefeedEncoder(topic), o.refuseShaping()
+	case "recordbus":
+		return recordbus.NewEncoder(cmp.Or(topic, o.Name)), o.refuseShaping()
 	}
 	options, err := o.debezium(topic)
 	if err != nil {

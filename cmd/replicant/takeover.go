@@ -36,7 +36,7 @@ func takeOver(_ context.Context, c *config.Config, _ pipeline.Sink) error {
 			}
 			return from, err
 		}
-	case toKafka && !hasStart && c.Source.Snapshot == "" && c.Format != "recordbus":
+	case toKafka && !hasStart && !c.SnapshotChosen() && c.Format != "recordbus":
 		connector.Kafka = c.To
 		c.Source.Takeover = func(ctx context.Context) (*handover.Handover, error) { return nil, refuseUsedTopics(ctx, connector) }
 	}
