@@ -39,7 +39,7 @@ func NewKafka(url string, o Options) (*Kafka, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Kafka{topic: topic, config: config, encoder: encoder, owner: lease.NewOwner()}, nil
+	return &Kafka{topic: topic, config: config, encoder: forKafka(encoder), owner: lease.NewOwner()}, nil
 }
 
 // Open claims the stream, fences its previous owner and returns its checkpoint.
@@ -54,7 +54,9 @@ func (k *Kafka) Open(ctx context.Context) (offsets.Checkpoint, error) {
 }
 
 // Traits leaves most of the transaction timeout for the commit itself.
-func (k *Kafka) Traits() events.Traits { return events.Traits{MaxAge: k.config.CommitTimeout / 4} }
+func (k *Kafka) Traits() events.Traits {
+	return events.Traits{MaxAge: k.config.CommitTimeout / 4, Raw: format.WantsRaw(k.encoder)}
+}
 
 // Write adds a batch to the commit in the making.
 func (k *Kafka) Write(ctx context.Context, batch *events.Batch) error {

@@ -103,7 +103,7 @@ func (l *Lines) resume(state *statedir.Writer) (offsets.Checkpoint, error) {
 }
 
 // Traits sets no bounds: lines leave memory as they are written.
-func (*Lines) Traits() events.Traits { return events.Traits{} }
+func (l *Lines) Traits() events.Traits { return events.Traits{Raw: format.WantsRaw(l.encoder)} }
 
 // Write adds a batch to the commit in the making.
 func (l *Lines) Write(ctx context.Context, batch *events.Batch) error {
