@@ -163,14 +163,17 @@ func (s GTIDSet) Has(g GTID) bool { return s.covers(g.Source, Interval{g.Number,
 
 // Contains reports whether every transaction of other is in the set.
 func (s GTIDSet) Contains(other GTIDSet) bool {
-	for source, e := range other.sources {
-		for _, in := range e.intervals {
-			if !s.covers(source, in) {
-				return false
-			}
+	for source := range other.sources {
+		if !s.ContainsSource(other, source) {
+			return false
 		}
 	}
 	return true
+}
+
+// ContainsSource is Contains for the transactions of one source.
+func (s GTIDSet) ContainsSource(other GTIDSet, source string) bool {
+	return !slices.ContainsFunc(other.Intervals(source), func(in Interval) bool { return !s.covers(source, in) })
 }
 
 // Minus returns the transactions that other lacks. For a MariaDB domain in

@@ -231,12 +231,13 @@ func (r *run) checkMariaDBPosition(conn *mysqlconn.Conn, logs []offsets.Position
 
 func (r *run) purged(what string) error {
 	return fmt.Errorf("MySQL at %s %w (%s): set source.on_purge = \"copy\" to copy the tables again, "+
-		"and keep binlogs longer (binlog_expire_logs_seconds)", r.server.Host, errPurged, what)
+		"or accept the gap with `replicant offsets set now`; and keep binlogs longer (binlog_expire_logs_seconds)", r.server.Host, errPurged, what)
 }
 
 func (r *run) lacking(what string) error {
 	return fmt.Errorf("MySQL at %s lacks transactions that this stream has delivered (%s), so it is another source, "+
-		"a replica that is behind, or was reset: point --source at a server that has them, or start another stream with another --name",
+		"a replica that is behind, or was reset: point --source at a server that has them, "+
+		"move the stream with `replicant offsets set`, or start another stream with another --name",
 		r.server.Host, what)
 }
 

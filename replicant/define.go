@@ -87,9 +87,11 @@ func (r *run) truncate(names []events.TableName) (events.Change, error) {
 // define applies a statement to the catalog and the copy states, and returns what the sink is to do.
 func (r *run) define(s *ddl.Statement) ([]events.TableChange, error) {
 	effects := r.catalog.Apply(*s)
-	for name, c := range r.state.Copies {
-		if s.WholeDatabase && name.Database == s.Database && c.Unannounced && r.state.Tables[name] == nil {
-			effects = append(effects, ddl.Effect{From: name})
+	if s.WholeDatabase {
+		for name, c := range r.state.Copies {
+			if name.Database == s.Database && c.Unannounced && r.state.Tables[name] == nil {
+				effects = append(effects, ddl.Effect{From: name})
+			}
 		}
 	}
 	moves, owners := netMoves(effects)

@@ -70,8 +70,15 @@ func (r *run) goal(p mysqlconn.Point) func() bool {
 	if !r.state.Head.ByGTID {
 		return func() bool { return r.state.Head.Compare(p.Position) >= 0 }
 	}
-	missing := p.GTIDs.Minus(r.state.GTIDs) // few sources, however many the set has
-	return func() bool { return r.state.GTIDs.Contains(missing) }
+	// The test runs after every transaction, so it looks only at one source that is still behind.
+	missing := p.GTIDs.Minus(r.state.GTIDs)
+	behind := missing.Sources()
+	return func() bool {
+		for len(behind) > 0 && r.state.GTIDs.ContainsSource(missing, behind[0]) {
+			behind = behind[1:]
+		}
+		return len(behind) == 0
+	}
 }
 
 // catchUp streams all that is committed by now.

@@ -3,6 +3,7 @@ package replicant
 import (
 	"log/slog"
 	"sync"
+	"sync/atomic"
 
 	"github.com/replicant-cdc/replicant/events"
 )
@@ -12,6 +13,8 @@ type notices struct {
 	logger *slog.Logger
 	mutex  sync.Mutex
 	counts map[notice]int
+	// conversions counts the values that lossy was told of.
+	conversions atomic.Uint64
 }
 
 type notice struct{ message, subject string }
@@ -30,6 +33,7 @@ func (n *notices) warn(message, subject string) {
 }
 
 func (n *notices) lossy(table events.TableName, column *events.Column) {
+	n.conversions.Add(1)
 	n.warn("text holds bytes that its character set does not map to Unicode; they become ?, as in MySQL's own conversion",
 		table.String()+"."+column.Name)
 }

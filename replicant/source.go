@@ -81,6 +81,9 @@ func (s *Source) Run(ctx context.Context, from offsets.Checkpoint, traits events
 	return s.judgeDamage(err, r.server != nil)
 }
 
+// Conversions counts the values in which bytes that their character set does not map became "?". Any goroutine may call it.
+func (s *Source) Conversions() uint64 { return s.notices.conversions.Load() }
+
 // judgeDamage tells damage in transit, which a new connection cures, from damage on disk.
 func (s *Source) judgeDamage(err error, overNetwork bool) error {
 	const attempts = 3

@@ -118,7 +118,16 @@ func (s *State) TakeChanges() offsets.Checkpoint {
 		changed[tableKey(copyKind, name)] = render(s.Copies[name])
 	}
 	s.changed, s.headMoved = offsets.Checkpoint{}, false
-	clear(s.movedSources)
-	clear(s.changedCopies)
+	s.movedSources, s.changedCopies = emptied(s.movedSources), emptied(s.changedCopies)
 	return changed
+}
+
+// emptied lets go of a set that has grown: a map never shrinks, and every later commit would walk all of it.
+func emptied[K comparable](keys map[K]struct{}) map[K]struct{} {
+	const small = 8
+	if len(keys) > small {
+		return map[K]struct{}{}
+	}
+	clear(keys)
+	return keys
 }
