@@ -11,7 +11,6 @@ import (
 	"github.com/replicant-cdc/replicant/internal/state"
 	"github.com/replicant-cdc/replicant/offsets"
 	"github.com/replicant-cdc/replicant/replicant/internal/binlog"
-	"github.com/replicant-cdc/replicant/replicant/internal/ddl"
 	"github.com/replicant-cdc/replicant/replicant/internal/snapshot"
 )
 
@@ -97,11 +96,7 @@ func (r *run) examine(conn *mysqlconn.Conn) (end mysqlconn.Point, err error) {
 	if err != nil {
 		return end, err
 	}
-	r.dialect = ddl.Server{
-		MariaDB: server.MariaDB, Version: server.Version,
-		LowerCaseNames:            server.Variables["lower_case_table_names"] != "0",
-		ExplicitTimestampDefaults: server.Variables["explicit_defaults_for_timestamp"] == "ON",
-	}
+	r.dialect = dialectOf(server)
 	log := &binlog.ServerLog{Server: server, Dialect: r.dialect, ReplicaID: r.options.ServerID, Timeout: r.options.Timeout, Annotated: r.options.Queries}
 	r.server, r.log = &snapshot.Source{Server: server, Dialect: r.dialect, Timeout: r.options.Timeout}, log
 	if err := checkSettings(server, conn); err != nil {

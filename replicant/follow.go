@@ -168,7 +168,7 @@ func (r *run) within(e *binlog.Event) (err error) {
 		r.openTransaction(e)
 	}
 	if r.tx.id == "" && (e.Kind != binlog.Start || r.raw) {
-		r.nameTransaction(positionID(e.At))
+		r.nameTransaction(positionID(e.At), e.At)
 	}
 	switch {
 	case r.raw && !r.tx.skipped:

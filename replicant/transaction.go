@@ -16,15 +16,16 @@ import (
 type transaction struct {
 	open bool
 	// id is the GTID or, without one, the position of the first statement.
-	id       string
-	gtid     offsets.GTID
-	at       offsets.Position
-	time     time.Time
-	thread   uint32
-	skipped  bool
-	unwanted bool        // skipped because the user said so, not because it is void or was seen
-	held     *heldEvents // set while the rows of an XA transaction await their outcome
-	progress state.Split
+	id   string
+	gtid offsets.GTID
+	// at is where its first event starts, and namedAt where the one that gave its id does.
+	at, namedAt offsets.Position
+	time        time.Time
+	thread      uint32
+	skipped     bool
+	unwanted    bool        // skipped because the user said so, not because it is void or was seen
+	held        *heldEvents // set while the rows of an XA transaction await their outcome
+	progress    state.Split
 	// query is the statement whose rows are being read, and querySize its length until a batch has counted it.
 	query     string
 	querySize int
@@ -55,7 +56,7 @@ func (r *run) openTransaction(e *binlog.Event) {
 	}
 	tx, start := &r.tx, e.Transaction
 	if tx.gtid = start.GTID; tx.gtid.Source != "" {
-		r.nameTransaction(tx.gtid.String())
+		r.nameTransaction(tx.gtid.String(), e.At)
 		// By position, nothing keeps the source from sending a transaction that the set has.
 		seen := !r.state.Head.ByGTID && (!r.dialect.MariaDB || r.server == nil) && r.state.GTIDs.Has(tx.gtid)
 		if start.Void || seen {
@@ -70,8 +71,8 @@ func (r *run) openTransaction(e *binlog.Event) {
 // positionID is the id of a transaction without a GTID, as Debezium writes it.
 func positionID(p offsets.Position) string { return fmt.Sprintf("file=%s,pos=%d", p.File, p.Offset) }
 
-func (r *run) nameTransaction(id string) {
-	r.tx.id, r.tx.delivered = id, r.state.Splits[id]
+func (r *run) nameTransaction(id string, at offsets.Position) {
+	r.tx.id, r.tx.namedAt, r.tx.delivered = id, at, r.state.Splits[id]
 	if len(r.options.Skip)+len(r.state.Skips) > 0 && slices.ContainsFunc(r.tx.names(), func(name string) bool {
 		return r.state.Skips[name] || slices.Contains(r.options.Skip, name)
 	}) {
@@ -81,7 +82,7 @@ func (r *run) nameTransaction(id string) {
 }
 
 // names returns what a skip may call the transaction.
-func (tx *transaction) names() []string { return []string{tx.id, tx.at.String()} }
+func (tx *transaction) names() []string { return []string{tx.id, tx.at.String(), tx.namedAt.String()} }
 
 // forgetTransaction removes what the checkpoint holds about the transaction, which is over.
 func (r *run) forgetTransaction() {

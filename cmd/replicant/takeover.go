@@ -10,13 +10,14 @@ import (
 	"github.com/replicant-cdc/replicant/internal/config"
 	"github.com/replicant-cdc/replicant/internal/fault"
 	"github.com/replicant-cdc/replicant/internal/pipeline"
+	"github.com/replicant-cdc/replicant/internal/status"
 	"github.com/replicant-cdc/replicant/internal/takeover"
 	"github.com/replicant-cdc/replicant/internal/takeover/handover"
 )
 
 // takeOver settles where a stream without a checkpoint begins, before its source is made.
 // The source asks only once the stream is claimed and known to be new.
-func takeOver(_ context.Context, c *config.Config, _ pipeline.Sink) error {
+func takeOver(ctx context.Context, c *config.Config, sink pipeline.Sink) error {
 	connector := takeover.Connector{
 		Options: c.Takeover, Prefix: cmp.Or(c.Topics.Prefix, c.Name, "replicant"), Security: c.Kafka.Security, Logger: c.Logger,
 	}
@@ -36,7 +37,7 @@ func takeOver(_ context.Context, c *config.Config, _ pipeline.Sink) error {
 			}
 			return from, err
 		}
-	case toKafka && !hasStart && !c.SnapshotChosen() && c.Format != "recordbus":
+	case toKafka && !hasStart && !c.SnapshotChosen() && c.Format != "recordbus" && !status.WasReset(ctx, sink):
 		connector.Kafka = c.To
 		c.Source.Takeover = func(ctx context.Context) (*handover.Handover, error) { return nil, refuseUsedTopics(ctx, connector) }
 	}

@@ -192,6 +192,7 @@ func TestTakeoverFromTopics(t *testing.T) {
 	produce("replicant", "k", "a schema change")
 	run(2, `topic "replicant" already holds records`, "run")
 	run(1, `no offset for the topic prefix "replicant"`, "run", "--takeover")
+	run(2, "--snapshot never", "run")
 
 	c.record(c.now(), "CREATE TABLE t (id INT PRIMARY KEY)")
 	db.Exec(t, insert(2))

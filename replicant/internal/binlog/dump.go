@@ -114,11 +114,7 @@ func (l *ServerLog) start(conn *mysqlconn.Conn, r Request) error {
 
 // Register joins the server's list of replicas, which takes the same privilege as reading the binlog.
 func (l *ServerLog) Register(conn *mysqlconn.Conn) error {
-	register := binary.LittleEndian.AppendUint32([]byte{mysql.COM_REGISTER_SLAVE}, l.ReplicaID)
-	if err := conn.Send(append(register, make([]byte, 13)...)); err != nil { // no host, user, password, port, rank or source
-		return err
-	}
-	_, err := conn.Receive()
+	err := conn.Register(l.ReplicaID)
 	if mysqlconn.IsDenied(err) {
 		return l.Server.Lacks(conn, "REPLICATION SLAVE", "*.*")
 	}
