@@ -19,7 +19,9 @@ type JSON struct {
 }
 
 // Traits describes the format.
-func (JSON) Traits() Traits { return Traits{Form: format.JSON, Sparse: true, WritesNull: true} }
+func (JSON) Traits() Traits {
+	return Traits{Form: format.JSON, Sparse: true, WritesNull: true, Flat: true}
+}
 
 // Bind never fails.
 func (j JSON) Bind(_ context.Context, use Use) (*Codec, error) {
@@ -99,6 +101,15 @@ func (w *jsonWriter) Open(dst []byte, _ int) []byte { return append(dst, w.lead.
 func (w *jsonWriter) Close(dst []byte, start int) []byte { return enclose(dst, start, w.brackets) }
 
 func (w *jsonWriter) Member(i int) Writer { return w.members[i] }
+
+// JSONLead returns what a writer of JSON appends before a value, for a caller
+// that spares itself the call. It is false for any other writer.
+func JSONLead(w Writer) ([]byte, bool) {
+	if j, ok := w.(*jsonWriter); ok {
+		return j.lead, true
+	}
+	return nil, false
+}
 
 func enclose(dst []byte, start int, brackets string) []byte {
 	if len(dst) == start {

@@ -35,6 +35,9 @@ type Traits struct {
 	Sparse bool
 	// WritesNull means that a null key or value that has a schema is written, not left as Kafka's null.
 	WritesNull bool
+	// Flat means that closing a struct moves nothing and does not depend on the length of its
+	// fields, so that one field of a finished message can be exchanged for another.
+	Flat bool
 }
 
 // Codec writes messages of one schema: Prefix, what Root appends, then Suffix.

@@ -3,57 +3,33 @@ package debezium
 import (
 	"context"
 
-	"github.com/replicant-cdc/replicant/events"
+	"github.com/replicant-cdc/replicant/internal/format"
 	"github.com/replicant-cdc/replicant/internal/format/connect"
-	"github.com/replicant-cdc/replicant/internal/format/transform"
 )
 
-// directWriter is the hot path: it writes whole rows that no transform will see
-// straight into the output, and copies what consecutive rows share. Its bytes are
-// those that publish would write.
+// directWriter is a table's hot path: it writes whole rows that no transform will
+// see straight into the output. Its bytes are those that publish would write.
 type directWriter struct {
-	key, value                     *connect.Codec
-	images                         [2]imageWriter
-	source, row                    connect.Writer
-	block, order, tableOrder, verb connect.Writer
+	key, value         *connect.Codec
+	keyImage           imageWriter
+	before, after      imageWriter
+	source, row, block connect.Writer
+	order, tableOrder  connect.Writer
+	op                 connect.Writer
 
 	// clock holds the envelope's last fields as of the time at.
 	clock []byte
 	at    int64
 }
 
-type imageWriter struct {
-	connect.Writer
-	fields []fieldWriter
-}
-
-type fieldWriter struct {
-	connect.Writer
-	*column
-	lane lane
-}
-
-// lane says which ordinary values of a column need no more than its converter.
-type lane uint8
-
-const (
-	noLane lane = iota
-	intLane
-	bytesLane
-)
-
-func laneOf(col *column) lane {
-	if col.mask != nil || col.inspect != nil {
-		return noLane
-	}
-	switch col.schema.Type {
-	case connect.Int16, connect.Int32, connect.Int64:
-		return intLane
-	case connect.String, connect.Bytes:
-		return bytesLane
-	default:
-		return noLane
-	}
+// directRun is what the records of a run share.
+type directRun struct {
+	record format.Record
+	// head opens the source and goes up to the row's number, tail has the source's other fields, and id
+	// goes from there to total_order. For a flat format tail goes that far, and end closes the block.
+	head, tail, id, end []byte
+	// These are the lengths of what opens the two structs.
+	sourceOpening, blockOpening int
 }
 
 // bindDirectly binds when there is a first row, since that may register a schema.
@@ -63,35 +39,56 @@ func (e *Encoder) bindDirectly(ctx context.Context, t *table) (w *directWriter, 
 		if w.key, err = e.key.Bind(ctx, connect.Use{Topic: t.topic, Key: true, Schema: t.keySchema}); err != nil {
 			return nil, err
 		}
+		w.keyImage = newImageWriter(w.key.Root, t.key, e.key.NullAsDefault)
 	}
 	if w.value, err = e.value.Bind(ctx, connect.Use{Topic: t.topic, Schema: t.envelope}); err != nil {
 		return nil, err
 	}
 	root := w.value.Root
-	for side := range w.images {
-		image := imageWriter{Writer: root.Member(side)}
-		for i := range t.columns {
-			image.fields = append(image.fields, fieldWriter{image.Member(i), &t.columns[i], laneOf(&t.columns[i])})
-		}
-		w.images[side] = image
-	}
-	w.source, w.block, w.verb = root.Member(sourceField), root.Member(transactionField), root.Member(opField)
+	w.before = newImageWriter(root.Member(beforeField), t.columns, e.value.NullAsDefault)
+	w.after = newImageWriter(root.Member(afterField), t.columns, e.value.NullAsDefault)
+	w.source, w.block, w.op = root.Member(sourceField), root.Member(transactionField), root.Member(opField)
 	w.row, w.order, w.tableOrder = w.source.Member(rowField), w.block.Member(1), w.block.Member(2)
 	return w, nil
 }
 
-// compileRun writes the fragments that the rows of e.run share.
 func (e *Encoder) compileRun(w *directWriter) {
-	r := &e.run
-	r.head, r.tail, r.compiled = r.head[:0], r.tail[:0], true
-	for i := range rowField {
-		r.head = connect.AppendValue(r.head, w.source.Member(i), sourceSchema.Fields[i].Schema, r.source[i].Value)
+	r, d, flat := &e.run, &e.direct, e.value.traits.Flat
+	r.compiled = true
+	d.record = format.Record{
+		Topic: r.table.topic, Table: r.table.Table, Headers: e.context, KeyForm: e.key.traits.Form, ValueForm: e.value.traits.Form,
 	}
-	for i := rowField + 1; i < len(r.source); i++ {
-		r.tail = connect.AppendValue(r.tail, w.source.Member(i), sourceSchema.Fields[i].Schema, r.source[i].Value)
+	// All the fragments are cut from one buffer, which starts with head.
+	dst := w.source.Open(d.head[:0], len(r.source))
+	sourceStart, rowAt := len(dst), 0
+	for i := range r.source {
+		if i == rowField {
+			rowAt = len(dst)
+		} else {
+			dst = connect.AppendValue(dst, w.source.Member(i), sourceSchema.Fields[i].Schema, r.source[i].Value)
+		}
 	}
+	if flat {
+		dst = w.source.Close(dst, sourceStart)
+	}
+	sourceEnd := len(dst)
 	if r.counted {
-		r.id = w.block.Member(0).Bytes(r.id[:0], connect.Text(r.origin.Transaction).Value.Bytes())
+		dst = w.block.Open(dst, len(blockSchema.Fields))
+	} else {
+		dst = w.block.Null(dst)
+	}
+	blockStart := len(dst)
+	if r.counted {
+		dst = w.block.Member(0).Bytes(dst, connect.Text(r.origin.Transaction).Value.Bytes())
+	}
+	orderAt := len(dst)
+	if r.counted && flat {
+		dst = w.block.Close(dst, blockStart)
+	}
+	d.head, d.tail, d.id, d.end = dst[:rowAt], dst[rowAt:sourceEnd], dst[sourceEnd:orderAt], dst[orderAt:]
+	d.sourceOpening, d.blockOpening = sourceStart, blockStart-sourceEnd
+	if flat {
+		d.tail = dst[rowAt:orderAt]
 	}
 	if now := e.now.UnixNano(); w.clock == nil || w.at != now {
 		w.clock, w.at = w.clock[:0], now
@@ -101,8 +98,8 @@ func (e *Encoder) compileRun(w *directWriter) {
 	}
 }
 
-func (e *Encoder) writeDirectly(ctx context.Context, c *events.Change, v *event, r *transform.Record) (err error) {
-	t := e.run.table
+func (e *Encoder) writeDirectly(ctx context.Context, row int32, v *event, tombstone bool) (err error) {
+	t, r := e.run.table, &e.direct.record
 	if t.direct == nil {
 		if t.direct, err = e.bindDirectly(ctx, t); err != nil {
 			return err
@@ -112,67 +109,51 @@ func (e *Encoder) writeDirectly(ctx context.Context, c *events.Change, v *event,
 	if !e.run.compiled {
 		e.compileRun(w)
 	}
-	if r.KeyPart.Schema != nil {
-		if err = e.setKey(r, w.key); err != nil {
+	if w.key != nil {
+		key, err := e.appendImage(append(e.keyBytes[:0], w.key.Prefix...), &w.keyImage, v.keyed())
+		if err != nil {
 			return err
 		}
+		if e.keyBytes, err = finish(key, len(w.key.Prefix), w.key); err != nil {
+			return err
+		}
+		setKey(r, e.keyBytes, w.key)
 	}
-	dst := append(e.out.Begin(&r.Record), w.value.Prefix...)
+	dst := append(e.out.Begin(r), w.value.Prefix...)
 	payload := len(dst)
 	dst = w.value.Root.Open(dst, len(t.envelope.Fields))
 	start := len(dst)
-	if dst, err = e.appendImage(dst, &w.images[beforeField], v.before); err != nil {
+	if dst, err = e.appendImage(dst, &w.before, v.before); err != nil {
 		return err
 	}
-	if dst, err = e.appendImage(dst, &w.images[afterField], v.after); err != nil {
+	if dst, err = e.appendImage(dst, &w.after, v.after); err != nil {
 		return err
 	}
-	dst = e.appendRest(dst, w, c.Row, v)
+	dst = append(w.op.Bytes(e.appendOrigin(dst, w, row, v), connect.Text(v.op).Value.Bytes()), w.clock...)
 	if dst, err = finish(w.value.Root.Close(dst, start), payload, w.value); err != nil {
 		return err
 	}
-	return e.out.End(&r.Record, dst)
+	if err = e.out.End(r, dst); err != nil || !tombstone {
+		return err
+	}
+	return e.out.End(r, e.out.Begin(r))
 }
 
-// appendRest appends the fields that follow the images.
-func (e *Encoder) appendRest(dst []byte, w *directWriter, row int32, v *event) []byte {
-	r := &e.run
-	dst = w.source.Open(dst, len(r.source))
-	start := len(dst)
-	dst = w.source.Close(append(w.row.Int(append(dst, r.head...), int64(row)), r.tail...), start)
-	if r.counted {
-		dst = w.block.Open(dst, len(blockSchema.Fields))
-		start = len(dst)
-		dst = w.block.Close(w.tableOrder.Int(w.order.Int(append(dst, r.id...), v.order), v.tableOrder), start)
-	} else {
-		dst = w.block.Null(dst)
+// appendOrigin appends the source and the transaction block.
+func (e *Encoder) appendOrigin(dst []byte, w *directWriter, row int32, v *event) []byte {
+	d, flat := &e.direct, e.value.traits.Flat
+	start := len(dst) + d.sourceOpening
+	dst = append(w.row.Int(append(dst, d.head...), int64(row)), d.tail...)
+	if !flat {
+		dst = w.source.Close(dst, start)
+		start = len(dst) + d.blockOpening
+		dst = append(dst, d.id...)
 	}
-	return append(w.verb.Bytes(dst, connect.Text(v.op).Value.Bytes()), w.clock...)
-}
-
-func (e *Encoder) appendImage(dst []byte, w *imageWriter, row []events.Value) ([]byte, error) {
-	if row == nil {
-		return w.Null(dst), nil
+	if !e.run.counted {
+		return dst
 	}
-	dst = w.Open(dst, len(w.fields))
-	start := len(dst)
-	for i := range w.fields {
-		f := &w.fields[i]
-		v := row[f.index]
-		switch {
-		case f.lane == noLane, v.IsNull(), v.IsAbsent(), f.isZeroDate(v), v.Int() < 0 && f.schema.Unsigned:
-			d, err := e.datum(f.column, v)
-			if err != nil {
-				return nil, err
-			}
-			if dst, err = connect.Append(dst, f.Writer, f.schema, d, e.value.NullAsDefault); err != nil {
-				return nil, columnError{f.index, err}
-			}
-		case f.lane == intLane:
-			dst = f.Int(dst, f.converted(&e.arena, v).Int())
-		default:
-			dst = f.Bytes(dst, f.converted(&e.arena, v).Bytes())
-		}
+	if dst = w.tableOrder.Int(w.order.Int(dst, v.order), v.tableOrder); flat {
+		return append(dst, d.end...)
 	}
-	return w.Close(dst, start), nil
+	return w.block.Close(dst, start)
 }

@@ -36,7 +36,10 @@ type Encoder struct {
 	now           time.Time
 	nextHeartbeat time.Time
 	run           run
-	tally         tally
+	direct        directRun
+	// inPlace lends the output to a converter.
+	inPlace connect.Arena
+	tally   tally
 }
 
 type warning struct{ column, message string }

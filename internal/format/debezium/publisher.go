@@ -53,7 +53,7 @@ func (s *side) append(dst []byte, codec *connect.Codec, part *transform.Part) (_
 
 // finish ends a message whose payload began at start.
 func finish(dst []byte, start int, codec *connect.Codec) ([]byte, error) {
-	if verifier, ok := codec.Root.(interface{ Verify(payload []byte) error }); ok {
+	if verifier, ok := codec.Root.(connect.Verifier); ok {
 		if err := verifier.Verify(dst[start:]); err != nil {
 			return nil, err
 		}
@@ -99,8 +99,11 @@ func (p *publisher) publish(ctx context.Context, r *transform.Record) error {
 	if !kept {
 		return err
 	}
-	if err := p.setKey(r, key); err != nil {
+	if p.keyBytes, err = p.key.append(p.keyBytes[:0], key, &r.KeyPart); err != nil {
 		return err
+	}
+	if key != nil {
+		setKey(&r.Record, p.keyBytes, key)
 	}
 	dst := p.out.Begin(&r.Record)
 	start := len(dst)
@@ -111,13 +114,9 @@ func (p *publisher) publish(ctx context.Context, r *transform.Record) error {
 	return p.out.End(&r.Record, dst)
 }
 
-func (p *publisher) setKey(r *transform.Record, codec *connect.Codec) (err error) {
-	if p.keyBytes, err = p.key.append(p.keyBytes[:0], codec, &r.KeyPart); err != nil || codec == nil {
-		return err
-	}
-	r.Key, r.EmptyKey = p.keyBytes, len(p.keyBytes) == 0
+func setKey(r *format.Record, key []byte, codec *connect.Codec) {
+	r.Key, r.EmptyKey = key, len(key) == 0
 	if r.KeyForm != format.Binary {
-		r.Label = r.Key[len(codec.Prefix) : len(r.Key)-len(codec.Suffix)]
+		r.Label = key[len(codec.Prefix) : len(key)-len(codec.Suffix)]
 	}
-	return nil
 }

@@ -26,12 +26,19 @@ var (
 // event is one of the records that a change can give.
 type event struct {
 	op            string
-	key           connect.Datum
 	before, after []events.Value
 	// header, if set, tells the other key of a key change.
 	header *format.Header
 	// order and tableOrder are for the transaction block.
 	order, tableOrder int64
+}
+
+// keyed returns the image that has the key, or nil.
+func (v *event) keyed() []events.Value {
+	if v.after == nil {
+		return v.before
+	}
+	return v.after
 }
 
 func (e *Encoder) row(ctx context.Context, c *events.Change) error {
@@ -68,30 +75,21 @@ func (e *Encoder) locate(c *events.Change, err error) error {
 func (e *Encoder) change(ctx context.Context, c *events.Change) (published int64, err error) {
 	t, v := e.run.table, event{before: c.Before, after: c.After}
 	v.order, v.tableOrder = e.tally.number(c)
-	switch c.Op {
-	case events.Truncate:
-		return 1, e.event(ctx, c, &event{op: "t"})
-	case events.Delete:
-		if v.key, err = e.keyOf(c.Before); err != nil {
-			return 0, err
-		}
-		return 1, e.deletion(ctx, c, &v)
-	case events.Read:
-		v.op = "r"
-	case events.Insert:
-		v.op = "c"
-	default:
-		v.op = "u"
-	}
-	if v.key, err = e.keyOf(c.After); err != nil {
-		return 0, err
-	}
 	switch {
-	case c.Op != events.Update:
+	case c.Op == events.Read:
+		v.op = "r"
+	case c.Op == events.Insert:
+		v.op = "c"
+	case c.Op == events.Delete:
+		v.op = "d"
+	case c.Op == events.Truncate:
+		v.op = "t"
 	case changesKey(t.key, c):
-		return 2, e.keyChange(ctx, c, v)
+		return 2, e.keyChange(ctx, c, &v)
 	case e.options.SkipUnchanged && !changesAny(t.columns, c):
 		return 0, nil
+	default:
+		v.op = "u"
 	}
 	return 1, e.event(ctx, c, &v)
 }
@@ -114,35 +112,56 @@ func changesAny(columns []column, c *events.Change) bool {
 	return false
 }
 
-// keyChange deletes under the old key and creates under the new one, which v has.
-func (e *Encoder) keyChange(ctx context.Context, c *events.Change, v event) (err error) {
-	schema, old := e.run.table.keySchema, event{before: c.Before, order: v.order, tableOrder: v.tableOrder}
-	if old.key, err = e.keyOf(c.Before); err != nil {
+// keyChange deletes under the old key and creates under the new one.
+func (e *Encoder) keyChange(ctx context.Context, c *events.Change, v *event) error {
+	oldKey, err := e.keyOf(c.Before)
+	if err != nil {
 		return err
 	}
-	newKey, oldKey := e.arena.Header("__debezium.newkey", schema, v.key), e.arena.Header("__debezium.oldkey", schema, old.key)
-	old.header = &newKey
-	if err = e.deletion(ctx, c, &old); err != nil {
+	newKey, err := e.keyOf(c.After)
+	if err != nil {
 		return err
 	}
-	return e.event(ctx, c, &event{op: "c", key: v.key, after: c.After, header: &oldKey, order: v.order + 1, tableOrder: v.tableOrder + 1})
+	header := e.arena.Header("__debezium.newkey", newKey.Schema, newKey.Datum)
+	if err = e.event(ctx, c, &event{op: "d", before: c.Before, header: &header, order: v.order, tableOrder: v.tableOrder}); err != nil {
+		return err
+	}
+	header = e.arena.Header("__debezium.oldkey", oldKey.Schema, oldKey.Datum)
+	return e.event(ctx, c, &event{op: "c", after: c.After, header: &header, order: v.order + 1, tableOrder: v.tableOrder + 1})
 }
 
-func (e *Encoder) deletion(ctx context.Context, c *events.Change, v *event) error {
-	v.op = "d"
-	if err := e.event(ctx, c, v); err != nil || !e.options.Tombstones {
+// event publishes v, and after a delete its tombstone.
+func (e *Encoder) event(ctx context.Context, c *events.Change, v *event) error {
+	t, tombstone := e.run.table, v.op == "d" && e.options.Tombstones
+	omitted := t.omitted(v.before)
+	if omitted == nil {
+		omitted = t.omitted(v.after)
+	}
+	switch {
+	case omitted == nil && len(e.steps) == 0 && v.header == nil && v.op != "t":
+		return e.writeDirectly(ctx, c.Row, v, tombstone)
+	case omitted != nil && !e.value.traits.Sparse:
+		return columnError{omitted.index, errAbsent}
+	}
+	key, err := e.keyOf(v.keyed())
+	if err != nil {
 		return err
 	}
-	return e.publish(ctx, e.rowRecord(v))
+	envelope, err := e.envelopeOf(c, v)
+	if err != nil {
+		return err
+	}
+	if err = e.publish(ctx, e.rowRecord(v, key, envelope)); err != nil || !tombstone {
+		return err
+	}
+	return e.publish(ctx, e.rowRecord(v, key, transform.Part{}))
 }
 
-// rowRecord returns v's record with a null value.
-func (e *Encoder) rowRecord(v *event) *transform.Record {
-	t := e.run.table
-	r := e.start(t.topic, format.ByKey)
-	r.Table, r.KeyPart, r.ValuePart = t.Table, transform.Part{Schema: t.keySchema, Datum: v.key}, transform.Part{}
+func (e *Encoder) rowRecord(v *event, key, envelope transform.Part) *transform.Record {
+	r := e.start(e.run.table.topic, format.ByKey)
+	r.Table, r.KeyPart, r.ValuePart, r.Envelope = e.run.table.Table, key, envelope, envelope.Schema != nil
 	if v.op == "t" {
-		r.Route, r.KeyPart.Schema = format.AllPartitions, nil
+		r.Route = format.AllPartitions
 	}
 	if v.header != nil {
 		r.Headers = append(r.Headers, *v.header)
@@ -151,56 +170,38 @@ func (e *Encoder) rowRecord(v *event) *transform.Record {
 	return r
 }
 
-func (e *Encoder) event(ctx context.Context, c *events.Change, v *event) error {
-	t, r := e.run.table, e.rowRecord(v)
-	omitted := t.omitted(v.before)
-	if omitted == nil {
-		omitted = t.omitted(v.after)
-	}
-	switch {
-	case omitted == nil && len(e.steps) == 0:
-		return e.writeDirectly(ctx, c, v, r)
-	case omitted != nil && !e.value.traits.Sparse:
-		return columnError{omitted.index, errAbsent}
-	}
-	before, err := e.imageOf(v.before)
+func (e *Encoder) envelopeOf(c *events.Change, v *event) (transform.Part, error) {
+	t := e.run.table
+	before, err := e.imageOf(t.columns, v.before)
 	if err != nil {
-		return err
+		return transform.Part{}, err
 	}
-	after, err := e.imageOf(v.after)
-	if err != nil {
-		return err
-	}
+	after, err := e.imageOf(t.columns, v.after)
 	source := e.arena.Of(e.run.source[:]...)
 	source.Members[rowField] = connect.Int(int64(c.Row))
 	block := e.arena.Of(connect.Text(c.Origin.Transaction), connect.Int(v.order), connect.Int(v.tableOrder)).When(e.run.counted)
-	r.Envelope, r.ValuePart.Schema = true, t.envelopeFor(v.before, v.after)
-	r.ValuePart.Datum = e.arena.Of(before, after, source, block, connect.Text(v.op),
-		connect.Int(e.now.UnixMilli()), connect.Int(e.now.UnixMicro()), connect.Int(e.now.UnixNano()))
-	return e.publish(ctx, r)
+	return transform.Part{Schema: t.envelopeFor(v.before, v.after), Datum: e.arena.Of(before, after, source, block, connect.Text(v.op),
+		connect.Int(e.now.UnixMilli()), connect.Int(e.now.UnixMicro()), connect.Int(e.now.UnixNano()))}, err
 }
 
-// keyOf returns null for a table without a key.
-func (e *Encoder) keyOf(row []events.Value) (key connect.Datum, err error) {
-	columns := e.run.table.key
-	key = e.arena.Make(len(columns)).When(len(columns) > 0)
-	for i := range columns {
-		if key.Members[i], err = e.datum(&columns[i], row[columns[i].index]); err != nil {
-			return key, err
-		}
+// keyOf returns Kafka's null for no row, and for a table without a key.
+func (e *Encoder) keyOf(row []events.Value) (transform.Part, error) {
+	t := e.run.table
+	if row == nil || t.keySchema == nil {
+		return transform.Part{}, nil
 	}
-	return key, nil
+	key, err := e.imageOf(t.key, row)
+	return transform.Part{Schema: t.keySchema, Datum: key}, err
 }
 
-func (e *Encoder) imageOf(row []events.Value) (connect.Datum, error) {
+func (e *Encoder) imageOf(columns []column, row []events.Value) (connect.Datum, error) {
 	if row == nil {
 		return connect.Datum{}, nil
 	}
-	columns := e.run.table.columns
 	image := e.arena.Make(len(columns))
 	image.Members = image.Members[:0]
 	for i := range columns {
-		if col := &columns[i]; !col.omits(row[col.index]) {
+		if col := &columns[i]; col.inKey || !col.omits(row[col.index]) {
 			d, err := e.datum(col, row[col.index])
 			if err != nil {
 				return image, err

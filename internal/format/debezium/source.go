@@ -51,9 +51,8 @@ type run struct {
 	// counted says that the transaction block is there.
 	counted bool
 
-	// Once compiled, head and tail hold the source's fields before and after rowField, and id the transaction's.
-	compiled       bool
-	head, tail, id []byte
+	// compiled says that the Encoder's directRun is up to date.
+	compiled bool
 }
 
 // enter makes e.run fit c.

@@ -27,6 +27,7 @@ var (
 )
 
 // converter turns MySQL's value, which is neither NULL, absent nor a zero date, into Connect's.
+// One that makes text appends just that text to the arena.
 type converter func(a *connect.Arena, v events.Value) events.Value
 
 // mapping is how the values of a MySQL type are published.
