@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"math/rand/v2"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/replicant-cdc/replicant/apply"
@@ -47,7 +48,8 @@ type receiver struct {
 	// work ends only some time after the process is told to stop.
 	work context.Context
 	// halvings counts the commits that were within the dialect's bounds and still too large.
-	halvings int
+	halvings    int
+	conversions atomic.Uint64
 	// worked means that input has been reached, and advanced that something was committed since the last failure.
 	worked, advanced bool
 }

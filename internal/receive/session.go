@@ -59,7 +59,7 @@ func (r *receiver) open(ctx context.Context) (*session, error) {
 		s.made, err = s.store.Tables(ctx)
 	}
 	if err == nil {
-		s.applier, err = apply.Join(ctx, s.store, r.Target)
+		s.applier, err = apply.Join(ctx, s.store, r.Target, &r.conversions)
 	}
 	if err != nil {
 		db.Close()
