@@ -78,6 +78,7 @@ func (l *ledgerLoad) wanted() map[string]bool {
 }
 
 func TestTakeoverFromDebeziumUnderLoad(t *testing.T) {
+	rig.Binary(t) // or it would be built under the load
 	for name, c := range map[string]struct{ noGTID, killed, boundaries bool }{
 		"stopped, GTIDs":    {boundaries: true},
 		"stopped, no GTIDs": {noGTID: true},
