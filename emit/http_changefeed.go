@@ -35,7 +35,8 @@ type feedClock struct {
 	replay, committed int64
 	// advanced is when committed last grew.
 	advanced time.Time
-	// moved is when a change last came or the clock last moved without one.
+	// moved is when a change last came or the clock last moved without one. It is zero
+	// until a batch comes, so that a command which only edits the checkpoint posts nothing.
 	moved    time.Time
 	resolved changefeed.Time
 	saved    savedFeed
@@ -55,7 +56,7 @@ func (f *feedClock) restore(entry string) error {
 		return errors.New("the changefeed's clock under --state is damaged or from a newer release: upgrade replicant, or restore the folder")
 	}
 	f.encoder.Restart(saved.Time)
-	*f = feedClock{encoder: f.encoder, replay: saved.Ahead, advanced: time.Now(), moved: time.Now(), saved: saved}
+	*f = feedClock{encoder: f.encoder, replay: saved.Ahead, advanced: time.Now(), saved: saved}
 	return nil
 }
 
@@ -74,7 +75,7 @@ func (f *feedClock) entry() (entry string, differs bool) {
 // observe lets the clock follow the present while the source is alive and has no changes.
 func (f *feedClock) observe(batch *events.Batch) {
 	switch now := time.Now(); {
-	case len(batch.Changes) > 0:
+	case len(batch.Changes) > 0, f.moved.IsZero():
 		f.moved = now
 	case now.Sub(f.moved) >= idleResolve:
 		f.moved = now
@@ -88,7 +89,7 @@ func (f *feedClock) resolve() (changefeed.Time, bool) {
 	if ended == f.committed && time.Since(f.advanced) > replayPatience {
 		f.replay = 0
 	}
-	if begun > ended || ended < f.replay || f.encoder.Time() == f.resolved {
+	if f.moved.IsZero() || begun > ended || ended < f.replay || f.encoder.Time() == f.resolved {
 		return f.resolved, false
 	}
 	f.resolved = f.encoder.Seal()

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/replicant-cdc/replicant/events"
+	"github.com/replicant-cdc/replicant/internal/fault"
 	"github.com/replicant-cdc/replicant/internal/mysqlconn"
 	"github.com/replicant-cdc/replicant/replicant/internal/ddl"
 	"github.com/replicant-cdc/replicant/replicant/internal/snapshot"
@@ -84,6 +85,9 @@ func (s *Source) visitTables(server snapshot.Source, conn *mysqlconn.Conn, visit
 				continue
 			}
 			info := describeTable(server, conn, name, s.options.Snapshot != snapshotNever && copied.Captures(name))
+			if fault.IsTransient(info.Err) && !mysqlconn.IsBlocked(info.Err) {
+				return info.Err // the connection is lost
+			}
 			if isGone := info.Definition == nil && info.Err == nil; !isGone && !visit(info) {
 				return nil
 			}

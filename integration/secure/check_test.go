@@ -70,6 +70,7 @@ func TestCheckFindsAllOfTheSourceAndItsFixesWork(t *testing.T) {
 	catchUp("--source", source).in(dir).want(t, 0, "ON DELETE CASCADE")
 	check("--source", rig.MySQL(t, rig.MySQL84).NewDatabase(t).URL()).in(dir).want(t, 1, "another source")
 	check("--source", "file:"+filepath.Join(server.DataDir(), "nothing.*")).want(t, 1, "failures: 1")
+	check("--source", "file:"+filepath.Join(server.DataDir(), "binlog.0*")).want(t, 0, "failures: 0")
 	testRDS(t, db, source, dir)
 }
 
@@ -124,4 +125,22 @@ func TestCheckTriesBothEnds(t *testing.T) {
 	file := writeFile(t, "someone else's")
 	findings(t, check("--source", source.URL(), "--to", "file:"+file, "--include", source.Name+".item,"+source.Name+".itme"),
 		"failure sink.permissions", "warning source.tables")
+}
+
+// Neither a source that is out of reach nor a sink that another process holds fails the check at the start.
+func TestStandbyStartsDuringAnOutage(t *testing.T) {
+	t.Parallel()
+	source, target := newShop(t, rig.MySQL(t, rig.MySQL84)), rig.Postgres(t).NewDatabase(t)
+	source.Exec(t, "CREATE TABLE heap (n INT)")
+	owner := rig.Start(t, "run", "--source", source.URL(), "--to", target.URL())
+	owner.WaitForLog(t, "has no key")
+	owner.WaitForLog(t, "streaming")
+	findings(t, check("--source", source.URL(), "--to", target.URL()), "warning table.key")
+
+	down := rig.Proxy(t, source.Server.Addr())
+	down.Refuse()
+	standby := rig.Start(t, "run", "--source", strings.Replace(source.URL(), source.Server.Addr(), down.Addr(), 1), "--to", target.URL())
+	standby.WaitForLog(t, "standby")
+	standby.Stop(t)
+	owner.Stop(t)
 }

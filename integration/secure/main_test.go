@@ -53,9 +53,7 @@ func (c call) in(dir string) call {
 func (c call) want(t *testing.T, exitCode int, parts ...string) rig.Result {
 	t.Helper()
 	config := writeFile(t, c.settings+"\n[log]\nlevel = 'debug'\n")
-	// A process with the race detector would otherwise sleep for a second as it exits.
-	env := append([]string{"GORACE=atexit_sleep_ms=0"}, awsEnvironment...)
-	result := rig.Command{Args: append(c.args, "--config", config), Env: env, Dir: c.dir}.Run(t)
+	result := rig.Command{Args: append(c.args, "--config", config), Env: awsEnvironment, Dir: c.dir}.Run(t)
 	printed, messages := result.Stdout+result.Stderr, result.Stderr
 	if c.args[0] != "run" {
 		messages = printed

@@ -21,7 +21,6 @@ func TestMySQLConnections(t *testing.T) {
 	certs, stranger := rig.NewCertificates(t), rig.NewCertificates(t)
 	server := rig.NewMySQL(t, rig.MySQL84, rig.MySQLOptions{Args: []string{"--ssl-ca=" + certs.CA, "--ssl-cert=" + certs.ServerCert, "--ssl-key=" + certs.ServerKey}})
 	db := newShop(t, server)
-	otherName := strings.Replace(server.Addr(), rig.Host, "localhost", 1) // the certificate has only the address
 	client := fmt.Sprintf("ssl-cert=%s&ssl-key=%s", certs.ClientCert, certs.ClientKey)
 
 	type attempt struct {
@@ -33,10 +32,8 @@ func TestMySQLConnections(t *testing.T) {
 		"disabled is plain":          {require: "SSL", options: "ssl-mode=DISABLED", refusal: "whether it requires TLS"},
 		"preferred is encrypted":     {require: "SSL"},
 		"required":                   {require: "SSL", options: "ssl-mode=required"},
-		"verify_ca ignores the name": {require: "SSL", host: otherName, options: "ssl-mode=verify_ca&ssl-ca=" + certs.CA},
 		"verify_ca of a stranger":    {options: "ssl-ca=" + stranger.CA, refusal: "is not trusted"},
 		"verify_identity":            {require: "SSL", options: "ssl-mode=verify_identity&ssl-ca=" + certs.CA},
-		"verify_identity of a name":  {host: otherName, options: "ssl-mode=verify_identity&ssl-ca=" + certs.CA, refusal: "is not trusted"},
 		"client certificate":         {require: "SUBJECT '/CN=client'", options: client},
 		"no client certificate":      {require: "X509", refusal: "a client certificate"},
 		"socket":                     {host: "localhost", options: "socket=" + filepath.Join(server.DataDir(), "mysql.sock")},
@@ -54,6 +51,11 @@ func TestMySQLConnections(t *testing.T) {
 			run.want(t, 1, a.refusal)
 		}
 	})
+
+	// The client's certificate is from the same authority, but names no host.
+	server.Exec(t, fmt.Sprintf("SET GLOBAL ssl_cert = '%s', ssl_key = '%s'", certs.ClientCert, certs.ClientKey), "ALTER INSTANCE RELOAD TLS")
+	catchUp("--source", db.URL()+"?ssl-mode=verify_ca&ssl-ca="+certs.CA).want(t, 0, rowValue)
+	catchUp("--source", db.URL()+"?ssl-mode=verify_identity&ssl-ca="+certs.CA).want(t, 1, "is not trusted")
 
 	server.Exec(t, "SET GLOBAL tls_version = ''", "ALTER INSTANCE RELOAD TLS NO ROLLBACK ON ERROR")
 	catchUp("--source", db.URL()+"?ssl-mode=required").want(t, 1, "offers no TLS")
