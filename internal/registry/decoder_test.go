@@ -161,3 +161,20 @@ func FuzzDecode(f *testing.F) {
 		}
 	})
 }
+
+func BenchmarkDecode(b *testing.B) {
+	for _, format := range []string{"avro", "protobuf", "jsonschema"} {
+		b.Run(format, func(b *testing.B) {
+			registry := newBench(b)
+			message, err := registry.encode(WireOptions{Format: format}, everything(true), strings.Replace(extremes, long, "pen", 1))
+			must(b, err)
+			d, ctx := NewDecoder(registry.client), b.Context()
+			b.ReportAllocs()
+			for b.Loop() {
+				if _, _, err := d.Decode(ctx, message); err != nil {
+					b.Fatal(err)
+				}
+			}
+		})
+	}
+}

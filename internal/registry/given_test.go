@@ -65,7 +65,7 @@ func TestGivenJSONSchemaIsEnforced(t *testing.T) {
 	b := newBench(t)
 	b.seed("name", "jsonschema", `{"type":["null","string"],"maxLength":3}`)
 	b.seed(subject, "jsonschema", `{"type":"object","title":"Item","required":["id"],"properties":{"name":{"$ref":"name.json"},
-		"price":{"type":"number","title":"org.apache.kafka.connect.data.Decimal","connect.type":"bytes"}}}`, sr.SchemaReference{Name: "name.json", Subject: "name", Version: 1})
+		"price":{"type":"number"}}}`, sr.SchemaReference{Name: "name.json", Subject: "name", Version: 1})
 	ours := row(idField, nameField, decimal("10", "2").As("price"))
 	message, err := b.encode(latest("jsonschema"), ours, `{"id":7,"name":"pen","price":"MDk="}`)
 	must(t, err)
@@ -103,6 +103,10 @@ func TestGivenSchemasThatDoNotFitAreRefusedByName(t *testing.T) {
 		{"protobuf", "int64 at", "google.protobuf.Timestamp at", `field "at"`},
 		{"protobuf", "int32 id = 1;", "", `field "id" of srv.shop.item.Value is missing`},
 		{"protobuf", "int32 id = 1; optional string name = 2;", "oneof o { int32 id = 1; string name = 2; }", "oneof"},
+		{"jsonschema", `"integer"`, `"number"`, ""},
+		{"jsonschema", `"properties":{`, `"properties":{"price":{"type":"string"},"at":{"minimum":0},`, ""},
+		{"jsonschema", `"properties"`, `"required":["id","sku"],"properties"`, `field "sku" is required`},
+		{"jsonschema", `"properties"`, `"additionalProperties":false,"properties"`, `field "price" is missing`},
 		{"jsonschema", `"integer"`, `"boolean"`, `field "id"`},
 		{"jsonschema", `["string","null"]`, `"string"`, `field "name" of srv.shop.item.Value can be null`},
 		{"jsonschema", `{"type":"integer"}`, `{"$ref":"file:///nowhere/id.json"}`, "no URLLoader"},

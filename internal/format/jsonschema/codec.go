@@ -20,15 +20,18 @@ var base = &url.URL{Scheme: "registry", Host: "schemas", Path: "/"}
 // Decimals are spelled as s declares them. Unless s is the schema that Describe gives, it may
 // constrain values in any way, and so each message is validated.
 func (s *Schema) Codec(ours *connect.Schema) (*connect.Codec, error) {
-	payloads := connect.JSON{NumericDecimals: s.numeric}
+	var payloads connect.JSON
+	if s.connect != nil {
+		if err := (connect.Fitting{JSON: true}).Check(ours, s.connect); err != nil {
+			return nil, err
+		}
+		if err := s.inspect(ours, s.connect, &payloads); err != nil {
+			return nil, err
+		}
+	}
 	codec := &connect.Codec{Root: payloads.Writer(ours)}
 	if s.describes(ours, payloads) {
 		return codec, nil
-	}
-	if s.connect != nil {
-		if err := (connect.Fitting{Open: true}).Check(ours, s.connect); err != nil {
-			return nil, err
-		}
 	}
 	validator, err := s.validator()
 	if err != nil {
@@ -36,6 +39,36 @@ func (s *Schema) Codec(ours *connect.Schema) (*connect.Codec, error) {
 	}
 	codec.Root = validated{codec.Root, validator}
 	return codec, nil
+}
+
+// inspect finds the properties that no message of ours would get right, and how decimals are to be spelled.
+func (s *Schema) inspect(ours, given *connect.Schema, payloads *connect.JSON) error {
+	source := s.sources[given]
+	if ours.Name == connect.DecimalName && (given.Type == connect.Double || source["type"] == "number") {
+		payloads.NumericDecimals = true
+	}
+	if ours.Type == connect.Array {
+		return s.inspect(ours.Items, given.Items, payloads)
+	}
+	required, _ := source["required"].([]any)
+	for _, property := range required {
+		if name, _ := property.(string); ours.FieldIndex(name) < 0 {
+			return fmt.Errorf("field %q is required by the given schema, but is not in ours", name)
+		}
+	}
+	properties, _ := source["properties"].(object)
+	closed := source["additionalProperties"] == false && source["patternProperties"] == nil
+	for _, f := range ours.Fields {
+		if closed && properties[f.Name] == nil {
+			return fmt.Errorf("field %q is missing from the given schema, which allows no others", f.Name)
+		}
+		if i := given.FieldIndex(f.Name); i >= 0 {
+			if err := s.inspect(f.Schema, given.Fields[i].Schema, payloads); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 // validated is a connect.Verifier.

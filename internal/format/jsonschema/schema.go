@@ -20,16 +20,17 @@ import (
 type Schema struct {
 	// documents holds the parsed texts by the names of the references, and the schema's own under "".
 	documents map[string]any
-	// connect is nil, and foreign says why, if the schema says something that Connect's cannot.
+	// connect lacks the properties that Connect has no type for, and is nil if it has none
+	// for the whole. foreign tells of the first of these.
 	connect *connect.Schema
 	foreign error
-	// numeric says that some decimal is declared a number.
-	numeric bool
+	// sources holds what each part of connect was read from.
+	sources map[*connect.Schema]object
 }
 
 // Parse reads a schema.
 func Parse(text string, references []connect.Reference) (*Schema, error) {
-	s := &Schema{documents: map[string]any{}}
+	s := &Schema{documents: map[string]any{}, sources: map[*connect.Schema]object{}}
 	for _, r := range append(slices.Clip(references), connect.Reference{Text: text}) {
 		// Unlike the validator's reader, this one bounds the nesting.
 		if !json.Valid([]byte(r.Text)) {
@@ -42,7 +43,8 @@ func Parse(text string, references []connect.Reference) (*Schema, error) {
 		s.documents[r.Name] = document
 	}
 	r := reader{Schema: s}
-	s.connect, s.foreign = r.read(s.documents[""], "", 0)
+	root, err := r.read(s.documents[""], "", 0)
+	s.connect, s.foreign = root, cmp.Or(err, s.foreign)
 	return s, nil
 }
 
@@ -88,8 +90,11 @@ func (r *reader) read(part any, document string, depth int) (*connect.Schema, er
 	if s.Type, s.Optional = connectType(declared, o), optional; s.Type == "" {
 		return nil, errors.New("a part of the schema has no type that Kafka Connect has")
 	}
-	r.numeric = r.numeric || s.Name == connect.DecimalName && declared == "number"
-	return s, r.parts(s, o, document, depth+1)
+	if err := r.parts(s, o, document, depth+1); err != nil {
+		return nil, err
+	}
+	r.sources[s] = o
+	return s, nil
 }
 
 func (r *reader) parts(s *connect.Schema, o object, document string, depth int) (err error) {
@@ -105,10 +110,11 @@ func (r *reader) parts(s *connect.Schema, o object, document string, depth int) 
 		slices.SortStableFunc(names, func(a, b string) int { return cmp.Compare(index(properties[a]), index(properties[b])) })
 		for _, name := range names {
 			field, err := r.read(properties[name], document, depth)
-			if err != nil {
-				return fmt.Errorf("property %q: %w", name, err)
+			if err == nil {
+				s.Fields = append(s.Fields, field.As(name))
+			} else if r.foreign == nil {
+				r.foreign = fmt.Errorf("property %q: %w", name, err)
 			}
-			s.Fields = append(s.Fields, field.As(name))
 		}
 	default:
 	}
