@@ -133,6 +133,9 @@ func withSkipCommand(err error, cmd *cobra.Command, c *config.Config) error {
 	if c.Name != "" {
 		words = append(words, "--name", c.Name)
 	}
+	if given("format") != "" {
+		words = append(words, "--format", c.Format)
+	}
 	if !isSQL(c.To) && !strings.HasPrefix(c.To, "kafka://") {
 		words = append(words, "--state", absolute(cmp.Or(c.State, "replicant-state")))
 	}

@@ -2,6 +2,7 @@ package operate
 
 import (
 	"fmt"
+	"net/http"
 	"strings"
 	"syscall"
 	"testing"
@@ -9,6 +10,7 @@ import (
 	"github.com/replicant-cdc/replicant/integration/internal/proxy"
 	"github.com/replicant-cdc/replicant/integration/internal/rig"
 	"github.com/replicant-cdc/replicant/internal/status"
+	"github.com/replicant-cdc/replicant/internal/tlsconfig"
 )
 
 func TestRoutesOfARunningStream(t *testing.T) {
@@ -55,15 +57,38 @@ func TestRoutesOfARunningStream(t *testing.T) {
 	requireRows(t, streamed, "c4 c5 u1 u2 u3 u4 u5 d0 c6")
 }
 
+func TestTokenOverTLS(t *testing.T) {
+	t.Parallel()
+	const token = "open-sesame"
+	s, files := newStream(t), rig.NewCertificates(t)
+	s.configure(fmt.Sprintf("[listen]\npprof = true\n[listen.tls]\ncert = %q\nkey = %q", files.ServerCert, files.ServerKey))
+	s.env = []string{"REPLICANT_LISTEN_TOKEN=" + token}
+	l := s.listen()
+	trust, err := tlsconfig.Client{CA: files.CA}.Config("test")
+	rig.Must(t, err)
+	l.client = &http.Client{Transport: &http.Transport{TLSClientConfig: trust}}
+	l.awaitPhase(status.Streaming)
+	l.expect(401, "POST", "/pause")
+	l.expect(401, "GET", "/debug/pprof/")
+	l.url = strings.Replace(l.url, "https://", "https://any:"+token+"@", 1)
+	l.expect(200, "GET", "/debug/pprof/goroutine?debug=1", "pipeline")
+	l.ask("POST", "/pause")
+	l.awaitPhase(status.Paused)
+	if shown := l.Stderr() + l.expect(200, "GET", "/status") + l.expect(200, "GET", "/metrics"); strings.Contains(shown, token) {
+		t.Errorf("the token is in:\n%s", shown)
+	}
+}
+
 func TestAStalledStreamIsNeverRunning(t *testing.T) {
 	t.Parallel()
 	for _, c := range []struct {
 		name, detail string
+		atFault      status.Stage
 		harm         func(source, sink *proxy.Proxy)
 	}{
-		{"silent source", "the source has sent nothing", func(source, _ *proxy.Proxy) { source.Stall() }},
-		{"hanging sink", "the sink has not answered", func(_, sink *proxy.Proxy) { sink.Stall() }},
-		{"endless retries", "every try has failed", func(source, _ *proxy.Proxy) { source.Refuse(); source.Cut() }},
+		{"silent source", "the source has sent nothing", status.Source, func(source, _ *proxy.Proxy) { source.Stall() }},
+		{"hanging sink", "the sink has not answered", status.Sink, func(_, sink *proxy.Proxy) { sink.Stall() }},
+		{"endless retries", "every try has failed", status.Source, func(source, _ *proxy.Proxy) { source.Refuse(); source.Cut() }},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
@@ -78,7 +103,9 @@ func TestAStalledStreamIsNeverRunning(t *testing.T) {
 			s.awaitStatus("streaming", inPhase(status.Streaming))
 
 			c.harm(source, sink)
-			l.await(c.detail, func(r status.Report) bool { return r.Phase == status.Stalled && strings.Contains(r.Detail, c.detail) })
+			l.await(c.detail, func(r status.Report) bool {
+				return r.Phase == status.Stalled && strings.Contains(r.Detail, c.detail) && r.Bottleneck == c.atFault
+			})
 			s.awaitStatus("the stall", inPhase(status.Stalled))
 			l.expect(503, "GET", "/healthz", "stalled")
 			l.expect(503, "GET", "/readyz")

@@ -119,8 +119,9 @@ func (s *stream) awaitMirror(target *rig.PostgresDatabase) {
 // listener is a running stream with --listen.
 type listener struct {
 	*rig.Process
-	t   *testing.T
-	url string
+	t      *testing.T
+	url    string
+	client *http.Client
 }
 
 var listening = regexp.MustCompile(`url=(https?://\S+)\n`)
@@ -129,14 +130,14 @@ func (s *stream) listen() *listener {
 	s.Helper()
 	p := s.command("run", "--listen", rig.Host+":0").Start(s)
 	p.WaitForLog(s, "listening")
-	return &listener{p, s.T, listening.FindStringSubmatch(p.Stderr())[1]}
+	return &listener{p, s.T, listening.FindStringSubmatch(p.Stderr())[1], http.DefaultClient}
 }
 
 func (l *listener) ask(method, path string) (code int, body string) {
 	l.t.Helper()
 	request, err := http.NewRequestWithContext(l.t.Context(), method, l.url+path, nil)
 	rig.Must(l.t, err)
-	response, err := http.DefaultClient.Do(request)
+	response, err := l.client.Do(request)
 	rig.Must(l.t, err)
 	defer response.Body.Close()
 	text, err := io.ReadAll(response.Body)

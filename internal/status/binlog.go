@@ -146,7 +146,7 @@ func (r *Report) setBinlog(s survey) {
 		b.ExpiresInSeconds, r.LagBytes = new(0.0), nil
 	case b.RetentionSeconds == nil:
 	case s.behind != nil && *s.behind == 0:
-		b.ExpiresInSeconds = seconds(duration(*b.RetentionSeconds) - r.Time.Sub(b.Checked))
+		b.ExpiresInSeconds = seconds(duration(*b.RetentionSeconds) - max(0, r.Time.Sub(b.Checked)))
 	case r.Position != nil && !r.Position.Time.IsZero():
 		b.ExpiresInSeconds = seconds(duration(*b.RetentionSeconds) - max(0, r.Time.Sub(r.Position.Time)))
 	}

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/replicant-cdc/replicant/internal/fault"
 	"github.com/replicant-cdc/replicant/internal/lease"
 	"github.com/replicant-cdc/replicant/internal/mailbox"
 	"github.com/replicant-cdc/replicant/internal/mysqlconn"
@@ -168,7 +169,7 @@ func (p *publisher) finish(cause error) {
 	case standby:
 	case claimed:
 		p.publish()
-	case cause != nil:
+	case cause != nil && !fault.IsUsage(cause) && !errors.Is(cause, context.Canceled):
 		p.noteFailedStart()
 	}
 }

@@ -86,9 +86,9 @@ func TestPhaseLagAndBottleneck(t *testing.T) {
 
 		store.failure = errors.New("refused")
 		flow(5, backlog)
-		expect("failed commits do not count", Retrying, 65, NoStage, 1500)
+		expect("failed commits do not count", Retrying, 65, Sink, 1500)
 		flow(15, backlog)
-		expect("writes that succeed do not end a stall", Stalled, 80, NoStage, 1500)
+		expect("writes that succeed do not end a stall", Stalled, 80, Sink, 1500)
 
 		store.failure = nil
 		flow(1, backlog)

@@ -50,6 +50,9 @@ type Tracker struct {
 	// failingSince is the first failure since the stream last got further.
 	failingSince time.Time
 	lastError    *Failure
+	// sinkFailed means that a call of the sink has failed since the last retry. atFault is who caused that retry.
+	sinkFailed bool
+	atFault    Stage
 	// confirmed is when the sink last showed that the claim stands. It is zero while the sink is closed.
 	confirmed time.Time
 	everOpen  bool
@@ -122,6 +125,9 @@ func (t *Tracker) HeldUp(waiting bool) { t.update(func(now time.Time) { t.heldUp
 func (t *Tracker) Retry(err error) {
 	t.update(func(now time.Time) {
 		t.totals.Retries++
+		if t.atFault = Source; t.sinkFailed {
+			t.atFault, t.sinkFailed = Sink, false
+		}
 		if t.lastError = newFailure(err, now); t.failingSince.IsZero() {
 			t.failingSince = now
 		}
@@ -207,7 +213,9 @@ func (t *Tracker) Report() *Report {
 	recent := t.sampleAt(now).since(t.samples[max(0, len(t.samples)-rateSamples)])
 	r.Rates = recent.rates()
 	switch {
-	case r.Phase == Stalled && t.failingSince.IsZero():
+	case r.Phase != Stopped && !t.failingSince.IsZero():
+		r.Bottleneck = t.atFault
+	case r.Phase == Stalled:
 		r.Bottleneck = t.waitingFor
 	case r.Phase == Indexing:
 		r.Bottleneck = Sink

@@ -79,6 +79,7 @@ func (w *watched) call(method func() error, done func(now time.Time, err error))
 	err := method()
 	t.update(func(now time.Time) {
 		t.waitFor(Source, now)
+		t.sinkFailed = t.sinkFailed || err != nil
 		done(now, err)
 	})
 	return err
@@ -97,7 +98,7 @@ func (w *watched) Open(ctx context.Context) (checkpoint offsets.Checkpoint, err 
 	}
 	err = w.call(open, func(now time.Time, err error) {
 		if held, is := errors.AsType[*lease.HeldError](err); is {
-			t.mode, t.holder, t.failingSince = Standby, held.By, time.Time{}
+			t.mode, t.holder, t.failingSince, t.sinkFailed = Standby, held.By, time.Time{}, false
 			t.progress, t.unread, t.through, t.binlog = state.Progress{}, offsets.Checkpoint{}, time.Time{}, survey{}
 		} else if err == nil {
 			t.opened(checkpoint, now)

@@ -2,7 +2,7 @@
 
 const refreshEvery = 2000, patience = 8000, listedTables = 200;
 const tones = { copying: "good", streaming: "good", indexing: "good", stalled: "bad", stopped: "bad", unreachable: "bad" };
-const bottlenecks = { none: "nothing holds it back", source: "reading is the slow part", sink: "writing is the slow part" };
+const bottlenecks = { none: "it keeps up", source: "reading is the slow part", sink: "writing is the slow part" };
 
 const $ = id => document.getElementById(id);
 const put = (id, text) => { if ($(id).textContent !== text) $(id).textContent = text; }; // keeps a selection alive
@@ -59,7 +59,7 @@ function showFigures(status) {
   const figure = (id, value, note) => { put(id, value); put(`${id}-note`, note); };
   figure("lag", status.lag_seconds === null ? "unknown" : span(status.lag_seconds), status.lag_bytes === null ? "" : `${size(status.lag_bytes)} of binlog`);
   figure("rate", `${compact(status.rows_per_second)} rows/s`, `${size(status.bytes_per_second)}/s, ${count(status.commits_per_second)} commits/s`);
-  figure("bottleneck", status.bottleneck, bottlenecks[status.bottleneck]);
+  figure("bottleneck", status.bottleneck, tones[status.phase] === "good" ? bottlenecks[status.bottleneck] : "");
   figure("expiry", ...expiry(status.binlog));
   put("position", position?.file ? `${position.file}:${position.offset} ${position.gtid_set ?? ""}` : "");
   put("process", `${process.version}, process ${process.pid} on ${process.host}`);
