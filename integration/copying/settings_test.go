@@ -40,6 +40,9 @@ func TestMarkersAndANewlyIncludedTable(t *testing.T) {
 	db.Exec(t, "DELETE FROM a WHERE id = 1", "UPDATE later SET a = 0")
 	want(t, "with one more table", markers(t, s.catchUp()), "a:false later:incremental later:incremental")
 
+	s = newStream(t, db, "stdout", "")
+	want(t, "small tables on several connections", markers(t, s.catchUp("--exclude", db.Name+".later")), "a:first a:last_in c:last_in d:first_in d:true d:last")
+
 	s = newStream(t, db, "stdout", "source.copy.range_size = 1")
 	inParallel := markers(t, s.catchUp()) + " "
 	for marker, times := range map[string]int{":first ": 1, ":last ": 1, ":last_in ": 3} {

@@ -44,6 +44,8 @@ type copier struct {
 	idle   []*reader
 	// parked is a table that is read to its end, and whose last row may prove the last of the first copy.
 	parked *tableCopy
+	// latest is the read channel of the table that was started last.
+	latest <-chan struct{}
 	// due is when the rate limit allows the next chunk.
 	due time.Time
 }
@@ -55,7 +57,7 @@ func (v *View) Copy(s *state.State, names []events.TableName, estimates map[even
 	c.origin = &events.Origin{Time: v.Time, File: v.At.File, Offset: v.At.Offset, Copy: true}
 	var locked, others []*tableCopy
 	for _, name := range names {
-		t := &tableCopy{plan: plan{table: s.Tables[name]}, state: s.Copies[name], estimate: estimates[name]}
+		t := &tableCopy{plan: plan{table: s.Tables[name]}, state: s.Copies[name], estimate: estimates[name], read: make(chan struct{})}
 		if v.Ahead && !c.mayReadAhead(t) {
 			continue
 		}
@@ -162,10 +164,12 @@ func (c *copier) nextJob() (*job, error) {
 				return nil, c.giveWay(err)
 			}
 		}
+		var turn <-chan struct{}
 		if t.state.Phase == state.Waiting {
 			if err := c.start(t); err != nil {
 				return nil, err
 			}
+			turn, c.latest = c.latest, t.read
 		}
 		j := t.nextRange(c.RangeSize)
 		if j == nil && len(t.state.Again) > 0 && !t.matching {
@@ -177,7 +181,7 @@ func (c *copier) nextJob() (*job, error) {
 		if !c.view.isExact(t.table) {
 			t.state.Ahead = true // saved with the first rows
 		}
-		j.reader, j.pinned, c.idle = r, isOnePiece, c.idle[:len(c.idle)-1]
+		j.reader, j.pinned, j.turn, c.idle = r, isOnePiece, turn, c.idle[:len(c.idle)-1]
 		return j, nil
 	}
 	return nil, nil
@@ -242,6 +246,7 @@ func (c *copier) receive(news report) error {
 	if len(t.spans) > 0 || len(t.state.Again) > 0 {
 		return nil
 	}
+	close(t.read)
 	c.tables = slices.DeleteFunc(c.tables, func(other *tableCopy) bool { return other == t })
 	othersFollow := slices.ContainsFunc(c.tables, func(other *tableCopy) bool { return other.held != nil })
 	if t.held != nil && t.state.Initial && !othersFollow {

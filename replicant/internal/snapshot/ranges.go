@@ -30,6 +30,8 @@ type tableCopy struct {
 	// held is the newest chunk, kept back until it is known whether its last row is the table's.
 	held     []events.Change
 	heldSize int
+	// read is closed once all its rows have been reported.
+	read chan struct{}
 }
 
 // rowsPerRange turns a size in bytes into rows, by the latest row size seen.

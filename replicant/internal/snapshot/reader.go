@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/replicant-cdc/replicant/events"
 	"github.com/replicant-cdc/replicant/internal/fault"
@@ -34,6 +35,8 @@ type job struct {
 	reader   *reader
 	// pinned means that the job cannot be resumed, so its reader outlasts the cycle.
 	pinned bool
+	// turn, if not nil, is closed when the table before this one has been read.
+	turn <-chan struct{}
 }
 
 // report is a reader's news of a job.
@@ -66,7 +69,18 @@ func (r *reader) run(ctx context.Context, j *job) {
 	}
 }
 
+// maxTurnWait lets tables arrive in order, as Debezium's do, unless a long one would hold up the rest.
+const maxTurnWait = time.Second
+
 func (r *reader) send(ctx context.Context, news report) error {
+	if j := news.job; j.turn != nil && news.err == nil {
+		select {
+		case <-j.turn:
+		case <-time.After(maxTurnWait):
+		case <-ctx.Done():
+		}
+		j.turn = nil
+	}
 	select {
 	case r.reports <- news:
 		return nil
