@@ -8,10 +8,12 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/replicant-cdc/replicant/internal/admin"
 	"github.com/replicant-cdc/replicant/internal/config"
 	"github.com/replicant-cdc/replicant/internal/fault"
 	"github.com/replicant-cdc/replicant/internal/receive"
 	"github.com/replicant-cdc/replicant/internal/registry"
+	"github.com/replicant-cdc/replicant/internal/status"
 )
 
 func applyCommand() *cobra.Command {
@@ -46,6 +48,18 @@ func runApply(cmd *cobra.Command, _ []string) error {
 		}
 		settings.Registry = registry.NewDecoder(client)
 	}
+	name := streamName(c)
+	tracker := status.NewTracker(status.Options{Name: name, Version: version, StallAfter: c.Listen.StallAfter})
+	settings.Monitor = receive.NewMonitor(tracker)
+	stopServing, err := admin.Serve(c.Listen, admin.Stream{
+		Name: name, Connector: name, Version: version, Tracker: tracker, SetPaused: settings.Monitor.SetPaused, Logger: c.Logger,
+	})
+	if err != nil {
+		return err
+	}
+	defer stopServing()
+	// The tracker is never told that a sink was opened, so it stores no report: the processes of a group would overwrite each other's.
+	defer tracker.Keep(nil, nil, c.Logger)(nil)
 	defer runtime.KeepAlive(make([]byte, heapFloor))
 	return receive.Run(cmd.Context(), settings)
 }

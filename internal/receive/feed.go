@@ -209,6 +209,9 @@ func (f *feed) save(ctx context.Context) error {
 		}
 		return f.store.SaveCursors(ctx, tx, f.cursor)
 	})
-	f.advanced = f.advanced || err == nil
+	if err == nil {
+		f.advanced = true
+		f.Monitor.alive()
+	}
 	return err
 }

@@ -35,8 +35,9 @@ type server struct {
 	places chan struct{}
 
 	mu sync.Mutex
-	// feed is nil after a failure, until the next request.
-	feed *feed
+	// feed is nil after a failure, until it is opened again.
+	feed        *feed
+	lastRequest time.Time
 }
 
 // listen refuses to let anyone beyond this machine write unchecked.
@@ -97,15 +98,36 @@ func (r *receiver) serve(ctx context.Context) error {
 	failed := make(chan error, 1)
 	go func() { failed <- web.Serve(listener) }()
 	r.log.Info("listening", "address", listener.Addr().String(), "paths", "/immediate /stage")
-	select {
-	case err = <-failed:
-	case <-ctx.Done():
-		_ = web.Shutdown(r.work) // what is cut off was not acknowledged, and comes again
+	for err == nil && ctx.Err() == nil {
+		s.tend()
+		select {
+		case err = <-failed:
+		case <-ctx.Done():
+		case <-time.After(idleEvery):
+		}
 	}
+	_ = web.Shutdown(r.work) // what is cut off was not acknowledged, and comes again
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.closeFeed()
 	return err
+}
+
+// tend keeps the monitor up to date between requests.
+func (s *server) tend() {
+	if !s.mu.TryLock() {
+		return
+	}
+	defer s.mu.Unlock()
+	if s.Monitor.pauses() || time.Since(s.lastRequest) < idleEvery {
+		return
+	}
+	if s.feed == nil {
+		s.feed, _ = s.openFeed(s.work) // the next request tells of the error
+	}
+	if s.feed != nil {
+		s.Monitor.idle()
+	}
 }
 
 func (s *server) closeFeed() {
@@ -176,6 +198,14 @@ func (s *server) post(w http.ResponseWriter, request *http.Request, m mode) {
 func (s *server) take(b *batch) (err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if s.lastRequest = time.Now(); s.Monitor.pauses() {
+		return fault.Transient(errors.New("the receiver is paused"))
+	}
+	defer func() {
+		if err != nil && !errors.As(err, new(rejection)) {
+			s.Monitor.tracker.Retry(err)
+		}
+	}()
 	for range 2 {
 		if s.feed == nil {
 			if s.feed, err = s.openFeed(s.work); err != nil {

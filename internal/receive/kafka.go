@@ -45,9 +45,10 @@ type topics struct {
 type consumer struct {
 	*session
 	*topics
-	group  string
-	admin  *kadm.Client
-	client *kgo.Client
+	group       string
+	admin       *kadm.Client
+	client      *kgo.Client
+	unreachable bool
 
 	// mu keeps a rebalance apart from a round.
 	mu         sync.Mutex
@@ -145,25 +146,50 @@ func (c *consumer) close() {
 }
 
 func (c *consumer) run(ctx context.Context) error {
+	var lastRecord time.Time
 	for wait := waitEvery; ; {
-		poll, cancel := context.WithTimeout(ctx, wait)
-		fetches := c.client.PollRecords(poll, commitRecords)
-		// A key change whose halves are parted may lose values, so its second half is given a moment.
-		if endsInMove(fetches) {
-			more, stop := context.WithTimeout(ctx, waitEvery)
-			fetches = append(fetches, c.client.PollRecords(more, commitRecords)...)
-			stop()
+		if c.Monitor.awaitResume(ctx); ctx.Err() != nil {
+			return nil
 		}
-		cancel()
+		fetches := c.poll(ctx, wait)
+		// A key change whose halves are parted may lack values, so its second half is given a moment.
+		if endsInMove(fetches) {
+			fetches = append(fetches, c.poll(ctx, waitEvery)...)
+		}
 		waiting, done, err := c.round(c.work, fetches)
 		if err != nil || done || ctx.Err() != nil {
 			return err
 		}
 		c.client.AllowRebalance()
-		if wait = idleCommit; waiting || c.UntilCaughtUp {
+		if fetches.NumRecords() > 0 {
+			lastRecord = time.Now()
+			c.Monitor.alive()
+		} else if !waiting && time.Since(lastRecord) >= idleEvery && c.reachable(ctx) {
+			lastRecord = time.Now()
+			c.Monitor.idle()
+		}
+		if wait = idleEvery; waiting || c.UntilCaughtUp {
 			wait = waitEvery
 		}
 	}
+}
+
+// reachable tells brokers that have nothing from brokers that are gone, which the client retries in silence.
+func (c *consumer) reachable(ctx context.Context) bool {
+	ctx, cancel := context.WithTimeout(ctx, idleEvery)
+	defer cancel()
+	err := c.client.Ping(ctx)
+	if err != nil && !c.unreachable && !errors.Is(err, context.Canceled) {
+		c.log.Warn("the Kafka brokers do not answer", "cause", err)
+	}
+	c.unreachable = err != nil
+	return err == nil
+}
+
+func (c *consumer) poll(ctx context.Context, wait time.Duration) kgo.Fetches {
+	ctx, cancel := context.WithTimeout(ctx, wait)
+	defer cancel()
+	return c.client.PollRecords(ctx, commitRecords)
 }
 
 func endsInMove(fetches kgo.Fetches) (found bool) {

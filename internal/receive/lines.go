@@ -44,11 +44,12 @@ func (q *lineQueue) close(cause error) {
 	q.changed.Broadcast()
 }
 
-// take returns the end only once no lines are left.
+// take returns the end only once no lines are left. It returns neither after waiting for idleEvery.
 func (q *lineQueue) take() ([][]byte, error) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	for len(q.lines) == 0 && q.end == nil {
+	if len(q.lines) == 0 && q.end == nil {
+		defer time.AfterFunc(idleEvery, q.changed.Broadcast).Stop()
 		q.changed.Wait()
 	}
 	lines := q.lines
@@ -91,9 +92,14 @@ func (r *receiver) readLines(ctx context.Context) error {
 		defer f.close()
 		for {
 			if len(b.records) == 0 {
+				r.Monitor.awaitResume(ctx)
 				lines, err := q.take()
 				if err != nil {
 					return f.endOfLines(err)
+				}
+				if len(lines) == 0 {
+					r.Monitor.idle()
+					continue
 				}
 				b.records, b.faults = parseLines(lines)
 			}

@@ -9,7 +9,6 @@ import (
 	"log/slog"
 	"math/rand/v2"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"github.com/replicant-cdc/replicant/apply"
@@ -36,6 +35,7 @@ type Config struct {
 	// Registry is nil without a schema registry.
 	Registry *registry.Decoder
 	Stdin    io.Reader
+	Monitor  *Monitor
 	// UntilCaughtUp ends the run once what Kafka held at its start is applied.
 	UntilCaughtUp bool
 }
@@ -48,8 +48,7 @@ type receiver struct {
 	// work ends only some time after the process is told to stop.
 	work context.Context
 	// halvings counts the commits that were within the dialect's bounds and still too large.
-	halvings    int
-	conversions atomic.Uint64
+	halvings int
 	// worked means that input has been reached, and advanced that something was committed since the last failure.
 	worked, advanced bool
 }
@@ -95,7 +94,7 @@ func (r *receiver) retry(ctx context.Context, attempt func() error) error {
 		case r.advanced:
 			r.advanced, pause = false, firstPause
 		}
-		if r.worked {
+		if r.Monitor.tracker.Retry(err); r.worked {
 			r.log.Warn("trying again from the stored positions", "cause", err, "in", pause)
 		}
 		select {

@@ -59,13 +59,14 @@ func (r *receiver) open(ctx context.Context) (*session, error) {
 		s.made, err = s.store.Tables(ctx)
 	}
 	if err == nil {
-		s.applier, err = apply.Join(ctx, s.store, r.Target, &r.conversions)
+		s.applier, err = apply.Join(ctx, s.store, r.Target, &r.Monitor.conversions)
 	}
 	if err != nil {
 		db.Close()
 		return nil, err
 	}
-	s.dialect = &db.Dialect
+	s.dialect, s.monitor = &db.Dialect, r.Monitor
+	r.Monitor.discarded()
 	options := envelope.Options{Target: s, Unavailable: r.UnavailableValue, Encodings: r.Encodings}
 	if r.Registry != nil {
 		options.Registry = r.decodeFramed

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/cespare/xxhash/v2"
 
@@ -34,12 +35,31 @@ type writer struct {
 		mark   envelope.Mark
 		moved  bool
 	}
-	slab []entry
+	// slab has the latest changes, and origins their places. monitor has been told of those before counted.
+	slab    []events.Change
+	origins []events.Origin
+	counted int
+	// sourceTime is that of the last change, in microseconds.
+	sourceTime int64
+	monitor    *Monitor
 }
 
-type entry struct {
-	change events.Change
-	origin events.Origin
+// next returns memory for a change.
+func (w *writer) next(at position) *events.Change {
+	const slabSize = 256
+	if len(w.slab) == cap(w.slab) {
+		w.count(0, time.Time{})
+		w.slab, w.origins, w.counted = make([]events.Change, 0, slabSize), make([]events.Origin, slabSize), 0
+	}
+	n := len(w.slab)
+	w.slab, w.origins[n].File, w.origins[n].Offset = w.slab[:n+1], at.label, uint64(at.number)
+	w.slab[n].Origin = &w.origins[n]
+	return &w.slab[n]
+}
+
+func (w *writer) count(size int, at time.Time) {
+	w.monitor.count(w.slab[w.counted:], size, at)
+	w.counted = len(w.slab)
 }
 
 // fits reports whether the commit can take that much more. An empty one takes anything.
@@ -63,25 +83,18 @@ var errLostInMove = errors.New("it gives a row another key without all its value
 
 // write adds a row change or a truncate to the commit. A MalformedError leaves the commit as it was.
 func (w *writer) write(ctx context.Context, e *envelope.Event, moved bool, at position, fence func(*target.Tx) error) error {
-	if len(w.slab) == 0 {
-		w.slab = make([]entry, 256)
-	}
-	next := &w.slab[0]
-	w.slab, next.origin = w.slab[1:], events.Origin{File: at.label, Offset: uint64(at.number)}
-	c := &next.change
-	*c = events.Change{Op: e.Op, Table: e.Table, Before: e.Before, After: e.After, Origin: &next.origin}
-	w.changes, w.size = w.changes+1, w.size+e.Size()
+	c := w.next(at)
+	c.Op, c.Table, c.Before, c.After = e.Op, e.Table, e.Before, e.After
+	w.changes, w.size, w.sourceTime = w.changes+1, w.size+e.Size(), e.Mark.Time
 	if w.completesMove(e, moved) {
 		old := w.held.change
 		w.held.change = nil
-		c.Op, c.Before = events.Update, make([]events.Value, len(c.After))
-		for i := range c.Before {
-			c.Before[i] = events.Absent()
-		}
+		move := *c
+		move.Op, move.Before = events.Update, slices.Repeat([]events.Value{events.Absent()}, len(c.After))
 		for n, i := range c.Table.Key {
-			c.Before[i] = old.Before[old.Table.Key[n]]
+			move.Before[i] = old.Before[old.Table.Key[n]]
 		}
-		return w.applier.Write(ctx, c)
+		return w.applier.Write(ctx, &move)
 	}
 	if err := w.settle(ctx); err != nil {
 		return err
@@ -132,8 +145,19 @@ func (w *writer) commit(ctx context.Context, last func(*target.Tx) error) error 
 	if err := w.settle(ctx); err != nil {
 		return err
 	}
-	w.changes, w.size = 0, 0
-	return w.applier.Commit(ctx, last)
+	var at time.Time
+	if w.sourceTime > 0 {
+		at = time.UnixMicro(w.sourceTime)
+	}
+	w.count(w.size, at)
+	if err := w.applier.Commit(ctx, last); err != nil {
+		return err
+	}
+	if w.changes > 0 {
+		w.monitor.committed()
+	}
+	w.changes, w.size, w.sourceTime = 0, 0, 0
+	return nil
 }
 
 // gravestone remembers the key of the last delete event. A tombstone that follows its own event says nothing new.

@@ -63,12 +63,22 @@ func (m *Member) Write(ctx context.Context, c *events.Change) error {
 		return m.add(v.binding, c)
 	}
 	b, moves := v.binding, c.ChangesKey()
+	if !moves && !fold.IsPartial(c.After) && (v.padded == nil || c.Op != events.Update) {
+		return m.add(b, c)
+	}
+	c = new(*c) // the caller's stays as it is
 	// An update whose old image is partial may have left columns out of its new one too.
 	if v.padded != nil && c.Op == events.Update && (moves || v.lacksRequired && fold.IsPartial(c.Before)) {
 		b, c.Table = v.padded, v.padded.live.Source
 		c.Before, c.After = append(slices.Clip(c.Before), events.Absent()), append(slices.Clip(c.After), events.Absent())
 	}
 	switch {
+	case moves && !fold.IsPartial(c.After):
+		removal := *c
+		removal.Op, removal.After, c.Op, c.Before = events.Delete, nil, events.Insert, nil
+		if err := m.add(b, &removal); err != nil {
+			return err
+		}
 	case moves:
 		m.then(func(ctx context.Context) error { return m.move(ctx, b, c) })
 		return nil

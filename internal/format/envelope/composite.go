@@ -53,19 +53,24 @@ func readHstore(a *arena, raw []byte) (events.Value, error) {
 	if err != nil {
 		return object, err
 	}
-	fields, err := appendFields(nil, object.Bytes())
+	list, _ := members(object.Bytes())
 	var text []byte
-	for _, f := range fields {
-		name, nameErr := unescapeName(f.name)
-		text = append(appendQuoted(text, []byte(name)), "=>"...)
-		if err = errors.Join(err, nameErr); isNull(f.value) {
+	for list.next() {
+		name, err := unescapeName(list.name)
+		if err != nil {
+			return events.Value{}, err
+		}
+		if text = append(appendQuoted(text, []byte(name)), "=>"...); isNull(list.value) {
 			text = append(text, "NULL,"...)
 			continue
 		}
-		value, valueErr := unquote(f.value)
-		text, err = append(appendQuoted(text, value), ','), errors.Join(err, valueErr)
+		value, err := unquote(list.value)
+		if err != nil {
+			return events.Value{}, err
+		}
+		text = append(appendQuoted(text, value), ',')
 	}
-	return events.BytesValue(bytes.TrimSuffix(text, []byte(","))), err
+	return events.BytesValue(bytes.TrimSuffix(text, []byte(","))), list.err()
 }
 
 // appendQuoted appends an element of an array or an hstore.

@@ -41,6 +41,7 @@ type Decoder struct {
 	// tables is keyed by the names as the source block spells them.
 	tables map[string]*table
 
+	head             sourceHead
 	arena            arena
 	scratch          []byte
 	image, keyFields []field
@@ -74,6 +75,9 @@ func (d *Decoder) unwrap(ctx context.Context, message []byte) (*connect.Schema, 
 				return known.schema, bytes.TrimSpace(rest[n+len(joint) : len(rest)-1]), nil
 			}
 		}
+	}
+	if len(message) > 2 && message[0] == '{' && message[1] == '"' && message[2] != 's' && message[2] != 'p' {
+		return nil, message, nil
 	}
 	var text, payload []byte
 	list, _ := members(message)
@@ -136,9 +140,10 @@ func (d *Decoder) Decode(ctx context.Context, r *Record, e *Event) error {
 	for list.nextName() {
 		name, start := list.name, list.at
 		if string(name) == "source" && payload[start] == '{' {
-			block := items{data: payload, at: start}
-			from = e.readSource(&block)
-			list.at, hasMore = block.at, true
+			if from, list.at = d.head.readSource(payload[start:]); list.at < 0 {
+				break
+			}
+			e.Mark, list.at, hasMore = from.mark, start+list.at, true
 			continue
 		}
 		if list.at = skipValue(payload, start, 0); list.at < 0 {
@@ -182,13 +187,16 @@ func (d *Decoder) Decode(ctx context.Context, r *Record, e *Event) error {
 	return malformed(errors.New(`the value has no "op", so it is no change event: send whole envelopes, not flattened rows`))
 }
 
-var operations = map[string]events.Op{`"r"`: events.Read, `"c"`: events.Insert, `"u"`: events.Update, `"d"`: events.Delete, `"t"`: events.Truncate}
+var operations = [256]events.Op{'r': events.Read, 'c': events.Insert, 'u': events.Update, 'd': events.Delete, 't': events.Truncate}
 
 func (d *Decoder) change(ctx context.Context, r *Record, e *Event, op []byte, from source, schema *connect.Schema) error {
 	if string(op) == `"m"` { // a logical decoding message of PostgreSQL
 		return nil
 	}
-	if e.Op = operations[string(op)]; e.Op == 0 {
+	if len(op) == len(`"c"`) && isString(op) {
+		e.Op = operations[op[1]]
+	}
+	if e.Op == 0 {
 		return malformed(errors.New(`"op" is none of c, r, u, d and t`))
 	}
 	t, err := d.tableOf(from, r.Topic)
@@ -230,6 +238,9 @@ func appendFields(fields []field, object []byte) ([]field, error) {
 		return fields, err
 	}
 	for list.next() {
+		if len(fields) == maxColumns {
+			return fields, fmt.Errorf("it has over %d members", maxColumns)
+		}
 		fields = append(fields, field{list.name, list.value})
 	}
 	return fields, list.err()
@@ -270,13 +281,11 @@ func (d *Decoder) row(ctx context.Context, t *table, key []byte, e *Event, schem
 	}
 	for err = d.images(l, e); errors.Is(err, errWiden); err = d.images(l, e) { //nolint:revive // each turn has widened a column
 	}
-	if errors.As(err, new(UnfitError)) {
-		t.layouts = nil // the user may change the target's column
+	if err == nil {
+		return nil
 	}
-	if err != nil {
-		return malformed(fmt.Errorf("table %s: %w", t.bare.TableName, err))
-	}
-	return nil
+	t.layouts = t.layouts[1:] // the user may change the target's column for it
+	return malformed(fmt.Errorf("table %s: %w", t.bare.TableName, err))
 }
 
 func (d *Decoder) images(l *layout, e *Event) (err error) {

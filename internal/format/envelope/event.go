@@ -74,11 +74,23 @@ func (e *Event) Digest() uint64 {
 // source is what a source block says.
 type source struct {
 	connector, database, schema, table []byte
+	millis                             int64
+	mark                               Mark
 }
 
-func (e *Event) readSource(list *items) (s source) {
-	var millis int64
-	for list.next() {
+// sourceHead is a source block up to its row number. The rows of one binlog event share it, so it is read once.
+type sourceHead struct {
+	text []byte
+	source
+}
+
+// readSource reads the source block at the start of data, and returns its length or -1.
+func (h *sourceHead) readSource(data []byte) (s source, length int) {
+	list := items{data: data}
+	if n := len(h.text); n > 0 && len(data) > n && data[n] == ',' && bytes.Equal(data[:n], h.text) {
+		s, list.at, list.closer = h.source, n, '}'
+	}
+	for before, known := list.at, list.at; list.next(); before = list.at {
 		switch raw := list.value; string(list.name) {
 		case "connector":
 			s.connector = raw
@@ -89,19 +101,22 @@ func (e *Event) readSource(list *items) (s source) {
 		case "table":
 			s.table = raw
 		case "ts_ms":
-			millis = numberOrZero(raw)
+			s.millis = numberOrZero(raw)
 		case "ts_us":
-			e.Mark.Time = numberOrZero(raw)
+			s.mark.Time = numberOrZero(raw)
 		case "file":
-			e.Mark.File = numberOrZero(bytes.TrimSuffix(raw[bytes.LastIndexByte(raw, '.')+1:], []byte(`"`)))
+			s.mark.File = numberOrZero(bytes.TrimSuffix(raw[bytes.LastIndexByte(raw, '.')+1:], []byte(`"`)))
 		case "pos", "lsn":
-			e.Mark.Offset = numberOrZero(raw)
+			s.mark.Offset = numberOrZero(raw)
 		case "row":
-			e.Mark.Row = numberOrZero(raw)
+			if known == 0 {
+				h.text, h.source = data[:before], s
+			}
+			s.mark.Row = numberOrZero(raw)
 		}
 	}
-	e.Mark.Time = cmp.Or(e.Mark.Time, millis*1000)
-	return s
+	s.mark.Time = cmp.Or(s.mark.Time, s.millis*1000)
+	return s, list.at
 }
 
 func (e *Event) readTransaction(block []byte) {

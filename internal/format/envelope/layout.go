@@ -172,8 +172,8 @@ func (d *Decoder) layoutOf(ctx context.Context, t *table, keySchema, schema *con
 
 // arrange sets the layout's names, and returns them unescaped with the key's positions.
 func (d *Decoder) arrange(l *layout) (names []string, key []int, err error) {
-	if n := len(d.image) + len(d.keyFields); n == 0 || len(d.image) > maxColumns || len(d.keyFields) > maxColumns {
-		return nil, nil, fmt.Errorf("a row must have 1 to %d columns", maxColumns)
+	if len(d.image)+len(d.keyFields) == 0 {
+		return nil, nil, errors.New("the row has no columns")
 	}
 	for n, f := range slices.Concat(d.image, d.keyFields) {
 		name, err := unescapeName(f.name)

@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/replicant-cdc/replicant/internal/fault"
-	"github.com/replicant-cdc/replicant/internal/lease"
 	"github.com/replicant-cdc/replicant/internal/target"
 )
 
@@ -149,13 +148,6 @@ func (s Store) Cursors(ctx context.Context, prefix string) (map[string]string, e
 		values[string(row[0])] = string(row[1])
 	}
 	return values, err
-}
-
-// Receiving reports whether a receiver holds a cursor and has lately committed.
-func (s Store) Receiving(ctx context.Context) (bool, error) {
-	rows, err := s.read(ctx, fmt.Sprintf("SELECT 1 FROM _replicant.cursors WHERE stream = $1 AND owner <> '' "+
-		"AND committed_at >= now() - interval '%d seconds' LIMIT 1", int(lease.Term.Seconds())))
-	return len(rows) > 0, err
 }
 
 // Damaged returns the error for a receiver's stored value that cannot be read.
