@@ -1,0 +1,12 @@
+UPDATE shop.kinds SET id = 4 WHERE id = 1;
+UPDATE shop.kinds SET twice = 'NaN', day = 'infinity', micro = '-infinity', zoned = 'infinity', numbers = '{}' WHERE id = 2;
+DELETE FROM shop.kinds WHERE id = 3;
+INSERT INTO shop.kinds (id, day, micro, zoned) VALUES (5, '-infinity', 'infinity', '10000-01-01 00:00:00+00');
+INSERT INTO shop.toasted SELECT id, 0, repeat('x', 3000), repeat('y', 3000)::bytea, array_fill(7, ARRAY[600]) FROM generate_series(1, 2) AS id;
+UPDATE shop.toasted SET n = 1 WHERE id = 1;
+UPDATE shop.toasted SET id = 3 WHERE id = 2;
+TRUNCATE shop.emptied;
+INSERT INTO shop.emptied VALUES (2);
+DELETE FROM shop.keyless WHERE ctid = (SELECT min(ctid) FROM shop.keyless);
+UPDATE shop.keyless SET b = 'changed' WHERE ctid = (SELECT min(ctid) FROM shop.keyless);
+INSERT INTO shop.keyless VALUES (2, 'twin'), (2, 'twin');
