@@ -165,9 +165,10 @@ func TestConnectorOfRecordbus(t *testing.T) {
 
 func TestConnectorWithSignalsIsRefused(t *testing.T) {
 	t.Parallel()
-	file := connectorFile(t, "c.json", "{\"topic.prefix\": \"a\",\n\"signal.kafka.topic\": \"s\",\n\"database.pasword\": \"hunter2\"}")
-	for _, args := range [][]string{{"run", "--config", file}, {"import", file}} {
-		connectorWants(t, rig.Run(t, args...), 2, "c.json:2: signal.kafka.topic", "replicant reload", `c.json:3: unknown property "database.pasword"; did you mean "database.password"?`)
+	const text = "{\"topic.prefix\": \"a\",\n\"signal.kafka.topic\": \"s\",\n\"database.pasword\": \"hunter2\"}"
+	for _, args := range [][]string{{"run", "--config", "/dev/stdin"}, {"import", connectorFile(t, "c.json", text)}} {
+		connectorWants(t, rig.Command{Args: args, Stdin: strings.NewReader(text)}.Run(t), 2,
+			":2: signal.kafka.topic", "replicant reload", `:3: unknown property "database.pasword"; did you mean "database.password"?`)
 	}
 }
 
