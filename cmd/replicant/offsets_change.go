@@ -92,7 +92,7 @@ func setOffsetsCommand() *cobra.Command {
 	return editCommand(&cobra.Command{
 		Use:   "set GTID-SET|FILE:OFFSET|TIME|now",
 		Short: "Move the position, forwards or backwards",
-		Long:  "The stream goes on after the place given, which is checked against --source. No table is copied again.",
+		Long:  "The stream goes on after the place given, which is checked against --source. Only a table whose definition differs there is copied again.",
 		Example: `  replicant offsets set binlog.000042:157 --config replicant.toml
   replicant offsets set 2026-01-31T09:00:00Z --config replicant.toml`,
 		Args: cobra.ExactArgs(1),

@@ -62,7 +62,7 @@ func run(cmd *cobra.Command, _ []string) error {
 // that status reads. The source is made last, so that health checks are answered meanwhile.
 func operate(cmd *cobra.Command, c *config.Config, sink pipeline.Sink, newSource func(*status.Tracker) (pipeline.Source, error)) (err error) {
 	name, pause := streamName(c), new(pipeline.Switch)
-	tracker := status.NewTracker(status.Options{Name: name, Version: version, StallAfter: c.Listen.StallAfter})
+	tracker := status.NewTracker(status.Options{Name: name, Version: version, StallAfter: c.Listen.StallAfter, Conceal: config.ConcealPasswords})
 	stopServing, err := admin.Serve(c.Listen, admin.Stream{
 		Name: name, Connector: cmp.Or(c.Takeover.Connector, name), Version: version, Tracker: tracker, SetPaused: pause.SetPaused, Logger: c.Logger,
 	})

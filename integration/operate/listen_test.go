@@ -94,7 +94,7 @@ func TestAStalledStreamIsNeverRunning(t *testing.T) {
 			t.Parallel()
 			target := rig.Postgres(t).NewDatabase(t)
 			s := newStream(t, "--to", target.URL())
-			s.env = []string{"REPLICANT_LISTEN_STALL_AFTER=2s"}
+			s.env = []string{"REPLICANT_LISTEN_STALL_AFTER=2s", "REPLICANT_SOURCE_TIMEOUT=10m"}
 			source, sink := rig.Proxy(t, s.db.Server.Addr()), rig.Proxy(t, target.Server.Addr())
 			direct := s.flags
 			s.flags = []string{"--name", s.name, "--source", source.Route(s.db.URL()), "--to", sink.Route(target.URL())}

@@ -63,24 +63,36 @@ func TestOffsetsSetAndReset(t *testing.T) {
 
 	s.expect(0, "offsets", "set", start.GTIDs, "--yes")
 	requireRows(t, s.catchUp(), "c4")
-	s.db.Exec(t, "INSERT INTO item VALUES (5, 0)", "ALTER TABLE item ADD note TEXT FIRST")
+	s.db.Exec(t, "INSERT INTO item VALUES (5, 0)")
 	s.expect(0, "offsets", "set", "now", "--yes")
-	s.db.Exec(t, "INSERT INTO item VALUES ('seen', 6, 0)")
-	output := s.catchUp()
-	requireRows(t, output, "c6")
-	requireAll(t, output, `"note":"seen"`)
+	s.db.Exec(t, "INSERT INTO item VALUES (6, 0)")
+	requireRows(t, s.catchUp(), "c6")
 
 	s.expect(0, "offsets", "reset", "--yes")
 	requireAll(t, s.expect(0, "offsets", "show"), "no position")
 	requireRows(t, s.catchUp(), "r1 r2 r3 r4 r5 r6")
 }
 
-func TestResetMendsAMirror(t *testing.T) {
+func TestSetAndResetOnAMirror(t *testing.T) {
 	t.Parallel()
 	target := rig.Postgres(t).NewDatabase(t)
 	s := newStream(t, "--to", target.URL())
 	s.db.Exec(t, "CREATE TABLE keyless (n INT)", "INSERT INTO keyless VALUES (1), (1)")
 	s.catchUp()
+	start := s.status().Position
+	s.db.Exec(t, "INSERT INTO item VALUES (4, 0)", "UPDATE item SET n = 7", "DELETE FROM item WHERE id = 1")
+	s.catchUp()
+	s.expect(0, "offsets", "set", fmt.Sprintf("%s:%d", start.File, start.Offset), "--yes")
+	requireAll(t, s.expect(0, "status"), "stopped: its position was changed by hand")
+	s.catchUp()
+	s.awaitMirror(target)
+
+	s.db.Exec(t, "ALTER TABLE item ADD passed_over INT DEFAULT 5 FIRST")
+	s.expect(0, "offsets", "set", "now", "--yes")
+	s.db.Exec(t, "INSERT INTO item VALUES (6, 6, 6)")
+	s.catchUp()
+	s.awaitMirror(target)
+
 	s.db.Exec(t, "DELETE FROM item WHERE id = 2", "ALTER TABLE item ADD note VARCHAR(9) DEFAULT 'new'", "INSERT INTO keyless VALUES (2)")
 	s.expect(0, "offsets", "reset", "--yes")
 	s.catchUp()

@@ -94,6 +94,8 @@ func TestPhaseLagAndBottleneck(t *testing.T) {
 		flow(1, backlog)
 		time.Sleep(20 * time.Second)
 		expect("silence", Stalled, 80, Source, 1550)
+		tracker.Retry(errors.New("timed out"))
+		expect("a timeout does not end a stall", Stalled, 80, Source, 1550)
 
 		flow(2*maxSamples, backlog)
 		if n := len(tracker.History()); n != maxSamples {

@@ -28,6 +28,8 @@ type Options struct {
 	Name, Version string
 	// StallAfter is how long the stream may get nowhere before it counts as stalled.
 	StallAfter time.Duration
+	// Conceal, if set, takes secrets out of an error's message.
+	Conceal func(string) string
 }
 
 // Tracker follows a stream in its process. It takes a lock for each batch, and
@@ -47,9 +49,10 @@ type Tracker struct {
 	// The stream has been waiting for this stage since then.
 	waitingFor   Stage
 	waitingSince time.Time
-	// failingSince is the first failure since the stream last got further.
-	failingSince time.Time
-	lastError    *Failure
+	// moved is when the sink last took something. failingSince is zero unless errors have come since the
+	// stream last got further. It starts at moved, so that a timeout does not turn a stall into a mere retry.
+	moved, failingSince time.Time
+	lastError           *Failure
 	// sinkFailed means that a call of the sink has failed since the last retry. atFault is who caused that retry.
 	sinkFailed bool
 	atFault    Stage
@@ -83,7 +86,7 @@ func NewTracker(o Options) *Tracker {
 	now := time.Now()
 	return &Tracker{
 		options: o, owner: lease.NewOwner(), started: now, claimed: make(chan struct{}, 1),
-		mode: Starting, waitingFor: Source, waitingSince: now, unread: offsets.Checkpoint{},
+		mode: Starting, waitingFor: Source, waitingSince: now, moved: now, unread: offsets.Checkpoint{},
 		tables: map[events.TableName]*activity{}, labelled: map[events.TableName]bool{}, samples: []sample{{time: now}},
 	}
 }
@@ -115,7 +118,7 @@ func (t *Tracker) activity(table events.TableName) *activity {
 
 // Enter records a phase that the sink's calls do not show: Paused, Indexing, or Starting after a pause.
 func (t *Tracker) Enter(phase Phase) {
-	t.update(func(now time.Time) { t.mode, t.waitingSince, t.failingSince = phase, now, time.Time{} })
+	t.update(func(now time.Time) { t.mode, t.waitingSince, t.moved, t.failingSince = phase, now, now, time.Time{} })
 }
 
 // HeldUp records that the source begins or ends a wait for room in the queue.
@@ -128,8 +131,8 @@ func (t *Tracker) Retry(err error) {
 		if t.atFault = Source; t.sinkFailed {
 			t.atFault, t.sinkFailed = Sink, false
 		}
-		if t.lastError = newFailure(err, now); t.failingSince.IsZero() {
-			t.failingSince = now
+		if t.lastError = t.newFailure(err, now); t.failingSince.IsZero() {
+			t.failingSince = t.moved
 		}
 	})
 }
@@ -138,14 +141,17 @@ func (t *Tracker) Retry(err error) {
 func (t *Tracker) stop(err error) {
 	t.update(func(now time.Time) {
 		if t.mode = Stopped; err != nil {
-			t.lastError = newFailure(err, now)
+			t.lastError = t.newFailure(err, now)
 			t.lastError.Fatal = true
 		}
 	})
 }
 
-func newFailure(err error, now time.Time) *Failure {
+func (t *Tracker) newFailure(err error, now time.Time) *Failure {
 	message := err.Error()
+	if t.options.Conceal != nil {
+		message = t.options.Conceal(message)
+	}
 	if len(message) > maxMessage { // the cause comes first, and the fix last
 		message = message[:maxMessage/2] + " ... " + message[len(message)-maxMessage/2:]
 	}

@@ -98,7 +98,7 @@ func (w *watched) Open(ctx context.Context) (checkpoint offsets.Checkpoint, err 
 	}
 	err = w.call(open, func(now time.Time, err error) {
 		if held, is := errors.AsType[*lease.HeldError](err); is {
-			t.mode, t.holder, t.failingSince, t.sinkFailed = Standby, held.By, time.Time{}, false
+			t.mode, t.holder, t.moved, t.failingSince, t.sinkFailed = Standby, held.By, now, time.Time{}, false
 			t.progress, t.unread, t.through, t.binlog = state.Progress{}, offsets.Checkpoint{}, time.Time{}, survey{}
 		} else if err == nil {
 			t.opened(checkpoint, now)
@@ -108,7 +108,7 @@ func (w *watched) Open(ctx context.Context) (checkpoint offsets.Checkpoint, err 
 }
 
 func (t *Tracker) opened(checkpoint offsets.Checkpoint, now time.Time) {
-	t.mode, t.confirmed, t.everOpen = Starting, now, true
+	t.mode, t.confirmed, t.moved, t.everOpen = Starting, now, now, true
 	t.progress, t.unread = state.Progress{}, offsets.Checkpoint{}
 	t.progress.Apply(checkpoint)
 	select {
@@ -119,9 +119,13 @@ func (t *Tracker) opened(checkpoint offsets.Checkpoint, now time.Time) {
 
 func (w *watched) Write(ctx context.Context, b *events.Batch) error {
 	w.pending.add(b)
-	return w.call(func() error { return w.Sink.Write(ctx, b) }, func(time.Time, error) {
+	return w.call(func() error { return w.Sink.Write(ctx, b) }, func(now time.Time, err error) {
+		t := w.tracker
+		if err == nil {
+			t.moved = now
+		}
 		// A first commit may be long in coming. A new stream waits for it, which says whether there are tables to copy.
-		if t := w.tracker; t.mode == Starting && t.progress.Head.Server != "" {
+		if t.mode == Starting && t.progress.Head.Server != "" {
 			t.mode = Streaming
 		}
 	})
@@ -137,7 +141,7 @@ func (w *watched) Commit(ctx context.Context, changed offsets.Checkpoint) error 
 }
 
 func (t *Tracker) committed(y *tally, changed offsets.Checkpoint, now time.Time) {
-	t.confirmed = now
+	t.confirmed, t.moved = now, now
 	t.unread.Merge(changed)
 	switch {
 	case y.idle:
