@@ -85,6 +85,8 @@ func connectorCompare(t *testing.T, ours, theirs []string) {
 	t.Helper()
 	for _, lines := range [][]string{ours, theirs} {
 		for i, line := range lines {
+			// One of the deliberate differences in docs/events.md.
+			line = strings.ReplaceAll(line, `"snapshot":null`, `"snapshot":"false"`)
 			lines[i] = connectorNoise.ReplaceAllString(line, "${1}${2}0")
 		}
 	}

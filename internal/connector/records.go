@@ -139,9 +139,10 @@ func (r *reader) noteDifferences() {
 		{true, "a value has the same text in a snapshot and in the stream, where Debezium's JSON, FLOAT and TIMESTAMP differ"},
 		{len(r.c.Columns.Masks) > 0, "a hashed column is hashed in the key too, and another mask on a key column is refused, where Debezium's key shows the value"},
 		{len(r.c.Columns.Masks) > 0 && r.c.Source.Queries, "source.query is null, where Debezium's shows the masked values"},
-		{true, "a snapshot that outlasts source.copy.cycle alternates with streaming, so r records and changes are mixed"},
+		{true, "a snapshot takes parent tables before their children, and alternates with streaming if it outlasts source.copy.cycle"},
 		{true, "Kafka is written in transactions, so a consumer without isolation.level=read_committed may see records twice after a crash, as it may with Debezium"},
 		{true, "source.version is replicant's, and no schema history or Connect offset is written, so Debezium cannot go on from where replicant stops"},
+		{true, "docs/events.md lists the rarer cases in which Debezium garbles a value and replicant does not"},
 	}
 	for _, d := range differences {
 		if d.applies {

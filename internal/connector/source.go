@@ -117,7 +117,8 @@ func (r *reader) readSnapshot() {
 		r.readSnapshotFlags()
 	}
 	r.c.SnapshotInherited = source.Snapshot != ""
-	source.Copy.Connections = min(r.number("snapshot.max.threads", 1, math.MaxInt32), maxConnections)
+	source.Copy.Connections = min(max(r.number("snapshot.max.threads", 1, math.MaxInt32), 1), maxConnections)
+	r.noteDefault("snapshot.max.threads", "a snapshot reads one table at a time, in order (snapshot.max.threads=1)")
 	source.Copy.Only = slashed(r.expressions("snapshot.include.collection.list"))
 	source.Copy.NoLocks = r.choice("snapshot.locking.mode",
 		"minimal", "extended", "none", "minimal_percona", "minimal_percona_no_table_locks") == "none"
