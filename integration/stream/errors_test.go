@@ -63,9 +63,8 @@ func TestBinlogOff(t *testing.T) {
 	requireMessage(t, rig.Run(t, "run", "--source", server.URL()), 1, "keeps no binlog", "set log_bin")
 }
 
-func TestPurgedPosition(t *testing.T) {
-	t.Parallel()
-	db, dir := rig.NewMySQL(t, rig.MySQL84, rig.MySQLOptions{}).NewDatabase(t), t.TempDir()
+func testPurgedPosition(t *testing.T, server *rig.MySQLServer) {
+	db, dir := server.NewDatabase(t), t.TempDir()
 	db.Exec(t, "CREATE TABLE item (id INT PRIMARY KEY)")
 	catchUp(t, dir, "--source", db.URL())
 	db.Exec(t, "INSERT INTO item VALUES (1)", "FLUSH BINARY LOGS")

@@ -21,44 +21,65 @@ const (
 	kills    = 20
 	counters = 30
 	writers  = 3
+	// allowance bounds the transactions for each process, or a slow machine would meet an ever larger backlog.
+	allowance = 60
 )
 
 // load increments counters and logs each increment in a table without a key, in one
 // transaction. So a counter's changes must arrive as 1, 2, 3, and as many log rows.
-func load(t *testing.T) (db *rig.MySQLDatabase, stop func()) {
-	db = rig.MySQL(t, rig.MySQL84).NewDatabase(t)
+type load struct {
+	allowed chan struct{}
+	stop    func()
+}
+
+// renew lets the writers make another allowance of transactions.
+func (l load) renew() {
+	for range allowance - len(l.allowed) {
+		l.allowed <- struct{}{}
+	}
+}
+
+func startLoad(t *testing.T) (*rig.MySQLDatabase, load) {
+	db, l := rig.MySQL(t, rig.MySQL84).NewDatabase(t), load{allowed: make(chan struct{}, allowance)}
 	db.Exec(t, "CREATE TABLE counter (id INT PRIMARY KEY, n INT NOT NULL)", "CREATE TABLE log (id INT NOT NULL)")
+	session := db.Session(t)
 	for id := range counters {
-		db.Exec(t, fmt.Sprintf("INSERT INTO counter VALUES (%d, 0)", id))
+		session.Exec(t, fmt.Sprintf("INSERT INTO counter VALUES (%d, 0)", id))
 	}
 	ctx, cancel := context.WithCancel(t.Context())
 	var group errgroup.Group
 	for range writers {
 		session := db.Session(t)
 		group.Go(func() error {
-			pace := time.NewTicker(5 * time.Millisecond) // leaves processor time for the stream
+			pace := time.NewTicker(15 * time.Millisecond) // spreads an allowance over several commits
 			defer pace.Stop()
-			for ; ctx.Err() == nil; <-pace.C {
+			for ; ; <-pace.C {
+				select {
+				case <-ctx.Done():
+					return nil
+				case <-l.allowed:
+				}
 				script := fmt.Sprintf("BEGIN; UPDATE counter SET n = n + 1 WHERE id = %d; INSERT INTO log VALUES (%[1]d); COMMIT;", rand.N(counters))
 				if err := session.RunScript(context.Background(), script); err != nil {
 					return err
 				}
 			}
-			return nil
 		})
 	}
-	stop = func() { cancel(); rig.Must(t, group.Wait()) }
-	t.Cleanup(stop)
-	return db, stop
+	l.stop = func() { cancel(); rig.Must(t, group.Wait()) }
+	t.Cleanup(l.stop)
+	l.renew()
+	return db, l
 }
 
 // killRepeatedly kills each process as soon as the sink shows progress by it, which is in the midst of its next commit.
-func killRepeatedly(t *testing.T, stopLoad func(), progress func() int, args ...string) {
+func killRepeatedly(t *testing.T, writing load, progress func() int, args ...string) {
 	command := rig.Command{Args: append([]string{"run"}, args...), Dir: t.TempDir()}
 	for range kills {
 		p := command.Start(t)
 		p.WaitForLog(t, "streaming")
 		goal := progress() + 1 + rand.N(20)
+		writing.renew()
 		p.WaitFor(t, "progress", func() error {
 			if progress() < goal {
 				return fmt.Errorf("short of %d", goal)
@@ -67,7 +88,7 @@ func killRepeatedly(t *testing.T, stopLoad func(), progress func() int, args ...
 		})
 		p.Kill()
 	}
-	stopLoad()
+	writing.stop()
 	catchUp(t, command.Dir, args...)
 }
 
@@ -124,7 +145,7 @@ func (l *ledger) differences(db *rig.MySQLDatabase) error {
 func TestKillsWithKafka(t *testing.T) {
 	t.Parallel()
 	broker, name := rig.Kafka(t), rig.UniqueName(t)
-	db, stop := load(t)
+	db, writing := startLoad(t)
 	consumer := broker.Client(t, kgo.ConsumeRegex(), kgo.ConsumeTopics("^"+name+`\.`), kgo.FetchIsolationLevel(kgo.ReadCommitted()),
 		kgo.MetadataMinAge(100*time.Millisecond), kgo.MetadataMaxAge(500*time.Millisecond), kgo.FetchMaxWait(100*time.Millisecond))
 	l := newLedger(t)
@@ -136,20 +157,20 @@ func TestKillsWithKafka(t *testing.T) {
 		}
 		return l.seen
 	}
-	killRepeatedly(t, stop, consume, "--source", db.URL(), "--to", broker.URL(), "--name", name, "--config", writeConfig(t, "[kafka]\npartitions = 3"))
+	killRepeatedly(t, writing, consume, "--source", db.URL(), "--to", broker.URL(), "--name", name, "--config", writeConfig(t, "[kafka]\npartitions = 3"))
 	rig.Eventually(t, "every change", func() error { consume(); return l.differences(db) })
 }
 
 func TestKillsWithFile(t *testing.T) {
 	t.Parallel()
-	db, stop := load(t)
+	db, writing := startLoad(t)
 	path := filepath.Join(t.TempDir(), "changes.jsonl")
 	kilobytes := func() int {
 		info, err := os.Stat(path)
 		rig.Must(t, err)
 		return int(info.Size() >> 10)
 	}
-	killRepeatedly(t, stop, kilobytes, "--source", db.URL(), "--to", "file:"+path)
+	killRepeatedly(t, writing, kilobytes, "--source", db.URL(), "--to", "file:"+path)
 	output, err := os.ReadFile(path)
 	rig.Must(t, err)
 	l := newLedger(t)
@@ -162,12 +183,12 @@ func TestKillsWithFile(t *testing.T) {
 func TestKillsWithPostgres(t *testing.T) {
 	t.Parallel()
 	target := rig.Postgres(t).NewDatabase(t)
-	db, stop := load(t)
+	db, writing := startLoad(t)
 	rows := func() (n int) {
 		_ = target.DB.QueryRowContext(t.Context(), "SELECT count(*) FROM "+db.Name+".log").Scan(&n) // no table yet is no progress
 		return n
 	}
-	killRepeatedly(t, stop, rows, "--source", db.URL(), "--to", target.URL())
+	killRepeatedly(t, writing, rows, "--source", db.URL(), "--to", target.URL())
 	differences, err := compare.Diff(t.Context(), db.DB, db.Name, target.URL())
 	if err != nil || len(differences) > 0 {
 		t.Fatal(differences, err)

@@ -66,9 +66,15 @@ func TestSignalsStopCleanly(t *testing.T) {
 	}
 }
 
-func TestReconnects(t *testing.T) {
+// These change their server, and take turns on one because its start is dear.
+func TestOnAServerOfTheirOwn(t *testing.T) {
 	t.Parallel()
 	server := rig.NewMySQL(t, rig.MySQL84, rig.MySQLOptions{})
+	t.Run("purged position", func(t *testing.T) { testPurgedPosition(t, server) })
+	t.Run("reconnects", func(t *testing.T) { testReconnects(t, server) })
+}
+
+func testReconnects(t *testing.T, server *rig.MySQLServer) {
 	db := server.NewDatabase(t)
 	db.Exec(t, "CREATE TABLE item (id INT PRIMARY KEY)")
 	p := rig.Start(t, "run", "--source", db.URL(), "--config", writeConfig(t, "transactions = false\nschema_changes = false"))
