@@ -3,9 +3,13 @@ package receive_test
 import (
 	"context"
 	"fmt"
+	"io"
 	"math/rand/v2"
+	"net/http"
+	"net/http/httptest"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -156,4 +160,35 @@ func TestStageUnderKills(t *testing.T) {
 	sender.Kill()
 	succeeds(t, catchUp.Run(t))
 	s.verify(b.MySQLDatabase)
+}
+
+// TestSenderKilledInAKeylessCopy kills the sender once its rows are applied, and before it can save its checkpoint.
+func TestSenderKilledInAKeylessCopy(t *testing.T) {
+	t.Parallel()
+	d, s := rig.MySQL(t, rig.MySQL84).NewDatabase(t), newSite(t)
+	d.Exec(t, "CREATE TABLE twins (a INT)", "INSERT INTO twins VALUES (1), (1), (1), (1), (1), (1)")
+	receiver := s.listen(anyPort, "")
+	var answering atomic.Bool
+	relay := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		forward := *receiver
+		forward.header = r.Header
+		answers := answering.Load()
+		if reply, _, err := forward.send("/stage", body); err != nil || reply.StatusCode != http.StatusOK { //nolint:bodyclose // send has closed it
+			w.WriteHeader(http.StatusBadRequest)
+		} else if !answers {
+			<-r.Context().Done()
+		}
+	}))
+	t.Cleanup(relay.Close)
+	run := rig.Command{
+		Dir: t.TempDir(), Env: []string{"REPLICANT_HTTP_MAX_BATCH_RECORDS=2"},
+		Args: []string{"run", "--source", d.URL(), "--to", relay.URL, "--format", "debezium-schema", "--until-caught-up"},
+	}
+	sender := run.Start(t)
+	sender.WaitFor(t, "the first rows", s.has("SELECT count(*) FROM "+d.Name+".twins", "(2)"))
+	sender.Kill()
+	answering.Store(true)
+	succeeds(t, run.Run(t))
+	s.expect("SELECT count(*) FROM "+d.Name+".twins", "(6)")
 }
