@@ -34,7 +34,7 @@ bench:
 	CGO_ENABLED=0 go test -tags bench -count=1 -v -timeout 60m $(TESTFLAGS) ./integration/bench
 
 parity:
-	CGO_ENABLED=0 go test -tags parity -count=1 -v -timeout 60m $(TESTFLAGS) ./integration/parity ./integration/dropin
+	CGO_ENABLED=0 go test -tags parity -count=1 -v -timeout 60m $(TESTFLAGS) -p 1 ./integration/parity ./integration/dropin ./integration/receive
 
 soak:
 	CGO_ENABLED=0 go test -tags soak -count=1 -v -timeout 120m $(TESTFLAGS) ./integration/soak

@@ -13,6 +13,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/sr/srfake"
 
 	"github.com/replicant-cdc/replicant/integration/internal/rig"
 )
@@ -171,4 +172,34 @@ func latency(t *testing.T, db *rig.MySQLDatabase, kafka *rig.KafkaServer, stream
 	slices.Sort(delays)
 	t.Logf("%s: median %s, p99 %s", stream, delays[measured/2], delays[measured*99/100])
 	return sample{elapsed: delays[measured*99/100]}
+}
+
+func TestAvro(t *testing.T) {
+	db, kafka, registry := workload(t, "orders"), broker(t), srfake.New()
+	defer registry.Close()
+	config := settings(t, fmt.Sprintf("[registry]\nurl = %q\n", registry.URL()))
+	in := func(format string) contender {
+		var streams [][]string
+		for round := range rounds + 1 {
+			streams = append(streams, standingInKafka(t, db, kafka, fmt.Sprint(format, round), append(config, "--format", format)...))
+		}
+		return contender{format, orders, func(round int) sample { return publish(t, kafka, fmt.Sprint(format, round), orders, streams[round]...) }}
+	}
+	avro, json := in("avro"), in("debezium")
+	fillOrders(t, db, orders)
+	json.run(rounds) // warms up the broker
+	race("orders backlog to Kafka by format", "rows", avro, json)
+}
+
+func TestApplyFromKafka(t *testing.T) {
+	db, kafka, pg := workload(t, "orders"), broker(t), postgres(t)
+	direct, fed, stream := followers(t, pg, db), followers(t, pg, db), standingInKafka(t, db, kafka, "orders")
+	fillOrders(t, db, orders)
+	catchUp(t, nil, stream...)
+	race("orders backlog into PostgreSQL", "rows",
+		contender{"apply from Kafka", orders, func(round int) sample {
+			// The direct stream only made the table, and tells the units of its columns.
+			return fill(t, db, fed[round], ordersSummary, "apply", "--until-caught-up", "--from", kafka.URL()+"/"+ordersTopic("orders"), "--to", fed[round].URL())
+		}},
+		contender{"run", orders, func(round int) sample { return apply(t, db, direct[round], ordersSummary) }})
 }

@@ -44,10 +44,14 @@ func connect(t *testing.T, target *rig.PostgresDatabase) *pgx.Conn {
 	return conn
 }
 
-// apply times a run into the target, then checks a summary of the rows against the source.
 func apply(t *testing.T, db *rig.MySQLDatabase, target *rig.PostgresDatabase, summary string, args ...string) sample {
+	return fill(t, db, target, summary, append([]string{"run", "--until-caught-up", "--source", db.URL(), "--to", target.URL()}, args...)...)
+}
+
+// fill times a command that fills the target, then checks a summary of the rows against the source.
+func fill(t *testing.T, db *rig.MySQLDatabase, target *rig.PostgresDatabase, summary string, command ...string) sample {
 	target.Exec(t, "CHECKPOINT")
-	s := catchUp(t, nil, append([]string{"--source", db.URL(), "--to", target.URL()}, args...)...)
+	s := timed(t, nil, rig.Binary(t), command...)
 	var want, got [2]string
 	rig.Must(t, db.DB.QueryRowContext(t.Context(), summary).Scan(&want[0], &want[1]))
 	rig.Must(t, target.DB.QueryRowContext(t.Context(), summary).Scan(&got[0], &got[1]))
