@@ -13,7 +13,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/replicant-cdc/replicant/internal/ledger"
 	"github.com/replicant-cdc/replicant/offsets"
@@ -66,12 +68,23 @@ func (d Dir) Peek(context.Context) (offsets.Checkpoint, error) {
 func (d Dir) readHead() (h head, err error) {
 	data, err := os.ReadFile(d.file(headFile))
 	if errors.Is(err, fs.ErrNotExist) {
-		return h, nil
+		if !d.hasBase() {
+			return h, nil
+		}
+		// A head is saved before any base is, though perhaps only just now.
+		if data, err = os.ReadFile(d.file(headFile)); errors.Is(err, fs.ErrNotExist) {
+			return h, d.refuse(fmt.Errorf("has lost its file %q: restore it, or remove the folder to start over", headFile))
+		}
 	}
 	if err != nil {
 		return h, fmt.Errorf("read the checkpoint: %w", err)
 	}
 	return h, d.refuse(ledger.Unseal(data, &h))
+}
+
+func (d Dir) hasBase() bool {
+	files, _ := os.ReadDir(d.path) // a folder that is missing has none
+	return slices.ContainsFunc(files, func(file fs.DirEntry) bool { return strings.HasPrefix(file.Name(), basePrefix) })
 }
 
 func (d Dir) load() (head, *ledger.Ledger, error) {

@@ -3,7 +3,6 @@ package statedir
 import (
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"math"
 	"os"
@@ -25,12 +24,16 @@ type Writer struct {
 // Claim takes the folder, or returns a *lease.HeldError. The kernel ends a claim
 // when its process dies, so there is no lease to wait for and nobody to fence.
 func (d Dir) Claim(owner lease.Owner) (*Writer, error) {
-	lock, err := d.takeLock(owner)
+	lock, err := d.takeLock()
 	if err != nil {
 		return nil, err
 	}
 	w := &Writer{dir: d, lock: lock}
+	// Nothing is written before the checkpoint is known to be sound.
 	if w.head, w.book, err = d.load(); err == nil {
+		err = json.NewEncoder(io.NewOffsetWriter(lock, 0)).Encode(owner)
+	}
+	if err == nil {
 		err = w.finishLastCommit()
 	}
 	if err != nil {
@@ -39,7 +42,7 @@ func (d Dir) Claim(owner lease.Owner) (*Writer, error) {
 	return w, nil
 }
 
-func (d Dir) takeLock(owner lease.Owner) (*os.File, error) {
+func (d Dir) takeLock() (*os.File, error) {
 	if err := d.create(); err != nil {
 		return nil, err
 	}
@@ -57,9 +60,7 @@ func (d Dir) takeLock(owner lease.Owner) (*os.File, error) {
 		_ = json.NewDecoder(lock).Decode(&held.By)
 		err = held
 	default:
-		if err = json.NewEncoder(io.NewOffsetWriter(lock, 0)).Encode(owner); err == nil {
-			return lock, nil
-		}
+		return lock, nil
 	}
 	return nil, errors.Join(err, lock.Close())
 }
@@ -84,10 +85,6 @@ func (w *Writer) removeOtherBases() error {
 		name := file.Name()
 		if !strings.HasPrefix(name, basePrefix) || name == baseFile(w.head.Base) {
 			continue
-		}
-		// A head is saved before any base is.
-		if w.head.Output.Destination == "" {
-			return w.dir.refuse(fmt.Errorf("has lost its file %q: restore it, or remove the folder to start over", headFile))
 		}
 		if err := os.Remove(w.dir.file(name)); err != nil {
 			return err
