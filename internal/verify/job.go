@@ -39,6 +39,8 @@ type job struct {
 	// keySums adds up MySQL's keys in buckets, less the target's once subtracted. It is nil for a key that sorts alike.
 	keySums    []atomic.Uint64
 	subtracted bool
+	// vainScans counts the ranges in a row of which a scan of the target found less than half.
+	vainScans atomic.Int32
 }
 
 // verifyTable returns nil for a table that the stream no longer has.

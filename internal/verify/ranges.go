@@ -210,7 +210,7 @@ func (j *job) compareRange(ctx context.Context, r keyRange) (*reading, error) {
 	if t.sortsAlike() {
 		err = j.target.scan(ctx, t.columns, r.where(j.target.compareWith(sharedBound)), tick)
 	} else {
-		err = inBatches(keys, func(batch []string) error { return j.target.find(ctx, t.columns, batch, tick) })
+		err = j.fetch(ctx, keys, func(key []byte) bool { _, wanted := unmatched[string(key)]; return wanted }, tick)
 	}
 	if err != nil {
 		return nil, err
@@ -227,6 +227,29 @@ func (j *job) compareRange(ctx context.Context, r keyRange) (*reading, error) {
 	}
 	j.advance(found.rows)
 	return found, err
+}
+
+// fetch visits the target's rows with a range of MySQL's keys, where the two orders may differ. Often they
+// nearly agree, as on UUIDs and codes, and then a scan between the two ends spares most of the look-ups.
+func (j *job) fetch(ctx context.Context, keys []string, wanted func(key []byte) bool, visit func(*row) error) error {
+	const failuresAllowed = 3
+	all := len(keys)
+	if all > 1 && j.vainScans.Load() < failuresAllowed {
+		if err := j.target.between(ctx, keys[0], keys[all-1], 2*all, func(r *row) error {
+			if !wanted(r.key) {
+				return nil
+			}
+			return visit(r)
+		}); err != nil {
+			return err
+		}
+		if keys = slices.DeleteFunc(keys, func(key string) bool { return !wanted([]byte(key)) }); len(keys) > all/2 {
+			j.vainScans.Add(1)
+		} else {
+			j.vainScans.Store(0)
+		}
+	}
+	return inBatches(keys, func(batch []string) error { return j.target.find(ctx, j.table.columns, batch, visit) })
 }
 
 // findExtra looks a range of the target's keys up in MySQL.

@@ -72,11 +72,33 @@ func (s targetSide) scan(ctx context.Context, columns []*column, where string, v
 	})
 }
 
+// between visits at most limit of the rows from one key through another, and none if the target cannot read those two.
+func (s targetSide) between(ctx context.Context, first, last string, limit int, visit func(*row) error) error {
+	var ends [2][]string
+	for end, key := range []string{first, last} {
+		for i, value := range values([]byte(key)) {
+			ends[end] = append(ends[end], s.key[i].targetLiterals(string(value))...)
+		}
+		if len(ends[end]) != len(s.key) {
+			return nil
+		}
+	}
+	key := list(s.key, targetName)
+	err := s.scan(ctx, s.columns, fmt.Sprintf("(%s) >= (%s) AND (%[1]s) <= (%[3]s) ORDER BY %[1]s LIMIT %[4]d",
+		key, strings.Join(ends[0], ", "), strings.Join(ends[1], ", "), limit), visit)
+	if isUnreadable(err) {
+		return nil
+	}
+	return err
+}
+
+func isUnreadable(err error) bool { return strings.HasPrefix(target.Code(err), "22") }
+
 // find visits the rows with the keys. A key that the target's type cannot read fails the
 // query before its first row; halving singles it out, and it has no row.
 func (s targetSide) find(ctx context.Context, columns []*column, keys []string, visit func(*row) error) error {
 	err := s.scan(ctx, columns, s.among(keys, targetName, (*column).targetLiterals), visit)
-	if !strings.HasPrefix(target.Code(err), "22") {
+	if !isUnreadable(err) {
 		return err
 	}
 	if len(keys) == 1 {

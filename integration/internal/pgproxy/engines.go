@@ -21,7 +21,7 @@ var neither = []rule{
 	refuse(`\bpg_(try_)?advisory|\bpg_terminate_backend|session_replication_role`, "unsupported function or setting"),
 	refuse(`^CREATE TEMP`, "temporary tables are not supported"),
 	refuse(`^SET .*\bjit\b`, "unknown setting"),
-	refuse(`\bunnest\([^)]*,`, "unnest of several arrays is not documented"),
+	refuse(`\bunnest\(([^)[]|\[[^]]*\])*,`, "unnest of several arrays is not documented"),
 	refuse(`^ALTER TABLE .* ALTER COLUMN "[^"]*" TYPE `, "ALTER COLUMN TYPE is limited or unsupported"),
 }
 
