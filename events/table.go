@@ -43,6 +43,10 @@ type Column struct {
 	// Declared is the type's name as the DDL wrote it, in upper case and without
 	// length or modifiers: BOOLEAN, INTEGER, MEDIUMTEXT, POINT.
 	Declared string `json:"declared,omitempty"`
+	// DeclaredLength is the first number in the type's parentheses, and DeclaredDefault
+	// the SQL after DEFAULT, both as the DDL wrote them. They have no bearing on values.
+	DeclaredLength  int    `json:"declared_length,omitempty"`
+	DeclaredDefault string `json:"declared_default,omitempty"`
 	// Length counts characters for CHAR and VARCHAR, bytes for binary types and
 	// TEXT, bits for BIT, digits for DECIMAL and FLOAT(M,D), and dimensions for
 	// VECTOR. For integers it is the display width, if one was given.

@@ -63,6 +63,9 @@ func (r *run) changeFor(s *ddl.Statement) (events.Change, error) {
 	if err != nil || len(steps) == 0 && len(s.Tables) > 0 && !r.tellsAllDDL() {
 		return events.Change{}, err
 	}
+	if r.options.DDL == ddlDump && !r.mirror && s.AltersDatabase { // Debezium tells it only with all DDL
+		return events.Change{}, nil
+	}
 	return events.Change{Op: events.Define, Schema: &events.SchemaChange{
 		Database: s.Database, Statement: s.Text, Tables: steps, WholeDatabase: s.WholeDatabase,
 	}}, nil

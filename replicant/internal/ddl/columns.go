@@ -50,7 +50,7 @@ func (d *draft) define(spec *columnSpec, id int) (events.Column, error) {
 	if c.Type == events.Timestamp && !d.ExplicitTimestampDefaults && !spec.saysNull && (!c.Generated || !d.MariaDB) {
 		c.Nullable = false
 	}
-	c.Default = d.storedDefault(&c, spec.value)
+	c.Default, c.DeclaredDefault = d.storedDefault(&c, spec.value), spec.value.sql
 	return c, nil
 }
 

@@ -28,7 +28,7 @@ func (p *parser) dropDatabase() Statement {
 
 // databaseStatement reads the options. None but the character set has a bearing on tables.
 func (p *parser) databaseStatement(d *databaseChange) Statement {
-	s := p.unlessFailed(Statement{Kind: Definition, Database: d.name, WholeDatabase: d.drop, definition: d})
+	s := p.unlessFailed(Statement{Kind: Definition, Database: d.name, WholeDatabase: d.drop, AltersDatabase: !d.drop && !d.create, definition: d})
 	for !p.atEnd() {
 		if !p.acceptCollation(&d.collation) {
 			p.skip()

@@ -126,6 +126,7 @@ func (p *parser) typeArguments(c *columnSpec) {
 		return
 	}
 	n := p.size()
+	c.DeclaredLength = n
 	hasScale := p.accept(",")
 	if hasScale {
 		c.Scale = p.size()

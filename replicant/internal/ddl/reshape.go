@@ -130,7 +130,7 @@ func (d *draft) keep(column *events.Column) error {
 func (d *draft) applyTweak(w tweak, column *events.Column) {
 	column.Name = cmp.Or(w.newName, column.Name)
 	if w.value != nil {
-		column.Default = d.storedDefault(column, *w.value)
+		column.Default, column.DeclaredDefault = d.storedDefault(column, *w.value), w.value.sql
 	}
 	if w.invisible != nil {
 		column.Invisible = *w.invisible

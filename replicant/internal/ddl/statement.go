@@ -57,6 +57,8 @@ type Statement struct {
 	Tables []events.TableName
 	// WholeDatabase marks DROP DATABASE, which changes tables that it does not name.
 	WholeDatabase bool
+	// AltersDatabase marks ALTER DATABASE.
+	AltersDatabase bool
 	// XID names the transaction of an XA statement, as the server logs it: X'61',X'',1.
 	XID string
 
