@@ -95,7 +95,7 @@ func (c *Columns) keyOf(t *events.Table) (key []int) {
 func (o *Options) withSourceType(s *connect.Schema, c *events.Column) *connect.Schema {
 	const prefix = "__debezium.source.column."
 	s = s.WithParameter(prefix+"type", o.Types.typeName(c))
-	if length := declaredLength(c); length > 0 {
+	if length := o.Types.length(c); length > 0 {
 		s = s.WithParameter(prefix+"length", strconv.Itoa(length))
 	}
 	if hasScale(c) {

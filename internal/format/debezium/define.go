@@ -3,9 +3,7 @@ package debezium
 import (
 	"context"
 	"reflect"
-	"slices"
 	"strings"
-	"time"
 
 	"github.com/replicant-cdc/replicant/events"
 	"github.com/replicant-cdc/replicant/internal/format"
@@ -35,27 +33,37 @@ func (e *Encoder) define(ctx context.Context, c *events.Change) error {
 			changes = append(changes, change)
 		}
 	}
-	if len(changes) == 0 || c.Schema.WholeDatabase {
-		return e.schemaChange(ctx, c, events.TableName{Database: c.Schema.Database}, e.arena.Make(0))
+	text := c.Schema.Statement
+	switch {
+	case c.Schema.WholeDatabase, len(changes) == 0 && namesDatabase.MatchString(text):
+		return e.schemaChange(ctx, c, c.Schema.Database, connect.Datum{}, text)
+	case len(changes) == 0, onlyIndexes(text, changes):
+		return e.schemaChange(ctx, c, c.Schema.Database, connect.Text(""), text)
 	}
-	for _, change := range changes {
+	for i, text := range statements(text, changes) {
 		e.arena.Reset()
-		if err := e.schemaChange(ctx, c, affected(changes, subject(change).Database), e.arena.Of(e.tableChange(change))); err != nil {
+		name := subject(changes[i])
+		var described []connect.Datum
+		if changes[i].After == nil || !isVacated(name, changes[i+1:]) {
+			described = append(described, e.tableChange(changes[i]))
+		}
+		if err := e.schemaChange(ctx, c, name.Database, connect.Text(affected(changes, name.Database)), text, described...); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// affected names the tables of a database that a statement changed, joined by commas.
-func affected(changes []events.TableChange, database string) events.TableName {
-	var names []string
-	for _, change := range changes {
-		if table := subject(change); table.Database == database && !slices.Contains(names, table.Name) {
-			names = append(names, table.Name)
+// isVacated reports whether a table only passes through a name, under which it is then not described.
+func isVacated(name events.TableName, later []events.TableChange) (vacated bool) {
+	for _, change := range later {
+		if change.After != nil && change.After.TableName == name {
+			vacated = false
+		} else if change.Before != nil && change.Before.TableName == name {
+			vacated = true
 		}
 	}
-	return events.TableName{Database: database, Name: strings.Join(names, ",")}
+	return vacated
 }
 
 // onlyFollowsParent reports whether a table changed only in the names that its foreign keys refer to, which no record shows.
@@ -86,18 +94,14 @@ func (e *Encoder) follow(changes []events.TableChange) error {
 	return nil
 }
 
-func (e *Encoder) schemaChange(ctx context.Context, c *events.Change, about events.TableName, tableChanges connect.Datum) error {
-	marker := events.Streamed
-	if c.Origin.Copy {
-		marker = events.Copied
-	}
+func (e *Encoder) schemaChange(ctx context.Context, c *events.Change, about string, tables connect.Datum, text string, described ...connect.Datum) error {
 	var source sourceBlock
-	e.fillSource(&source, c.Origin, c.Origin.Time.Truncate(time.Millisecond), about, marker)
-	a, database := &e.arena, connect.Text(about.Database)
+	e.fillSource(&source, c, about, tables)
+	a, database := &e.arena, connect.Text(about)
 	r := e.metadata(e.options.Topics.SchemaChanges, format.FirstPartition,
 		transform.Part{Schema: schemaChangeKeySchema, Datum: a.Of(database)},
 		transform.Part{Schema: schemaChangeSchema, Datum: a.Of(
-			a.Of(source[:]...), connect.Int(e.now.UnixMilli()), database, connect.Datum{}, connect.Text(c.Schema.Statement), tableChanges)})
+			a.Of(source[:]...), connect.Int(e.now.UnixMilli()), database, connect.Datum{}, connect.Text(text), a.Of(described...))})
 	r.Headers = append(r.Headers, e.context...)
 	return e.publish(ctx, r)
 }

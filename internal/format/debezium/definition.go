@@ -30,7 +30,14 @@ var jdbcTypes = map[events.Type]int64{
 	events.Date: 91, events.Time: 92, events.DateTime: 93, events.Timestamp: 2014,
 }
 
-const jdbcOther = 1111
+const jdbcOther, jdbcNChar, jdbcNVarChar = 1111, -15, -9
+
+// jdbcAliases has the names that do not count as the type which MySQL makes of them.
+var jdbcAliases = map[string]int64{
+	"BOOL": 16, "BOOLEAN": 16, "REAL": 7, "FLOAT": 6, "NUMERIC": 2,
+	"NCHAR": jdbcNChar, "NATIONAL CHAR": jdbcNChar, "NATIONAL CHARACTER": jdbcNChar,
+	"NVARCHAR": jdbcNVarChar, "NATIONAL VARCHAR": jdbcNVarChar, "NCHAR VARCHAR": jdbcNVarChar, "NCHAR VARYING": jdbcNVarChar,
+}
 
 // definition describes a table.
 func (e *Encoder) definition(t *events.Table) connect.Datum {
@@ -49,27 +56,34 @@ func (e *Encoder) definition(t *events.Table) connect.Datum {
 }
 
 func (e *Encoder) columnDefinition(c *events.Column, position int) connect.Datum {
-	name, length := connect.Text(e.options.Types.typeName(c)), declaredLength(c)
+	types := e.options.Types
+	name, length := connect.Text(types.typeName(c)), types.length(c)
+	jdbcType, charset := cmp.Or(jdbcTypes[c.Type], jdbcOther), c.Charset
+	if alias, differs := jdbcAliases[c.Declared]; differs && types.Declared {
+		if jdbcType = alias; alias == jdbcNChar || alias == jdbcNVarChar {
+			charset = "utf8"
+		}
+	}
 	automatic := connect.Bool(c.AutoIncrement || c.OnUpdateNow)
 	labels := e.arena.Make(len(c.Labels))
 	for i, label := range c.Labels {
-		labels.Members[i] = connect.Text(quote(label, "'"))
+		labels.Members[i] = connect.Text(quote(strings.ReplaceAll(label, `\`, `\\`), "'"))
 	}
-	return e.arena.Of(connect.Text(c.Name), connect.Int(cmp.Or(jdbcTypes[c.Type], jdbcOther)), connect.Datum{}, name, name,
-		connect.TextOrNull(c.Charset), connect.Int(int64(length)).When(length > 0), connect.Int(int64(c.Scale)).When(hasScale(c)),
+	return e.arena.Of(connect.Text(c.Name), connect.Int(jdbcType), connect.Datum{}, name, name,
+		connect.TextOrNull(charset), connect.Int(int64(length)).When(length > 0), connect.Int(int64(c.Scale)).When(hasScale(c)),
 		connect.Int(int64(position)), connect.Bool(c.Nullable), automatic, automatic,
-		connect.TextOrNull(c.Comment).When(e.options.Comments), defaultExpression(c.Default), labels.When(len(c.Labels) > 0))
+		connect.TextOrNull(c.Comment).When(e.options.Comments), defaultExpression(c), labels.When(len(c.Labels) > 0))
 }
 
 func hasScale(c *events.Column) bool {
 	return c.Type == events.Decimal || (c.Type == events.Float || c.Type == events.Double) && c.Length > 0
 }
 
-// typeName is the name that SHOW CREATE TABLE gives, so that a copy and the binlog agree.
-func (Types) typeName(c *events.Column) string {
+// typeName is the name that SHOW CREATE TABLE gives, so that a copy and the binlog agree, unless t goes by the declared one.
+func (t Types) typeName(c *events.Column) string {
 	name := strings.ToUpper(c.Type.String())
 	// Several of MySQL's types share each of these.
-	if c.Type == events.Geometry || (c.Type == events.Text || c.Type == events.Blob) && strings.HasSuffix(c.Declared, name) {
+	if t.Declared && c.Declared != "SERIAL" || c.Type == events.Geometry || (c.Type == events.Text || c.Type == events.Blob) && strings.HasSuffix(c.Declared, name) {
 		name = cmp.Or(c.Declared, name)
 	}
 	if c.Unsigned {
@@ -81,8 +95,21 @@ func (Types) typeName(c *events.Column) string {
 	return name
 }
 
-// declaredLength is the first number in the type's parentheses, or 0.
-func declaredLength(c *events.Column) int {
+// length is the length that a column's description gives, or 0.
+func (t Types) length(c *events.Column) int {
+	isImplied := c.Type == events.Decimal || c.Type == events.Bit || c.Type == events.Enum || c.Type == events.Set
+	switch {
+	case !t.Declared, isImplied:
+		return storedLength(c)
+	case c.DeclaredLength == 0 && c.Length > 1 && c.Type != events.Text && c.Type != events.Blob: // a definition without DDL
+		return storedLength(c)
+	default:
+		return c.DeclaredLength
+	}
+}
+
+// storedLength is the first number in the parentheses that SHOW CREATE TABLE gives the type, or 0.
+func storedLength(c *events.Column) int {
 	switch c.Type {
 	case events.Enum:
 		return 1
@@ -97,13 +124,19 @@ func declaredLength(c *events.Column) int {
 	}
 }
 
-func defaultExpression(d events.Default) connect.Datum {
-	switch d.Kind {
-	case events.LiteralDefault:
-		return connect.Text(d.Text)
-	case events.NowDefault:
+// defaultExpression is the literal as the DDL wrote it, without its quotes.
+func defaultExpression(c *events.Column) connect.Datum {
+	written := c.DeclaredDefault
+	switch _, quoted, found := strings.Cut(written, "'"); {
+	case c.Default.Kind == events.NowDefault:
 		return connect.Text("1970-01-01 00:00:00")
-	default:
+	case c.Default.Kind != events.LiteralDefault:
 		return connect.Datum{}
+	case strings.HasPrefix(written, `"`):
+		return connect.Text(strings.Trim(written, `"`))
+	case found:
+		return connect.Text(strings.TrimSuffix(quoted, "'"))
+	default:
+		return connect.Text(cmp.Or(written, c.Default.Text))
 	}
 }

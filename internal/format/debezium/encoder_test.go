@@ -215,3 +215,21 @@ func headers(r *format.Record) (list []string) {
 	}
 	return list
 }
+
+func TestTimesBeyondTheirModeStop(t *testing.T) {
+	table := tableOf("t", events.Column{Name: "span", Type: events.Time}, events.Column{Name: "at", Type: events.DateTime})
+	insert := events.Change{Op: events.Insert, Table: table, Origin: origin,
+		After: row(1, events.IntValue(838*3600e6), events.CivilValue(events.Civil{Year: 9999, Month: 1, Day: 1}))}
+	expectError(t, newEncoder(Options{Types: Types{Time: "connect"}}), `column "span"`, insert)
+	expectError(t, newEncoder(Options{Types: Types{Time: "nanoseconds"}}), `column "at"`, insert)
+}
+
+func TestHeartbeatsKeepTheirInterval(t *testing.T) {
+	e, now := newEncoder(Options{Heartbeat: time.Minute}), time.UnixMilli(1000)
+	e.options.Now = func() time.Time { return now }
+	expect(t, e, nil, `beat {"serverName":"srv"} [] {"ts_ms":1000}`)
+	now = now.Add(59 * time.Second)
+	expect(t, e, nil)
+	now = now.Add(time.Second)
+	expect(t, e, nil, `beat …{"ts_ms":61000}`)
+}

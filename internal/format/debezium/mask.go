@@ -40,7 +40,7 @@ func (m *Mask) applyToImage(col *column, c *events.Column) {
 	case !isMaskable(c):
 		col.schema = col.schema.WithParameter("masked", "true")
 	case m.Hash != nil:
-		col.schema, col.mask = col.schema.WithParameter("masked", "true"), m.hasher(declaredLength(c))
+		col.schema, col.mask = col.schema.WithParameter("masked", "true"), m.hasher(storedLength(c))
 	default:
 		asterisks := connect.Text(strings.Repeat("*", m.Length)).Value
 		col.schema, col.null = col.schema.WithParameter("masked", "true"), asterisks
@@ -50,7 +50,7 @@ func (m *Mask) applyToImage(col *column, c *events.Column) {
 
 // applyToKey masks col as a column of the key, where Debezium would reveal it.
 func (m *Mask) applyToKey(col *column, c *events.Column) error {
-	switch length := declaredLength(c); {
+	switch length := storedLength(c); {
 	case m.Truncate && (!m.canShorten(c) || !m.shortens(col, c)):
 	case !m.Truncate && !isMaskable(c):
 		return errUnmaskableKey
@@ -65,7 +65,7 @@ func (m *Mask) applyToKey(col *column, c *events.Column) error {
 }
 
 func (m *Mask) canShorten(c *events.Column) bool {
-	length := declaredLength(c)
+	length := storedLength(c)
 	return length == 0 || length > m.Length
 }
 

@@ -151,10 +151,14 @@ func (e *Encoder) event(ctx context.Context, c *events.Change, v *event) error {
 	if err != nil {
 		return err
 	}
-	if err = e.publish(ctx, e.rowRecord(v, key, envelope)); err != nil || !tombstone {
+	r := e.rowRecord(v, key, envelope)
+	if err = e.publish(ctx, r); err != nil || !tombstone {
 		return err
 	}
-	return e.publish(ctx, e.rowRecord(v, key, transform.Part{}))
+	headers := r.Headers // the tombstone shares them, with what the transforms added
+	r = e.rowRecord(v, key, transform.Part{})
+	r.Headers = headers
+	return e.publish(ctx, r)
 }
 
 func (e *Encoder) rowRecord(v *event, key, envelope transform.Part) *transform.Record {

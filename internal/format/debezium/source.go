@@ -1,6 +1,7 @@
 package debezium
 
 import (
+	"strings"
 	"time"
 
 	"github.com/replicant-cdc/replicant/events"
@@ -32,13 +33,23 @@ var markerNames = [...]string{
 }
 
 // fillSource withholds every statement if there are masks: even one on another table can hold a masked value.
-func (e *Encoder) fillSource(b *sourceBlock, o *events.Origin, at time.Time, table events.TableName, marker events.Marker) {
+func (e *Encoder) fillSource(b *sourceBlock, c *events.Change, database string, table connect.Datum) {
+	o, at, thread, marker := c.Origin, c.Origin.Time, c.Origin.Thread, c.Marker
+	if c.Op == events.Define || c.Op == events.Truncate {
+		at, thread = at.Truncate(time.Millisecond), 0
+	}
+	if c.Op == events.Define && strings.HasSuffix(c.Schema.Statement, " START TRANSACTION") {
+		thread = o.Thread // CREATE TABLE ... SELECT is within a transaction
+	}
+	if c.Op == events.Define && o.Copy {
+		marker = events.Copied
+	}
 	*b = sourceBlock{
 		connect.Text(e.options.Version), connect.Text("mysql"), connect.Text(e.options.Name), connect.Int(at.UnixMilli()),
-		connect.Text(markerNames[marker]), connect.Text(table.Database), {}, connect.Int(at.UnixMicro()), connect.Int(at.UnixNano()),
-		connect.TextOrNull(table.Name), connect.Int(int64(o.ServerID)), connect.TextOrNull(o.GTID),
+		connect.Text(markerNames[marker]), connect.Text(database), {}, connect.Int(at.UnixMicro()), connect.Int(at.UnixNano()),
+		table, connect.Int(int64(o.ServerID)), connect.TextOrNull(o.GTID),
 		connect.Text(o.File), connect.Int(int64(o.Offset)), connect.Int(0),
-		connect.Int(int64(o.Thread)).When(o.Thread != 0), connect.TextOrNull(o.Query).When(len(e.options.Columns.Masks) == 0),
+		connect.Int(int64(thread)).When(thread != 0), connect.TextOrNull(o.Query).When(len(e.options.Columns.Masks) == 0),
 	}
 }
 
@@ -67,6 +78,6 @@ func (e *Encoder) enter(c *events.Change) (err error) {
 	}
 	r.origin, r.marker, r.compiled = c.Origin, c.Marker, false
 	r.counted = e.options.Transactions && c.Origin.Transaction != ""
-	e.fillSource(&r.source, c.Origin, c.Origin.Time, c.Table.TableName, c.Marker)
+	e.fillSource(&r.source, c, c.Table.Database, connect.Text(c.Table.Name))
 	return nil
 }

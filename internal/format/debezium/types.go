@@ -62,10 +62,7 @@ func (t Types) mapType(c *events.Column) (mapping, error) {
 	case events.Decimal:
 		return t.mapDecimal(c), nil
 	case events.Float, events.Double:
-		if c.Type == events.Float && c.Length == 0 || t.Declared && c.Declared == "REAL" {
-			return mapping{schema: floatSchema}, nil
-		}
-		return mapping{schema: doubleSchema}, nil
+		return t.mapFloat(c), nil
 	case events.Bit:
 		if c.Length <= 1 {
 			return mapping{schema: booleanSchema}, nil
@@ -124,6 +121,15 @@ var (
 		return nil
 	}}
 )
+
+func (t Types) mapFloat(c *events.Column) mapping {
+	switch {
+	case t.Declared && c.Declared == "FLOAT4":
+	case t.Declared && c.Declared == "REAL", c.Type == events.Float && c.Length == 0:
+		return mapping{schema: floatSchema}
+	}
+	return mapping{schema: doubleSchema}
+}
 
 func (t Types) mapDecimal(c *events.Column) mapping {
 	switch t.Decimal {

@@ -113,7 +113,7 @@ func unwrapped(row *connect.Schema, more []connect.Field) (*connect.Schema, erro
 func (t *Unwrap) Apply(r *Record, a *connect.Arena) (bool, error) {
 	if r.ValuePart.IsNull() {
 		for _, h := range t.Headers {
-			if h.field == "op" {
+			if h.field == "op" && !slices.ContainsFunc(r.Headers, func(has format.Header) bool { return has.Name == h.name }) {
 				r.Headers = append(r.Headers, a.Header(h.name, connect.String.Schema(), connect.Text("d")))
 			}
 		}
