@@ -105,7 +105,7 @@ func (s *standing) text() string {
 		}
 	}
 	line("server", true, s.Server)
-	line("position", s.File != "", s.Position.String())
+	line("position", s.File != "", s.String())
 	line("gtid set", s.GTIDs != "", s.GTIDs)
 	line("resumes by", s.ByGTID, "GTID")
 	line("resumes by", !s.ByGTID, "file and offset")

@@ -195,7 +195,8 @@ func (p *pipeline) stream(ctx, sinkCtx context.Context) error {
 	c := &committer{pipeline: p, ctx: sinkCtx, traits: traits}
 	err := c.drain(ctx, q)
 	stop()
-	for range q.batches { // the source has ended once the queue closes
+	for open := true; open; {
+		_, open = <-q.batches // the source has ended once the queue closes
 	}
 	if err != nil || c.partial {
 		p.close()
