@@ -15,6 +15,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kgo"
+
 	"github.com/replicant-cdc/replicant/integration/internal/compare"
 	"github.com/replicant-cdc/replicant/integration/internal/rig"
 	"github.com/replicant-cdc/replicant/internal/status"
@@ -197,9 +199,21 @@ func numbers(n int) string {
 	return fmt.Sprintf(`JSON_TABLE(CONCAT('[', REPEAT('0,', %d), '0]'), '$[*]' COLUMNS (n FOR ORDINALITY)) numbers`, n-1)
 }
 
+// warmKafka waits until the broker has served a transactional producer, for which it makes a topic. On a busy
+// machine a new broker can take longer over that than a new stream waits for a sink that may be misconfigured.
+func warmKafka(t *testing.T) *rig.KafkaServer {
+	broker := rig.Kafka(t)
+	client := broker.Client(t, kgo.TransactionalID(rig.UniqueName(t)))
+	rig.Eventually(t, "a transaction coordinator", func() error {
+		_, _, err := client.ProducerID(t.Context())
+		return err
+	})
+	return broker
+}
+
 // sinks gives the flags for each kind of store.
 var sinks = map[string]func(*testing.T) []string{
 	"folder":   func(*testing.T) []string { return []string{"--to", "file:changes.jsonl"} },
-	"kafka":    func(t *testing.T) []string { return []string{"--to", rig.Kafka(t).URL()} },
+	"kafka":    func(t *testing.T) []string { return []string{"--to", warmKafka(t).URL()} },
 	"postgres": func(t *testing.T) []string { return []string{"--to", rig.Postgres(t).NewDatabase(t).URL()} },
 }

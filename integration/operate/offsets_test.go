@@ -101,7 +101,7 @@ func TestSetAndResetOnAMirror(t *testing.T) {
 
 func TestResetOnKafka(t *testing.T) {
 	t.Parallel()
-	s := newStream(t, "--to", rig.Kafka(t).URL())
+	s := newStream(t, "--to", warmKafka(t).URL())
 	s.catchUp()
 	s.db.Exec(t, "INSERT INTO item VALUES (4, 0)")
 	s.expect(0, "offsets", "reset", "--yes")

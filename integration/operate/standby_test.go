@@ -81,7 +81,7 @@ func TestStandbyOnPostgres(t *testing.T) {
 
 func TestStandbyOnKafka(t *testing.T) {
 	t.Parallel()
-	broker := rig.Kafka(t)
+	broker := warmKafka(t)
 	s := newStream(t, "--to", broker.URL())
 	ticks := failOver(t, s)
 	consumer := broker.Client(t, kgo.ConsumeTopics(s.name+"."+s.db.Name+".tick"), kgo.FetchIsolationLevel(kgo.ReadCommitted()))

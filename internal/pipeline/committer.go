@@ -76,7 +76,13 @@ func (c *committer) next(q *queue) (b weighed, ok bool) {
 }
 
 func standsAlone(b *events.Batch) bool {
-	return len(b.Changes) > 0 && (b.Changes[0].Op == events.Define || b.Changes[0].Op == events.Truncate)
+	if len(b.Changes) == 0 {
+		return false
+	}
+	// Some sinks send rows ahead of the commit. Once they may have rows of a table
+	// without a key, the checkpoint must know, so that a new copy starts with a truncate.
+	c := &b.Changes[0]
+	return c.Op == events.Define || c.Op == events.Truncate || c.Op == events.CopyStart && len(c.Table.Key) == 0
 }
 
 func (c *committer) write(b *events.Batch) error {

@@ -16,13 +16,17 @@ import (
 	"github.com/replicant-cdc/replicant/offsets"
 )
 
-// script is a source with a letter for each batch: w for whole transactions, p for a part of one, d for DDL.
+// script is a source with a letter for each batch: w for whole transactions, p for a part of one, d for DDL,
+// k for the start of the copy of a table without a key.
 type script string
 
 func (s script) batch(i int) *events.Batch {
 	change := events.Change{Op: events.Insert, Row: int32(i)}
-	if s[i] == 'd' {
+	switch s[i] {
+	case 'd':
 		change.Op = events.Define
+	case 'k':
+		change.Op, change.Table = events.CopyStart, new(events.Table)
 	}
 	return &events.Batch{Changes: []events.Change{change}, Partial: s[i] == 'p', Checkpoint: offsets.Checkpoint{"next": strconv.Itoa(i + 1)}}
 }
@@ -75,6 +79,7 @@ func TestWhereCommitsEnd(t *testing.T) {
 	}{
 		{"waiting batches merge", "www", events.Traits{}, []string{"012"}},
 		{"DDL stands alone", "wdw", events.Traits{}, []string{"0", "1", "2"}},
+		{"so does the start of a copy without a key", "wkw", events.Traits{}, []string{"0", "1", "2"}},
 		{"a large transaction is not split", "wpppw", events.Traits{}, []string{"0", "1234"}},
 		{"nor is one that fits the limit by itself", "wppw", events.Traits{MaxChanges: 3}, []string{"0", "123"}},
 		{"one beyond the limit is", "ppppw", events.Traits{MaxChanges: 3}, []string{"012", "34"}},

@@ -32,15 +32,17 @@ type letterStore interface {
 	DeadLetters(ctx context.Context) (int64, error)
 }
 
-// Keep does a tracker's work in the background: it samples the history, asks the source, if there
-// is one, about its binlog, and keeps a report in the store. Call stop with what ended the stream.
+// Keep does a tracker's work in the background: it samples the history, asks the source about its
+// binlog, and keeps a report in the store. Either may be nil. Call stop with what ended the stream.
 func (t *Tracker) Keep(store Store, source *mysqlconn.Address, logger *slog.Logger) (stop func(error)) {
 	ctx, cancel := context.WithCancel(context.Background())
 	p := &publisher{Tracker: t, store: store, logger: logger}
 	// Each has a goroutine, so that a source or a sink that hangs holds up no other.
 	var work sync.WaitGroup
 	work.Go(func() { repeat(ctx, sampleEvery, nil, t.sampler(logger)) })
-	work.Go(func() { repeat(ctx, sampleEvery, t.claimed, p.publish) })
+	if store != nil {
+		work.Go(func() { repeat(ctx, sampleEvery, t.claimed, p.publish) })
+	}
 	if source != nil {
 		work.Go(func() { repeat(ctx, time.Second, nil, func() { t.survey(ctx, source) }) })
 	}
@@ -166,7 +168,7 @@ func (p *publisher) finish(cause error) {
 	p.update(func(time.Time) { standby, claimed = p.mode == Standby, p.everOpen })
 	p.stop(cause)
 	switch {
-	case standby:
+	case standby, p.store == nil:
 	case claimed:
 		p.publish()
 	case cause != nil && !fault.IsUsage(cause) && !errors.Is(cause, context.Canceled):
