@@ -2,11 +2,13 @@ package registry
 
 import (
 	"crypto/tls"
+	"encoding/json"
 	"fmt"
 	"io"
 	"log"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -164,5 +166,31 @@ func TestWhatABinaryFormatCannotHold(t *testing.T) {
 			failed(t, s.run(t, settings), "a-b", "precise")
 			s.requireRows(t, succeeded(t, s.run(t, settings+"types.bigint_unsigned = 'precise'")), "item", "map[a_b:18446744073709551615 id:1]")
 		})
+	}
+}
+
+func TestUnwrappedRowsOfTablesThatShareATopic(t *testing.T) {
+	t.Parallel()
+	s := newStream(t, "CREATE TABLE `1st` (id INT PRIMARY KEY)", "INSERT INTO `1st` VALUES (1)", "CREATE TABLE b (name CHAR(3) PRIMARY KEY)", "INSERT INTO b VALUES ('pen')")
+	const settings = `schema_changes = false
+		topics.rows = "{prefix}.t{table}"
+		registry.key.strategy = "record"
+		registry.value.strategy = "topic-record"
+		transforms = [{type = "unwrap", add_fields = ["op"]}, {type = "route", regex = ".*", replacement = "all"}]`
+	for _, format := range formats {
+		s := streamOf(t, s.MySQLDatabase)
+		var rows []string
+		for _, l := range succeeded(t, s.run(t, settings, "--format", format)) {
+			var message []byte
+			rig.Must(t, json.Unmarshal(l.Value, &message))
+			rows = append(rows, fmt.Sprint(s.decode(t, message)))
+		}
+		subjects, err := s.client.Subjects(t.Context())
+		rig.Must(t, err)
+		slices.Sort(rows)
+		const want = "[map[__op:r id:1] map[__op:r name:pen]] [all-replicant.t1st.Value all-replicant.tb.Value replicant.t1st.Key replicant.tb.Key]"
+		if got := fmt.Sprint(rows, subjects); got != want {
+			t.Errorf("%s: got %s, want %s", format, got, want)
+		}
 	}
 }

@@ -7,11 +7,13 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/sr"
 
 	"github.com/replicant-cdc/replicant/internal/fault"
+	"github.com/replicant-cdc/replicant/internal/format/connect"
 )
 
 // The converters' spellings, for types of Debezium's PostgreSQL connector that we never write.
@@ -134,6 +136,27 @@ func TestWhoseFaultAMissingSchemaIs(t *testing.T) {
 	}
 	_, _, err := d.Decode(t.Context(), message)
 	must(t, err)
+}
+
+func TestReadersShareOneSchema(t *testing.T) {
+	for format := range formats {
+		b := newBench(t)
+		message, err := b.encode(WireOptions{Format: format}, everything(true), nulls)
+		must(t, err)
+		d, schemas := NewDecoder(b.client), make([]*connect.Schema, 8)
+		var readers sync.WaitGroup
+		for i := range schemas {
+			readers.Go(func() {
+				s, payload, err := d.Decode(t.Context(), message)
+				if schemas[i] = s; err != nil || string(payload) != nulls {
+					t.Errorf("%s: got %s, %v", format, payload, err)
+				}
+			})
+		}
+		if readers.Wait(); len(slices.Compact(schemas)) != 1 {
+			t.Errorf("%s: the readers got different schemas", format)
+		}
+	}
 }
 
 func FuzzDecode(f *testing.F) {
