@@ -6,9 +6,11 @@ import (
 	"errors"
 	"io"
 	"maps"
+	"slices"
 
 	"github.com/replicant-cdc/replicant/emit/internal/webhook"
 	"github.com/replicant-cdc/replicant/events"
+	"github.com/replicant-cdc/replicant/internal/fault"
 	"github.com/replicant-cdc/replicant/internal/format/changefeed"
 	"github.com/replicant-cdc/replicant/internal/statedir"
 	"github.com/replicant-cdc/replicant/offsets"
@@ -24,6 +26,8 @@ type HTTP struct {
 	feed *feedClock
 	// posted means that the endpoint has taken a part of the commit in the making.
 	posted bool
+	// refusal is a request's error as it was. The encoder would blame it on the row that happened to fill the body.
+	refusal error
 }
 
 // localState is a Lines that writes no lines. It gives HTTP its encoder, claim, checkpoint and mailbox.
@@ -84,11 +88,31 @@ func (h *HTTP) Write(ctx context.Context, batch *events.Batch) error {
 	if h.state == nil {
 		return errNotOpen
 	}
-	h.batch.Send = func(body []byte) error { return h.post(ctx, body) }
+	h.sendWith(ctx)
 	if h.feed != nil {
 		h.feed.observe(batch)
 	}
-	return h.encoder.Encode(ctx, batch.Changes, &h.batch)
+	// One transaction at a time, so that a refused request can name its own. Even no changes may give a heartbeat.
+	for changes := batch.Changes; ; {
+		end := cmp.Or(slices.IndexFunc(changes, func(c events.Change) bool { return c.Op == events.End })+1, len(changes))
+		if h.batch.Transaction = ""; end > 0 && changes[0].Origin != nil {
+			h.batch.Transaction = changes[0].Origin.Transaction
+		}
+		if err := h.encoder.Encode(ctx, changes[:end], &h.batch); err != nil || end == len(changes) {
+			return cmp.Or(h.refusal, err)
+		}
+		changes = changes[end:]
+	}
+}
+
+func (h *HTTP) sendWith(ctx context.Context) {
+	h.batch.Send = func(body []byte, transaction string) error {
+		h.refusal = h.post(ctx, body)
+		if webhook.RefusesContent(h.refusal) {
+			h.refusal = fault.Skippable(h.refusal, transaction)
+		}
+		return h.refusal
+	}
 }
 
 // Commit posts the rest, and saves the checkpoint once the endpoint has taken it all.
@@ -96,7 +120,7 @@ func (h *HTTP) Commit(ctx context.Context, changed offsets.Checkpoint) error {
 	if h.state == nil {
 		return errNotOpen
 	}
-	h.batch.Send = func(body []byte) error { return h.post(ctx, body) }
+	h.sendWith(ctx)
 	if err := h.batch.Flush(); err != nil {
 		return err
 	}
@@ -134,7 +158,7 @@ func (h *HTTP) post(ctx context.Context, body []byte) error {
 func (h *HTTP) Close() error {
 	h.batch.Discard()
 	h.client.Close()
-	h.posted = false
+	h.posted, h.refusal = false, nil
 	return h.localState.Close()
 }
 

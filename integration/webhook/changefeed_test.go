@@ -82,11 +82,7 @@ func TestChangefeedStopsAtWhatItCannotSay(t *testing.T) {
 	s := newStream(t, changefeed, items)
 	s.catchUp(rec.URL, 0)
 	s.db.Exec(t, "TRUNCATE item", "INSERT INTO item VALUES (1, 'pen')")
-	result := s.catchUp(rec.URL, 1, "was truncated", "offsets skip")
-	gtid := strings.TrimPrefix(regexp.MustCompile(`offsets skip \S+`).FindString(result.Stderr), "offsets skip ")
-	if result := s.command(rec.URL, "offsets", "skip", gtid, "--yes").Run(t); result.ExitCode != 0 {
-		t.Fatal(result.Stderr)
-	}
+	s.skip(rec.URL, s.catchUp(rec.URL, 1, "was truncated"))
 	s.catchUp(rec.URL, 0)
 	requireLines(t, readFeed(t, rec.all(), nil), `item[1] null {"id":1,"name":"pen"}`)
 

@@ -118,6 +118,16 @@ func (s stream) catchUp(to string, exitCode int, parts ...string) rig.Result {
 	return result
 }
 
+// skip passes over the transaction that a stop names.
+func (s stream) skip(to string, stop rig.Result) {
+	s.t.Helper()
+	_, command, _ := strings.Cut(stop.Stderr, "offsets skip ")
+	id, _, _ := strings.Cut(command, " ")
+	if result := s.command(to, "offsets", "skip", id, "--yes").Run(s.t); result.ExitCode != 0 {
+		s.t.Fatalf("%s\nafter\n%s", result.Stderr, stop.Stderr)
+	}
+}
+
 func requireLines(t *testing.T, got []string, want ...string) {
 	t.Helper()
 	if !slices.Equal(got, want) {

@@ -7,6 +7,7 @@ import (
 	"io"
 	"log"
 	"net/http"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -125,6 +126,24 @@ func TestOtherStatusesStopAndLoseNothing(t *testing.T) {
 		header.Get("Content-Type") != "application/json" || len(elsewhere.all()) > 0 {
 		t.Errorf("the headers are %v, and %d requests followed a redirect", header, len(elsewhere.all()))
 	}
+}
+
+func TestRefusedTransactionCanBeSkipped(t *testing.T) {
+	t.Parallel()
+	var rec *receiver
+	rec = newUnstartedReceiver(t, func(n int, w http.ResponseWriter, _ *http.Request) {
+		if bytes.Contains(rec.all()[n].body, []byte("poison")) {
+			w.WriteHeader(http.StatusUnprocessableEntity)
+		}
+	})
+	rec.Start()
+	s := newStream(t, "transactions = false\n[http]\nmax_batch_records = 1", items)
+	s.catchUp(rec.URL, 0)
+	s.db.Exec(t, "INSERT INTO item VALUES (1, 'pen')", "INSERT INTO item VALUES (2, 'poison')", "INSERT INTO item VALUES (3, 'ink')")
+	s.skip(rec.URL, s.catchUp(rec.URL, 1, "422"))
+	s.catchUp(rec.URL, 0)
+	sent := summaries(t, rec.all())
+	requireLines(t, slices.Compact(slices.DeleteFunc(sent, func(line string) bool { return line == `c {"id":2}` })), `c {"id":1}`, `c {"id":3}`)
 }
 
 func TestPrivateAuthorityAndClientCertificate(t *testing.T) {

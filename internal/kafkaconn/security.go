@@ -95,15 +95,15 @@ func (s Security) explain(where string, err error) error {
 	}
 	switch {
 	case errors.Is(err, kerr.SaslAuthenticationFailed):
-		return fmt.Errorf("Kafka at %s refused the login: %w; check the settings under [kafka.sasl]", where, err)
+		return fmt.Errorf("the broker at %s refused the login: %w; check the settings under [kafka.sasl]", where, err)
 	case errors.Is(err, kerr.UnsupportedSaslMechanism):
-		return fmt.Errorf("Kafka at %s does not offer %s: check kafka.sasl.mechanism", where, s.SASL.name())
+		return fmt.Errorf("the broker at %s does not offer %s: check kafka.sasl.mechanism", where, s.SASL.name())
 	case errors.Is(err, kerr.IllegalSaslState):
-		return fmt.Errorf("Kafka at %s takes no SASL login on this port: use its SASL listener, or remove [kafka.sasl]", where)
+		return fmt.Errorf("the broker at %s takes no SASL login on this port: use its SASL listener, or remove [kafka.sasl]", where)
 	case errors.As(err, new(*tls.CertificateVerificationError)):
 		return fmt.Errorf("the certificate of Kafka at %s is not trusted (%w): check kafka.tls.ca and the broker's host name", where, err)
 	case tlsconfig.IsRefusal(err):
-		return fmt.Errorf("Kafka at %s refused the TLS connection (%w): check kafka.tls.cert and kafka.tls.key", where, network.Err)
+		return fmt.Errorf("the broker at %s refused the TLS connection (%w): check kafka.tls.cert and kafka.tls.key", where, network.Err)
 	case network != nil && network.Op == "dial":
 		return fault.Transient(fmt.Errorf("cannot reach Kafka at %s: %w; check the address, and that the broker is running", where, err))
 	}

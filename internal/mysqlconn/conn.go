@@ -120,7 +120,7 @@ func (a Address) explain(host string, err error) error {
 	case errors.As(err, new(*tls.CertificateVerificationError)):
 		return fmt.Errorf("the certificate of MySQL at %s is not trusted (%w): check ssl-ca and ssl-mode in the source URL", host, err)
 	case tlsconfig.IsRefusal(err):
-		return fmt.Errorf("MySQL at %s refused the TLS connection (%w): check ssl-cert and ssl-key in the source URL", host, err)
+		return fmt.Errorf("MySQL at %s refused the TLS connection (%w): check ssl-cert and ssl-key in the source URL, and that the server has TLS 1.2", host, err)
 	case isSocket(host) && errors.As(err, &dialErr) && dialErr.Op == "dial":
 		return fault.Transient(fmt.Errorf("cannot reach MySQL at %s (%w): check socket in the source URL, and that the server is running", host, dialErr.Err))
 	case errors.As(err, &dialErr) && dialErr.Op == "dial":

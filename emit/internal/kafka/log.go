@@ -119,7 +119,8 @@ func (l stateLog) fetch(ctx context.Context, from int64) (records []*kgo.Record,
 		fetched, next = kgo.ProcessFetchPartition(kgo.ProcessFetchPartitionOpts{Offset: from, IsolationLevel: kgo.ReadCommitted()},
 			&reply.Topics[0].Partitions[0], kgo.DefaultDecompressor(), nil)
 		if records = fetched.Records; fetched.Err == nil && next <= from {
-			return fmt.Errorf("a transaction is still open there: %w", kerr.OffsetNotAvailable)
+			return fmt.Errorf("a transaction is still open there; if that lasts beyond kafka.transaction_timeout the broker has left it hanging: "+
+				"find it with kafka-transactions.sh find-hanging, and abort it on every partition (%w)", kerr.OffsetNotAvailable)
 		}
 		return fetched.Err
 	})

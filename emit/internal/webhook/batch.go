@@ -19,12 +19,15 @@ const (
 type Batch struct {
 	Shape               Shape
 	MaxRecords, MaxSize int
-	// Send may keep the body.
-	Send func(body []byte) error
+	// Send may keep the body. transaction is the one that all its records belong to, if there is one.
+	Send func(body []byte, transaction string) error
+	// Transaction is the source transaction of the records to come.
+	Transaction string
 
 	body       []byte
 	records    int
 	valueStart int
+	shared     string // the transaction of all the records in body
 	// lastSize is a guess at the next body's size.
 	lastSize int
 }
@@ -64,7 +67,11 @@ func (b *Batch) End(_ *format.Record, dst []byte) error {
 			return err
 		}
 	}
-	b.body = dst
+	if b.body = dst; b.records == 0 {
+		b.shared = b.Transaction
+	} else if b.shared != b.Transaction {
+		b.shared = ""
+	}
 	if b.records++; b.records < b.MaxRecords {
 		return nil
 	}
@@ -79,7 +86,7 @@ func (b *Batch) Flush() error {
 	body := b.finish(b.body, b.records)
 	b.lastSize = min(len(body), b.MaxSize)
 	b.Discard()
-	return b.Send(body)
+	return b.Send(body, b.shared)
 }
 
 // Discard forgets the records that wait.

@@ -34,7 +34,7 @@ func (c *Client) judge(status int, text []byte) error {
 	if quoted := strings.TrimSpace(c.hideSecrets(string(text))); quoted != "" {
 		answer += fmt.Sprintf(": %.*s", maxQuoted, strings.Map(printable, quoted))
 	}
-	fix := "nothing is lost, and the next run posts these records again"
+	fix := "the next run posts these records again, and with http.max_batch_records = 1 it names the transaction at fault"
 	switch {
 	case status/100 == 3:
 		fix = "redirects are not followed, so give --to the final URL"
@@ -45,8 +45,17 @@ func (c *Client) judge(status int, text []byte) error {
 	case status == http.StatusRequestEntityTooLarge:
 		fix = "lower http.max_batch_size, or raise the receiver's limit"
 	}
-	return fmt.Errorf("%s; %s", answer, fix)
+	err := fmt.Errorf("%s; %s", answer, fix)
+	if slices.Contains([]int{http.StatusBadRequest, http.StatusConflict, http.StatusRequestEntityTooLarge, http.StatusUnprocessableEntity}, status) {
+		return contentError{err}
+	}
+	return err
 }
+
+type contentError struct{ error }
+
+// RefusesContent reports whether the endpoint objects to the records, rather than to the sender or the URL.
+func RefusesContent(err error) bool { return errors.As(err, new(contentError)) }
 
 // printable keeps a reply on one line, and its control characters from the terminal.
 func printable(r rune) rune {
