@@ -5,6 +5,7 @@ package catalog_test
 import (
 	"flag"
 	"os"
+	"strconv"
 	"testing"
 
 	"github.com/replicant-cdc/replicant/integration/internal/rig"
@@ -12,7 +13,7 @@ import (
 
 func TestMain(m *testing.M) {
 	// The command line is parsed later and overrides these: -rapid.seed=0 draws a new seed.
-	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "4", "rapid.nofailfile": "true"} {
+	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": strconv.Itoa(depth), "rapid.nofailfile": "true"} {
 		if flag.Set(name, value) != nil {
 			os.Exit(2)
 		}

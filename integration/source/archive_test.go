@@ -53,7 +53,7 @@ func TestArchivedFiles(t *testing.T) {
 		db := ownDatabase(t, flavor, rig.MySQLOptions{})
 		first := archive(t, db, insert(1), insert(2))
 		second := archive(t, db, insert(3))
-		db.Exec(t, "SET GLOBAL binlog_row_metadata = FULL")
+		db.Server.SetGlobal(t, "binlog_row_metadata", "FULL")
 		third := archive(t, db, insert(4))
 
 		s := fromFiles(t, first)

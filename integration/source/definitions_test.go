@@ -64,6 +64,7 @@ func TestOtherObjectsNeverStopTheStream(t *testing.T) {
 	on(t, rig.Flavors(), func(t *testing.T, flavor rig.Flavor) {
 		db, other := database(t, flavor, createT), database(t, flavor)
 		streams := []*stream{begin(t, db.URL(), "EXCLUDE=skipped*", "LOG_LEVEL=debug"), begin(t, db.URL(), "EXCLUDE=skipped*", "SNAPSHOT=never")}
+		streams[0].binary = flavor == rig.MySQL84
 		user := "u" + db.Name[max(0, len(db.Name)-12):]
 		other.Exec(t, createT, insert(9), "ALTER TABLE t ADD g GEOMETRY", "TRUNCATE t", "DROP TABLE t")
 		db.Script(t, strings.ReplaceAll(`
@@ -173,7 +174,7 @@ func TestNamesThatDifferInCase(t *testing.T) {
 	t.Run("are one with lower_case_table_names", func(t *testing.T) {
 		t.Parallel()
 		// From 8.0 on the setting must be given when the data directory is made.
-		db := ownDatabase(t, rig.MySQL57, rig.MySQLOptions{Args: []string{"--lower-case-table-names=1"}})
+		db := databaseOn(t, rig.NewMySQL(t, rig.MySQL57, rig.MySQLOptions{Args: []string{"--lower-case-table-names=1"}}))
 		s := begin(t, db.Server.URL()+"/D", "INCLUDE=D.T,d.Mixed")
 		db.Exec(t, "ALTER TABLE D.T ADD v INT", "INSERT INTO T VALUES (1, 2)", "CREATE TABLE MiXed LIKE T", "INSERT INTO MIXED VALUES (3, 4)", "TRUNCATE D.mixeD")
 		s.expect("c t id=1 v=2", "c mixed id=3 v=4", "t mixed")

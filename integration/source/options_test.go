@@ -110,7 +110,9 @@ func TestQueries(t *testing.T) {
 
 func TestDDLAndTransactionsAsDebeziumTellsThem(t *testing.T) {
 	t.Parallel()
-	db := ownDatabase(t, rig.MySQL57, rig.MySQLOptions{Args: []string{"--character-set-server=latin1", "--collation-server=latin1_bin"}})
+	server := rig.BorrowMySQL(t, rig.MySQL57, rig.MySQLOptions{})
+	server.SetGlobal(t, "collation_server", "latin1_bin")
+	db := databaseOn(t, server)
 	db.Exec(t, "CREATE TABLE other (id INT)")
 	options := replicant.Options{URL: db.URL(), Include: []string{"t"}, DDL: "all", EmptyTransactions: true}
 	all, mirror := embed(t, options), embed(t, options)
@@ -124,7 +126,7 @@ func TestDDLAndTransactionsAsDebeziumTellsThem(t *testing.T) {
 	equal(t, dump.catchUp(), slices.DeleteFunc(first, func(s string) bool { return strings.Contains(s, "other") }))
 	equal(t, mirror.catchUp(), []string{"CREATE TABLE `t`"})
 
-	db.Exec(t, "ALTER TABLE other ADD v INT", "CREATE USER u IDENTIFIED BY 'hunter2'", "CREATE DATABASE e", "CREATE TABLE e.x (id INT)", "DROP DATABASE e", "ALTER TABLE t ADD v INT")
+	db.Exec(t, "ALTER TABLE other ADD v INT", "CREATE USER u IDENTIFIED BY 'hunter2'", "DROP USER u", "CREATE DATABASE e", "CREATE TABLE e.x (id INT)", "DROP DATABASE e", "ALTER TABLE t ADD v INT")
 	equal(t, all.catchUp(), []string{
 		"ALTER TABLE other ADD v INT [uncaptured]", "CREATE DATABASE e", "CREATE TABLE e.x [uncaptured]", "DROP DATABASE e [uncaptured]", "ALTER TABLE t ADD v INT",
 	})

@@ -73,7 +73,7 @@ func TestRecordbus(t *testing.T) {
 			CREATE PROCEDURE p() CREATE USER eve IDENTIFIED BY 'hunter4';
 			SET PASSWORD FOR bob = '*2470C0C06DEE42FD1618BB99005ADCA2EC9D1E19'; CREATE SERVER s FOREIGN DATA WRAPPER mysql OPTIONS (HOST 'h', PASSWORD 'hunter5');
 			UPDATE mysql.servers SET Password = 'hunter6';
-			FLUSH BINARY LOGS; ALTER TABLE u DROP a; INSERT INTO u VALUES (3, 'z');`
+			DROP USER bob; DROP SERVER s; FLUSH BINARY LOGS; ALTER TABLE u DROP a; INSERT INTO u VALUES (3, 'z');`
 		if flavor != rig.MariaDB {
 			script = "SET binlog_rows_query_log_events = ON;" + script
 		}

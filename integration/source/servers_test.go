@@ -14,7 +14,7 @@ import (
 
 func TestServerAtItsDefaultsAndGTIDsSwitchedOnLater(t *testing.T) {
 	t.Parallel()
-	db := ownDatabase(t, rig.MySQL84, rig.MySQLOptions{NoGTID: true})
+	db := databaseOn(t, rig.NewMySQL(t, rig.MySQL84, rig.MySQLOptions{NoGTID: true}))
 	db.Exec(t, insert(1), "CREATE TABLE forgetful (id INT) ENGINE=MEMORY")
 	running, stopped := newStream(t, db.URL()), begin(t, db.URL())
 	running.expect("r t id=1")
@@ -56,7 +56,7 @@ func TestServerAtItsDefaultsAndGTIDsSwitchedOnLater(t *testing.T) {
 
 func TestFailover(t *testing.T) {
 	on(t, bothFamilies, func(t *testing.T, flavor rig.Flavor) {
-		db := ownDatabase(t, flavor, rig.MySQLOptions{})
+		db := databaseOn(t, rig.NewMySQL(t, flavor, rig.MySQLOptions{}))
 		primary := db.Server
 		replica := rig.Replica(t, primary)
 		promoted := replica.Database(t, "d")

@@ -33,7 +33,7 @@ func TestTransactionShapes(t *testing.T) {
 // MySQL 8.4 cuts them out even then.
 func TestRollbacksLeftInTheBinlog(t *testing.T) {
 	on(t, []rig.Flavor{rig.MySQL57, rig.MariaDB}, func(t *testing.T, flavor rig.Flavor) {
-		db := ownDatabase(t, flavor, rig.MySQLOptions{NoGTID: true}) // GTIDs forbid mixing engines
+		db := ownDatabase(t, flavor, rig.MySQLOptions{NoGTID: flavor != rig.MariaDB}) // GTIDs forbid mixing engines
 		db.Exec(t, "CREATE TABLE m (id INT) ENGINE=MyISAM",
 			"CREATE PROCEDURE unsafe() BEGIN INSERT INTO m VALUES (1); CREATE TEMPORARY TABLE temp (id INT); DROP TEMPORARY TABLE temp; END")
 		s := begin(t, db.URL(), "INCLUDE=t")
@@ -163,6 +163,7 @@ func TestStatementFormatStopsTheStream(t *testing.T) {
 		db := database(t, flavor, createT, "CREATE TABLE other (id INT AUTO_INCREMENT PRIMARY KEY, v DOUBLE)")
 		s := begin(t, db.URL(), "INCLUDE=t")
 		db.Exec(t, "SET binlog_format = STATEMENT, @v = 1", "INSERT INTO other (v) VALUES (@v + RAND())", insert(424242), "SET binlog_format = ROW", insert(2))
+		s.binary = flavor == rig.MySQL84
 		message := s.stops("binlog_format STATEMENT", db.Name+".t")
 		if strings.Contains(message, "424242") {
 			t.Errorf("a value is in the message: %s", message)
@@ -174,11 +175,13 @@ func TestStatementFormatStopsTheStream(t *testing.T) {
 
 func TestIncidentStopsTheStream(t *testing.T) {
 	on(t, []rig.Flavor{rig.MySQL57, rig.MySQL84, rig.MariaDB}, func(t *testing.T, flavor rig.Flavor) {
-		db := ownDatabase(t, flavor, rig.MySQLOptions{Args: []string{"--max-binlog-stmt-cache-size=4096", "--binlog-stmt-cache-size=4096"}})
+		db := ownDatabase(t, flavor, rig.MySQLOptions{})
+		db.Server.SetGlobal(t, "binlog_stmt_cache_size", "4096")
+		db.Server.SetGlobal(t, "max_binlog_stmt_cache_size", "4096")
 		db.Exec(t, "CREATE TABLE m (v TEXT) ENGINE=MyISAM")
 		s := begin(t, db.URL())
 		db.Exec(t, insert(1))
-		if _, err := db.DB.Exec("INSERT INTO m VALUES (REPEAT('x', 60000)), (REPEAT('y', 60000))"); err == nil {
+		if _, err := db.Session(t).Conn.ExecContext(t.Context(), "INSERT INTO m VALUES (REPEAT('x', 60000)), (REPEAT('y', 60000))"); err == nil {
 			t.Fatal("the rows fitted the statement cache")
 		}
 		db.Exec(t, insert(2))
@@ -192,7 +195,9 @@ func TestIncidentStopsTheStream(t *testing.T) {
 
 func TestMariaDBCompressedEventsAndDomains(t *testing.T) {
 	t.Parallel()
-	db := ownDatabase(t, rig.MariaDB, rig.MySQLOptions{Args: []string{"--log-bin-compress=ON", "--log-bin-compress-min-len=10"}})
+	db := ownDatabase(t, rig.MariaDB, rig.MySQLOptions{})
+	db.Server.SetGlobal(t, "log_bin_compress", "ON")
+	db.Server.SetGlobal(t, "log_bin_compress_min_len", "10")
 	s := begin(t, db.URL())
 	long := strings.Repeat("x", 300)
 	logged(t, db, `

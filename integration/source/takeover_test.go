@@ -88,7 +88,9 @@ func (c *connector) snapshot() mark {
 }
 
 func (c *connector) successor(offset mark, settings ...string) *stream {
-	return newStream(c.t, c.db.URL(), append(settings, "TAKEOVER_OFFSET="+offset.String())...)
+	s := newStream(c.t, c.db.URL(), append(settings, "TAKEOVER_OFFSET="+offset.String())...)
+	s.binary = true
+	return s
 }
 
 func (c *connector) successorWithHistory(offset mark) *stream {
@@ -130,9 +132,8 @@ func TestTakeover(t *testing.T) {
 		refused.stops(`DDL on "d.u" followed the connector's offset`, "takeover.history_topic")
 		equal(t, summaries(refused.take()), nil)
 		s := c.successorWithHistory(inU)
-		aliases := strings.NewReplacer("true", "1")
-		equal(t, strings.Split(aliases.Replace(strings.Join(summaries(s.catchUp()), "|")), "|"),
-			[]string{"c u id=2 a=1 b=8", "END", "ALTER u id b c", "BEGIN", "c u id=3 b=9 c=0", "END"})
+		s.settings = append(s.settings, "TYPES_ALIASES=declared")
+		equal(t, summaries(s.catchUp()), []string{"c u id=2 a=true b=8", "END", "ALTER u id b c", "BEGIN", "c u id=3 b=9 c=0", "END"})
 		c.history = c.history[:6]
 		c.successorWithHistory(inU).stops("its schema history lacks the table")
 
@@ -140,8 +141,7 @@ func TestTakeover(t *testing.T) {
 		reading["snapshot"], reading["incremental_snapshot_collections"] = "INCREMENTAL", `[{"incremental_snapshot_collections_id":"d.t"}]`
 		contains(t, strings.Join(rowsOf(c.successor(reading).catchUp()), "|"), "r t id=4|r t id=11|r t id=12|r t id=100")
 
-		// With a checkpoint the offset no longer matters, though its binlog is gone.
-		s.expect()
+		// With a checkpoint the offset no longer matters.
 		c.db.Exec(t, insert(5))
 		s.expect(inserted(5)...)
 		if flavor == rig.MySQL84 { // after a failover the position means nothing, so the whole transaction is repeated

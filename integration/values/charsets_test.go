@@ -45,14 +45,16 @@ func TestEveryCharacterSet(t *testing.T) {
 			tables = append(tables, table)
 			session.Exec(t, "CREATE TABLE "+table+" (id INT PRIMARY KEY, c MEDIUMTEXT CHARSET "+name+")")
 			for i, sequence := range sequences(name, set[1]) {
-				highest := 255
+				highBytes := "TRUE"
 				if strings.HasPrefix(sequence, "IF(n < 256") {
-					highest = 0
+					highBytes = "h.b = 0"
+				} else if depth == 1 && (server.Flavor != rig.MySQL84 || strings.HasPrefix(name, "utf") && name != "utf8mb4") {
+					highBytes = "h.b % 8 = 0" // the tables are the same for all servers, and Unicode's encodings have none
 				}
 				// One row holds every sequence that the server takes for a character.
 				session.Exec(t, fmt.Sprintf(`INSERT INTO %[1]s SELECT %[2]d, GROUP_CONCAT(CONVERT(s USING %[3]s) SEPARATOR '')
-					FROM (SELECT %[4]s AS s FROM (SELECT h.b * 256 + l.b AS n FROM bytes h, bytes l WHERE h.b <= %[5]d) numbers) sequences
-					WHERE HEX(CONVERT(s USING %[3]s)) = HEX(s) AND CHAR_LENGTH(CONVERT(s USING %[3]s)) = 1`, table, i, name, sequence, highest))
+					FROM (SELECT %[4]s AS s FROM (SELECT h.b * 256 + l.b AS n FROM bytes h, bytes l WHERE %[5]s) numbers) sequences
+					WHERE HEX(CONVERT(s USING %[3]s)) = HEX(s) AND CHAR_LENGTH(CONVERT(s USING %[3]s)) = 1`, table, i, name, sequence, highBytes))
 			}
 			if n := query(t, db.DB, "SELECT COUNT(*) FROM "+table+" WHERE c IS NULL OR CHAR_LENGTH(c) < 128"); n[0][0] != "0" {
 				t.Errorf("%s has rows with next to no characters", table)

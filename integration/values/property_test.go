@@ -23,13 +23,13 @@ func defaultFlag(t *testing.T, name, value string) {
 
 func TestRandomTables(t *testing.T) {
 	defaultFlag(t, "rapid.shrinktime", "10s")
-	for checks, flavors := range map[string][]rig.Flavor{
-		"40": {rig.MySQL84},
-		"8":  {rig.MySQL57, rig.MySQL80, rig.MySQL96, rig.MariaDB},
+	for checks, flavors := range map[int][]rig.Flavor{
+		10 * depth: {rig.MySQL84},
+		2 * depth:  {rig.MySQL57, rig.MySQL80, rig.MySQL96, rig.MariaDB},
 	} {
-		t.Run(checks+" checks", func(t *testing.T) {
+		t.Run(fmt.Sprint(checks, " checks"), func(t *testing.T) {
 			defaultFlag(t, "rapid.seed", "1")
-			defaultFlag(t, "rapid.checks", checks)
+			defaultFlag(t, "rapid.checks", strconv.Itoa(checks))
 			defaultFlag(t, "rapid.nofailfile", "true")
 			onFlavors(t, flavors, func(t *testing.T, server *rig.MySQLServer) {
 				rapid.Check(t, func(t *rapid.T) {

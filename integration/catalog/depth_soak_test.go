@@ -1,0 +1,5 @@
+//go:build soak
+
+package catalog_test
+
+const depth = 4

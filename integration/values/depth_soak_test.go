@@ -1,0 +1,5 @@
+//go:build soak
+
+package values
+
+const depth = 4
