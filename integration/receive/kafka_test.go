@@ -8,6 +8,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/replicant-cdc/replicant/integration/internal/pgproxy"
 	"github.com/replicant-cdc/replicant/integration/internal/rig"
 )
 
@@ -125,4 +126,26 @@ func TestFrozenMemberIsFenced(t *testing.T) {
 
 func kafkaURL(t *testing.T, path string) string {
 	return fmt.Sprintf("kafka://%s/%s", rig.Kafka(t).Addr(), path)
+}
+
+// TestOtherEnginesFromKafka needs several commits for one fetch, and meets conflicts and lost replies.
+func TestOtherEnginesFromKafka(t *testing.T) {
+	t.Parallel()
+	const rows = 3500
+	p := newTopic(t, 2)
+	notes := []event{item("c", 1, "old", 1), {table: "item", op: "t", pos: 2}, item("c", 2, "new", 3)}
+	for range rows {
+		notes = append(notes, note("x", 0))
+	}
+	p.add(0, notes...)
+	p.add(1, item("c", 3, "new", 4))
+	for _, engine := range []pgproxy.Engine{pgproxy.CockroachDB, pgproxy.DSQL} {
+		s := newSite(t, itemTable, "ALTER TABLE shop.log ADD _replicant_row uuid PRIMARY KEY DEFAULT gen_random_uuid()")
+		proxy := s.imitate(engine)
+		proxy.InjectConflicts(5)
+		proxy.LoseCommitReplies(6)
+		succeeds(t, s.catchUp(p.url, ""))
+		s.expect(items, "(2,new) (3,new)")
+		s.expect("SELECT count(*) FROM shop.log", fmt.Sprintf("(%d)", rows))
+	}
 }

@@ -2,6 +2,7 @@ package receive
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/binary"
 	"errors"
@@ -37,6 +38,9 @@ type window struct {
 	places      map[uint64]int64
 	// segments has the number of each stored segment's first slot.
 	segments []int64
+	// first is the first position seen, and moved says that there was another.
+	first [2]int64
+	moved bool
 
 	// twins counts the events at one position that nothing else tells apart.
 	twins   map[uint64]int64
@@ -97,7 +101,18 @@ func (w *window) find(digest uint64) *slot {
 	return &w.slots[len(w.slots)-int(w.next-number)]
 }
 
+// moves reports whether s has a position, and positions are known to differ.
+func (w *window) moves(s slot) bool {
+	at := [2]int64{s.Offset, s.Row}
+	if s.Offset != 0 {
+		w.first = cmp.Or(w.first, at)
+		w.moved = w.moved || w.first != at
+	}
+	return s.Offset != 0 && w.moved
+}
+
 func (w *window) push(s slot) {
+	w.moves(s)
 	w.slots, w.places[s.Digest] = append(w.slots, s), w.next
 	if w.next++; len(w.slots) > windowSlots {
 		if oldest := w.slots[0].Digest; w.places[oldest] == w.next-int64(len(w.slots)) {
@@ -111,11 +126,16 @@ func (w *window) push(s slot) {
 // within names the transaction that it came in. Without that too, it is always new.
 func (w *window) admit(e *envelope.Event, within string) bool {
 	s := slot{Digest: e.Digest(), Order: e.Order, Offset: e.Mark.Offset, Row: e.Mark.Row}
-	if !e.Mark.Known() && len(e.Transaction) == 0 {
-		if within == "" {
+	if len(e.Transaction) == 0 && !w.moves(s) {
+		// A position that has never moved may be a constant. Until it does, only a row that cannot be applied twice goes by it.
+		if e.Mark.Known() && (within != "" || len(e.Table.Key) > 0) {
+			w.push(slot{s.Digest, w.countTwin(s), s.Offset, s.Row})
+		}
+		if within != "" {
+			s.Digest ^= xxhash.Sum64String(within)
+		} else if !e.Mark.Known() || len(e.Table.Key) > 0 {
 			return true
 		}
-		s.Digest ^= xxhash.Sum64String(within)
 	}
 	if s.Order == 0 {
 		s.Order = w.countTwin(s)

@@ -79,7 +79,7 @@ func (w *writer) full(e *envelope.Event) bool {
 func hasAbsent(image []events.Value) bool { return slices.ContainsFunc(image, events.Value.IsAbsent) }
 
 var errLostInMove = errors.New("it gives a row another key without all its values, and the delete of the old row did not come right before it: " +
-	"use one partition for the table, or have the source log whole rows (REPLICA IDENTITY FULL, binlog_row_image=FULL)")
+	"use /stage or one partition, or have the source log whole rows (REPLICA IDENTITY FULL, binlog_row_image=FULL)")
 
 // write adds a row change or a truncate to the commit. A MalformedError leaves the commit as it was.
 func (w *writer) write(ctx context.Context, e *envelope.Event, moved bool, at position, fence func(*target.Tx) error) error {
