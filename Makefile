@@ -37,7 +37,7 @@ parity:
 	CGO_ENABLED=0 go test -tags parity -count=1 -v -timeout 60m $(TESTFLAGS) -p 1 ./integration/parity ./integration/dropin ./integration/receive
 
 soak:
-	CGO_ENABLED=0 go test -tags soak -count=1 -v -timeout 120m $(TESTFLAGS) ./integration/soak
+	CGO_ENABLED=0 go test -tags soak -count=1 -v -timeout 120m $(TESTFLAGS) -p 1 ./integration/soak ./integration/values ./integration/catalog
 
 dist:
 	VERSION=$(VERSION) packaging/dist.sh
