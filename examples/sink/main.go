@@ -58,7 +58,7 @@ func (*counter) Traits() events.Traits { return events.Traits{} }
 func (c *counter) Write(_ context.Context, batch *events.Batch) error {
 	for _, change := range batch.Changes {
 		if change.Op == events.Insert || change.Op == events.Update || change.Op == events.Delete {
-			c.Changes[change.Table.TableName.String()]++
+			c.Changes[change.Table.String()]++
 		}
 	}
 	return nil

@@ -54,7 +54,8 @@ func TestRecordbus(t *testing.T) {
 		start, version, session := "gtid gtid,flags", "ext-", "d"
 		if flavor == rig.MySQL57 {
 			start = "anonymous-gtid"
-		} else if flavor == rig.MariaDB {
+		}
+		if flavor == rig.MariaDB {
 			version, session = "", ""
 		}
 		tableMap := `table-map "database":"d","table":"u","column-types":[3,15,-2],"column-metadata":[0,765,65026],"column-nullability":[1,2]`

@@ -45,7 +45,7 @@ type stamp struct {
 }
 
 func (s stamp) compare(t stamp) int {
-	return cmp.Or(s.Mark.Compare(t.Mark), cmp.Compare(s.Logged, t.Logged))
+	return cmp.Or(s.Compare(t.Mark), cmp.Compare(s.Logged, t.Logged))
 }
 
 func mergeCuts(cuts, more map[string]stamp) map[string]stamp {

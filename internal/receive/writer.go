@@ -116,7 +116,7 @@ func (w *writer) write(ctx context.Context, e *envelope.Event, moved bool, at po
 func (w *writer) completesMove(e *envelope.Event, moved bool) bool {
 	old := w.held.change
 	if old == nil || e.Op != events.Insert || old.Table.TableName != e.Table.TableName || len(old.Table.Key) != len(e.Table.Key) ||
-		w.held.mark != e.Mark || !e.Mark.Known() && !(moved && w.held.moved) {
+		w.held.mark != e.Mark || !e.Mark.Known() && (!moved || !w.held.moved) {
 		return false
 	}
 	differs := false

@@ -195,7 +195,7 @@ func (j *job) compareRange(ctx context.Context, r keyRange) (*reading, error) {
 	}); err != nil {
 		return nil, err
 	}
-	tick := func(row *row) error { //nolint:unparam // it is a visitor
+	tick := func(row *row) error {
 		source, known := unmatched[string(row.key)]
 		switch {
 		case !known:

@@ -5,7 +5,7 @@ type trap struct {
 	after  int
 	cut    bool
 	choose func(request []byte) bool // nil picks every link
-	passed map[*link]int // bytes from the server since the trap was set
+	passed map[*link]int             // bytes from the server since the trap was set
 	sprung chan struct{}
 }
 

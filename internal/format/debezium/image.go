@@ -99,7 +99,8 @@ func (e *Encoder) appendImage(dst []byte, w *imageWriter, row []events.Value) (_
 		case jsonMadeLane:
 			e.inPlace.Bytes = append(append(dst, f.lead...), '"')
 			f.convert(&e.inPlace, v)
-			dst, e.inPlace.Bytes = append(e.inPlace.Bytes, '"'), nil
+			dst, e.inPlace.Bytes = e.inPlace.Bytes, nil
+			dst = append(dst, '"')
 		case intLane:
 			dst = f.writer.Int(dst, v.Int())
 		case bytesLane:

@@ -43,7 +43,8 @@ func skipValue(data []byte, i, depth int) int {
 			return -1
 		}
 		list := items{data: data, at: i, depth: depth + 1}
-		for list.next() { //nolint:revive // next does the work
+		for list.next() {
+			continue // next does the work
 		}
 		return list.at
 	case 'n':
