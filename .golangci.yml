@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [bench, parity, soak]
+  build-tags: [bench, parity, release, soak]
   allow-serial-runners: true
 
 linters:

@@ -6,9 +6,9 @@ GOLANGCI_LINT ?= golangci-lint
 # The race detector needs a C compiler, so outside CI it is opt-in.
 RACE ?= $(if $(filter true,$(CI)),1,0)
 RACEFLAG := $(if $(filter 1,$(RACE)),-race)
-TESTENV := CGO_ENABLED=$(if $(RACEFLAG),1,0)
+TESTENV := CGO_ENABLED=$(if $(RACEFLAG),1,0) GORACE=atexit_sleep_ms=0
 
-.PHONY: build test lint demo bench parity soak dist clean
+.PHONY: build test lint demo bench parity soak dist test-dist clean
 
 build:
 	CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)' -o bin/replicant ./cmd/replicant
@@ -24,7 +24,7 @@ test:
 	exit $$status
 
 lint:
-	go vet -tags bench,parity,soak ./...
+	go vet -tags bench,parity,release,soak ./...
 	$(GOLANGCI_LINT) run
 
 demo:
@@ -38,6 +38,10 @@ parity:
 
 soak:
 	CGO_ENABLED=0 go test -tags soak -count=1 -v -timeout 120m $(TESTFLAGS) -p 1 ./integration/soak ./integration/values ./integration/catalog
+
+# Apart from 'make test' because a release shares no compiled package with the tests.
+test-dist:
+	CGO_ENABLED=0 go test -tags release -count=1 $(TESTFLAGS) ./integration/install
 
 dist:
 	VERSION=$(VERSION) packaging/dist.sh

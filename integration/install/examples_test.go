@@ -31,9 +31,7 @@ func example(t *testing.T, name string) func(args ...string) *rig.Process {
 			t.Errorf("it imports %s, which a user's program cannot", path)
 		}
 	}
-	compile := exec.Command("go", "build", "-buildvcs=false", "-trimpath", "-o", binary, folder)
-	compile.Env = append(os.Environ(), "CGO_ENABLED=0") // as 'make build' does, whose packages are then in the cache
-	if output, err := compile.CombinedOutput(); err != nil {
+	if output, err := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-w", "-o", binary, folder).CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, output)
 	}
 	return func(args ...string) *rig.Process {

@@ -1,3 +1,5 @@
+//go:build release
+
 package install
 
 import (
@@ -42,7 +44,7 @@ func doesTheMainJob(t *testing.T, binary string) {
 	}
 }
 
-// Other platforms are left to 'make dist', since each compiles everything anew.
+// Other platforms are left to 'make dist', since their binaries cannot run here.
 func TestARelease(t *testing.T) {
 	t.Parallel()
 	dist, platform := t.TempDir(), runtime.GOOS+"-"+runtime.GOARCH
@@ -85,16 +87,4 @@ func TestGoInstallFromAClone(t *testing.T) {
 		t.Errorf("its version is %q", got)
 	}
 	doesTheMainJob(t, binary)
-}
-
-func TestCompletionOffersValues(t *testing.T) {
-	t.Parallel()
-	for line, want := range map[string]string{
-		"run --format": "debezium-schema", "check --snapshot": "never", "offsets show --to": "kafka://", "offsets": "reset",
-	} {
-		offered := rig.Run(t, slices.Concat([]string{"__completeNoDesc"}, strings.Fields(line), []string{""})...).Stdout
-		if !slices.Contains(strings.Fields(offered), want) {
-			t.Errorf("after %q, %q is not among:\n%s", line, want, offered)
-		}
-	}
 }

@@ -92,7 +92,7 @@ func TestUnreachableBroker(t *testing.T) {
 	refusing := rig.Proxy(t, listener.Addr().String())
 	refusing.Refuse()
 	_, err = newKafka(t, "kafka://"+refusing.Addr(), emit.Options{}).Open(t.Context())
-	wantError(t, err, "cannot reach Kafka at "+refusing.Addr(), "check the address")
+	wantError(t, err, "cannot reach Kafka at "+refusing.Addr(), "that the broker is running")
 	if !fault.IsTransient(err) {
 		t.Error("a broker can come back")
 	}

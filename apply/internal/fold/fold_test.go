@@ -33,6 +33,7 @@ func TestFoldedEqualsSourceOrder(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		want, got := model{1: {1, 9, 9}, 2: {2, 9, 9}}, model{1: {1, 9, 9}, 2: {2, 9, 9}}
 		var rows []Row
+		updated := map[int64]bool{} // in the source these exist, so no insert finds them free
 		for range rapid.IntRange(0, 12).Draw(t, "changes") {
 			r := Row{Op: events.Op(rapid.IntRange(int(events.Read), int(events.Delete)).Draw(t, "op"))}
 			if r.Op == events.Update || r.Op == events.Delete {
@@ -46,10 +47,15 @@ func TestFoldedEqualsSourceOrder(t *testing.T) {
 					r.After[0] = r.Before[0]
 				}
 			}
+			if r.Op == events.Insert && IsPartial(r.After) && updated[r.After[0].Int()] {
+				continue
+			}
 			if rows = append(rows, r); r.Op == events.Delete || r.Moves([]int{0}) {
 				delete(want, r.Before[0].Int())
+				delete(updated, r.Before[0].Int())
 			}
 			if r.After != nil {
+				updated[r.After[0].Int()] = updated[r.After[0].Int()] || r.Op == events.Update
 				want.write(r.After, r.Op != events.Update || !IsPartial(r.After))
 			}
 		}

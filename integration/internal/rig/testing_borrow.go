@@ -3,6 +3,7 @@ package rig
 import (
 	"context"
 	"fmt"
+	"strconv"
 	"sync"
 )
 
@@ -50,7 +51,10 @@ func (s *MySQLServer) empty(t T) {
 func (s *MySQLServer) SetGlobal(t T, name, value string) {
 	t.Helper()
 	var old string
-	Must(t, s.DB.QueryRow("SELECT IF(@@GLOBAL."+name+" REGEXP '^[0-9]+$', @@GLOBAL."+name+", QUOTE(@@GLOBAL."+name+"))").Scan(&old))
+	Must(t, s.DB.QueryRow("SELECT @@GLOBAL."+name).Scan(&old))
+	if _, err := strconv.ParseUint(old, 10, 64); err != nil {
+		old = "'" + old + "'"
+	}
 	s.Exec(t, "SET GLOBAL "+name+" = "+value)
 	t.Cleanup(func() { s.Exec(t, "SET GLOBAL "+name+" = "+old) })
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/klauspost/compress/zstd"
 
@@ -91,7 +92,8 @@ func (b *eventBuffer) read(r io.Reader) ([]byte, error) {
 		return nil, fmt.Errorf("an event claims %d bytes, and the limit is 1 GiB", size)
 	}
 	for have := headerSize; have < size; have = len(b.bytes) {
-		b.bytes = append(b.bytes, make([]byte, min(size-have, max(have, step)))...)
+		more := min(size-have, max(have, step))
+		b.bytes = slices.Grow(b.bytes, more)[:have+more]
 		if _, err := io.ReadFull(r, b.bytes[have:]); errors.Is(err, io.EOF) {
 			return nil, io.ErrUnexpectedEOF
 		} else if err != nil {
