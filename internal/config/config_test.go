@@ -1,8 +1,10 @@
 package config
 
 import (
+	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -24,16 +26,29 @@ func load(t *testing.T, text string) (*Config, error) {
 	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
 		t.Fatal(err)
 	}
+	file, err := ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
 	c := new(Config)
-	return c, c.LoadFile(path)
+	return c, c.LoadTOML(file)
 }
 
 func TestExampleShowsEverySettingAndIsValid(t *testing.T) {
-	c := new(Config)
-	if err := c.LoadFile(example); err != nil {
+	text, err := os.ReadFile(example)
+	if err != nil {
 		t.Fatal(err)
 	}
-	meta, _ := toml.DecodeFile(example, new(Config))
+	// These have no one default, so a copy of the example must leave them unset.
+	if c, err := load(t, string(text)); err != nil || c.SnapshotChosen() || c.SchemaChanges != nil || c.Tombstones != nil || c.KeyNullAsDefault != nil {
+		t.Errorf("%+v, %v", c, err)
+	}
+	whole := regexp.MustCompile(`(?m)^# (\w+ = )`).ReplaceAllString(string(text), "$1")
+	c, err := load(t, whole)
+	if err != nil {
+		t.Fatal(err)
+	}
+	meta, _ := toml.Decode(whole, new(Config))
 	for name := range c.settings() {
 		if !meta.IsDefined(strings.Split(name, ".")...) {
 			t.Errorf("the example lacks %s", name)
@@ -69,6 +84,7 @@ func TestMistakesNameTheirLineAndFix(t *testing.T) {
 		"[source.copy]\nrange_size = '8 megs'":              "add KB, MB, GB, KiB, MiB or GiB",
 		"[[transforms]]\ntype = 'route'\nregx = 'a'":        `c.toml:3: unknown setting "transforms.regx"; did you mean "transforms.regex"?`,
 		"[source]\ntimeout = 30":                            "c.toml:2: source.timeout lacks a unit: write " + durationForm,
+		"[Source]\nTimeout = 30":                            "c.toml:2: Source.Timeout lacks a unit: write " + durationForm,
 		"[source]\ntimeout = 30s":                           "c.toml:2: source.timeout must be " + durationForm,
 		"[source]\ntimeout = '5 min'":                       "c.toml:2: source.timeout must be " + durationForm,
 		"[source]\ninclude = 'a.b'":                         `c.toml:2: source.include must be a list, such as ["a", "b"]`,
@@ -90,15 +106,25 @@ func TestMistakesNameTheirLineAndFix(t *testing.T) {
 func TestVariables(t *testing.T) {
 	variables := map[string]string{
 		"REPLICANT_SOURCE_INCLUDE": "a.b,c.*", "REPLICANT_SOURCE_COPY_CYCLE": "5s", "REPLICANT_TOMBSTONES": "false",
-		"REPLICANT_TARGET_WRITERS": "8", "REPLICANT_KAFKA_MAX_MESSAGE_SIZE": "2MB", "REPLICANT_SOURCE_SERVER_ID": "7",
+		"REPLICANT_TARGET_WRITERS": "8", "REPLICANT_KAFKA_MAX_MESSAGE_SIZE": "2MB", "REPLICANT_SOURCE_SERVER_ID": "7\r",
+		"REPLICANT_COLUMNS_EXCLUDE": `a\.b\.c\d{1,2}, a\.b\.card,`,
 	}
 	c, lookup := new(Config), func(name string) string { return variables[name] }
 	if err := c.LoadVariables(lookup); err != nil || !slices.Equal(c.Source.Include, []string{"a.b", "c.*"}) || c.Source.Copy.Cycle != 5*time.Second ||
-		*c.Tombstones || c.Target.Writers != 8 || c.Kafka.MaxMessageSize != 2e6 || c.Source.ServerID != 7 {
+		*c.Tombstones || c.Target.Writers != 8 || c.Kafka.MaxMessageSize != 2e6 || c.Source.ServerID != 7 ||
+		!slices.Equal(c.Columns.Exclude, []string{`a\.b\.c\d{1,2}`, `a\.b\.card`}) {
 		t.Errorf("%+v, %v", c, err)
 	}
 	variables["REPLICANT_TARGET_WRITERS"] = "many"
 	if err := c.LoadVariables(lookup); err == nil || !strings.Contains(err.Error(), `REPLICANT_TARGET_WRITERS: "many" is not a whole number`) {
 		t.Error(err)
+	}
+}
+
+func TestMisspeltVariables(t *testing.T) {
+	environment := []string{"REPLICANT_EXLUDE=a.b", "REPLICANT_log_level=debug", "REPLICANT_EXCLUDE=a.b", "REPLICANT_TO=stdout", "REPLICANT_PORT=tcp://h:1", "TO=x"}
+	want := map[string]string{"REPLICANT_EXLUDE": "REPLICANT_EXCLUDE", "REPLICANT_log_level": "REPLICANT_LOG_LEVEL"}
+	if got := MisspeltVariables(environment, []string{"exclude"}); !maps.Equal(got, want) {
+		t.Error(got)
 	}
 }

@@ -4,7 +4,10 @@ import (
 	"encoding"
 	"errors"
 	"fmt"
+	"maps"
 	"reflect"
+	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -23,7 +26,7 @@ func Variable(name string) string {
 // LoadVariables takes each setting that has a variable: source.copy.cycle from REPLICANT_SOURCE_COPY_CYCLE.
 func (c *Config) LoadVariables(lookup func(string) string) error {
 	var problems []error
-	for name := range c.settings() {
+	for _, name := range slices.Sorted(maps.Keys(c.settings())) {
 		if text := lookup(Variable(name)); text != "" {
 			if err := c.Set(name, text); err != nil {
 				problems = append(problems, fmt.Errorf("%s: %w", Variable(name), err))
@@ -36,6 +39,7 @@ func (c *Config) LoadVariables(lookup func(string) string) error {
 // Set gives a setting the value that text spells. A list is separated by commas.
 func (c *Config) Set(name, text string) error {
 	value := c.settings()[name]
+	text = strings.TrimSuffix(text, "\r") // from a script or a file of variables that was saved on Windows
 	c.SnapshotInherited = c.SnapshotInherited && name != "source.snapshot"
 	if name == "format" && c.KeyFormat == UnknownFormat {
 		c.KeyFormat = ""
@@ -56,7 +60,7 @@ func (c *Config) Set(name, text string) error {
 		value.SetString(text)
 		return nil
 	case value.Type() == reflect.TypeFor[[]string]():
-		value.Set(reflect.ValueOf(strings.FieldsFunc(text, func(r rune) bool { return r == ',' })))
+		value.Set(reflect.ValueOf(splitList(text)))
 		return nil
 	case value.Kind() == reflect.Bool:
 		b, err := strconv.ParseBool(text)
@@ -72,6 +76,18 @@ func (c *Config) Set(name, text string) error {
 		return explain(err == nil, text, "a whole number in range")
 	}
 	return fmt.Errorf("%s is a table, which only the configuration file can hold", name)
+}
+
+// listEntry ends at a comma, but not at that of a regular expression's {1,3}.
+var listEntry = regexp.MustCompile(`(?:\{\d+,\d*\}|[^,])+`)
+
+func splitList(text string) (entries []string) {
+	for _, entry := range listEntry.FindAllString(text, -1) {
+		if entry = strings.TrimSpace(entry); entry != "" {
+			entries = append(entries, entry)
+		}
+	}
+	return entries
 }
 
 func explain(ok bool, text, want string) error {

@@ -86,8 +86,16 @@ func TestConceal(t *testing.T) {
 
 func TestConcealPasswords(t *testing.T) {
 	const advice = " write mysql://user:password@host or postgresql://user@host:5432"
-	if got := ConcealPasswords(`unknown command "mysql://me:p@:/#$@db:1"` + advice); got != `unknown command "mysql://me:***@db:1"`+advice {
-		t.Error(got)
+	for message, want := range map[string]string{
+		`unknown command "mysql://me:p@:/#$@db:1"`:         `unknown command "mysql://me:***@db:1"`,
+		`unknown command "mysql://me:two \"words@db"`:      `unknown command "mysql://me:***@db"`,
+		`open mysql://me:pw@db: no such file`:              `open mysql://me:***@db: no such file`,
+		`unknown command "postgres://db?password=pw&a=1"`:  `unknown command "postgres://db?password=***&a=1"`,
+		`unknown command "https://h:1/p?access_token=abc"`: `unknown command "https://h:1/p?access_token=***"`,
+	} {
+		if got := ConcealPasswords(message + advice); got != want+advice {
+			t.Error(got)
+		}
 	}
 }
 

@@ -56,17 +56,22 @@ func (c *Config) Conceal() (variables []string) {
 	return variables
 }
 
-var passwordInURL = regexp.MustCompile(`(://[^:/@\s]*:)(\S+)@`)
+var (
+	// A password may hold spaces, but only within quotes does a message show where such a URL ends.
+	passwordInURL    = regexp.MustCompile(`("[^"\s]*://[^:/@\s"]*:)((?:[^"\\\n]|\\.)+)@|(://[^:/@\s]*:)(\S+)@`)
+	passwordInOption = regexp.MustCompile(`(?i)([?&]\w*(?:password|secret|token)=)[^&\s"]+`)
+)
 
 // ConcealPasswords is for a message that may quote a URL which was typed in the wrong place.
 // Advice such as user:password@host stays as it is.
 func ConcealPasswords(message string) string {
-	return passwordInURL.ReplaceAllStringFunc(message, func(found string) string {
-		if parts := passwordInURL.FindStringSubmatch(found); parts[2] != "password" {
-			return parts[1] + "***@"
+	message = passwordInURL.ReplaceAllStringFunc(message, func(found string) string {
+		if parts := passwordInURL.FindStringSubmatch(found); parts[2]+parts[4] != "password" {
+			return parts[1] + parts[3] + "***@"
 		}
 		return found
 	})
+	return passwordInOption.ReplaceAllString(message, "$1***")
 }
 
 // concealURLs hides the passwords in a list of URLs, and the parameters that look like secrets.

@@ -27,6 +27,27 @@ func Nearest(name string, known []string) (nearest string, near bool) {
 	return nearest, cost(nearest) <= max(2, len(name)/3)
 }
 
+// MisspeltVariables maps each variable that is nearly a setting's or a flag's to the right name.
+// Others with the prefix are left alone: references may use them, and Kubernetes sets some.
+func MisspeltVariables(environment, flags []string) map[string]string {
+	var known []string
+	for _, name := range slices.Concat(slices.Sorted(maps.Keys(new(Config).settings())), flags) {
+		known = append(known, Variable(name))
+	}
+	misspelt := map[string]string{}
+	for _, entry := range environment {
+		name, _, _ := strings.Cut(entry, "=")
+		if !strings.HasPrefix(name, VariablePrefix) || slices.Contains(known, name) {
+			continue
+		}
+		cost := func(other string) int { return distance(strings.ToUpper(name), other) }
+		if nearest := slices.MinFunc(known, func(a, b string) int { return cost(a) - cost(b) }); cost(nearest) <= 2 {
+			misspelt[name] = nearest
+		}
+	}
+	return misspelt
+}
+
 // distance counts the characters to insert, delete or replace to turn a into b.
 func distance(a, b string) int {
 	const longestName = 200 // bounds the work on a line that is no name at all

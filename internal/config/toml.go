@@ -13,15 +13,6 @@ import (
 	"github.com/replicant-cdc/replicant/internal/units"
 )
 
-// LoadFile reads a TOML file into c.
-func (c *Config) LoadFile(path string) error {
-	file, err := ReadFile(path)
-	if err != nil {
-		return err
-	}
-	return c.LoadTOML(file)
-}
-
 // LoadTOML takes the settings in a TOML file.
 func (c *Config) LoadTOML(file File) error {
 	if err := file.RequireUnicode(); err != nil {
@@ -45,7 +36,7 @@ func (c *Config) LoadTOML(file File) error {
 	}
 	settings := c.settings()
 	for _, key := range meta.Keys() {
-		if value, known := settings[key.String()]; known {
+		if value, known := settings[strings.ToLower(key.String())]; known { // the parser ignores case
 			if advice := misread(value, meta.Type(key...)); advice != "" {
 				problems = append(problems, file.Errorf(lineOf(file.Text, key), "%s %s", key, advice))
 			}
