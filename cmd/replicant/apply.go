@@ -1,19 +1,16 @@
 package main
 
 import (
-	"cmp"
 	"errors"
-	"os"
+	"fmt"
 	"runtime"
 
 	"github.com/spf13/cobra"
 
-	"github.com/replicant-cdc/replicant/internal/admin"
 	"github.com/replicant-cdc/replicant/internal/config"
 	"github.com/replicant-cdc/replicant/internal/fault"
 	"github.com/replicant-cdc/replicant/internal/receive"
 	"github.com/replicant-cdc/replicant/internal/registry"
-	"github.com/replicant-cdc/replicant/internal/status"
 )
 
 func applyCommand() *cobra.Command {
@@ -24,18 +21,25 @@ func applyCommand() *cobra.Command {
   replicant apply --from http://127.0.0.1:8080 --to postgresql://root@127.0.0.1:26257/defaultdb
   replicant apply --from - --to postgresql://root@127.0.0.1:26257/defaultdb < events.jsonl`,
 		Args: cobra.NoArgs,
-		RunE: runApply,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			c, err := loadTargetConfig(cmd)
+			if err != nil {
+				return err
+			}
+			return logLastError(c, runApply(cmd, c))
+		},
 	}
-	command.Flags().String("from", "", "kafka://host:9092/topic-or-pattern, http(s)://host:port to listen on, or - for stdin")
+	command.Flags().String(fromFlag, "", "kafka://host:9092/topic-or-pattern, http(s)://host:port to listen on, or - for stdin")
 	return addStreamFlags(command)
 }
 
-func runApply(cmd *cobra.Command, _ []string) error {
-	c, err := loadTargetConfig(cmd)
-	if err != nil {
-		return err
+func runApply(cmd *cobra.Command, c *config.Config) (err error) {
+	if from := given(cmd, fromFlag); from != "" {
+		if c.Receive.From, err = config.Expand(from); err != nil {
+			return fault.Usage(fmt.Errorf("--from: %w", err))
+		}
 	}
-	if c.Receive.From = cmp.Or(cmd.Flag("from").Value.String(), os.Getenv(config.Variable("from")), c.Receive.From); c.Receive.From == "" {
+	if c.Receive.From == "" {
 		return fault.Usage(errors.New("no input is given: pass --from kafka://host:9092/topic, --from http://127.0.0.1:8080, or --from - for stdin"))
 	}
 	if cmd.Flags().Changed("include") || cmd.Flags().Changed("exclude") {
@@ -51,12 +55,9 @@ func runApply(cmd *cobra.Command, _ []string) error {
 		}
 		settings.Registry = registry.NewDecoder(client)
 	}
-	name := streamName(c)
-	tracker := status.NewTracker(status.Options{Name: name, Version: version, StallAfter: c.Listen.StallAfter})
+	tracker := newTracker(c)
 	settings.Monitor = receive.NewMonitor(tracker)
-	stopServing, err := admin.Serve(c.Listen, admin.Stream{
-		Name: name, Connector: name, Version: version, Tracker: tracker, SetPaused: settings.Monitor.SetPaused, Logger: c.Logger,
-	})
+	stopServing, err := serve(c, tracker, settings.Monitor.SetPaused)
 	if err != nil {
 		return err
 	}

@@ -1,8 +1,6 @@
 package main
 
 import (
-	"context"
-	"encoding/json"
 	"fmt"
 	"io"
 	"os"
@@ -45,6 +43,9 @@ func runCheck(cmd *cobra.Command, _ []string) error {
 	if err != nil {
 		return err
 	}
+	if err := c.Listen.Validate(); err != nil {
+		return err
+	}
 	report, err := check.Run(cmd.Context(), streamToCheck(c, sink))
 	if err != nil {
 		return err
@@ -55,10 +56,7 @@ func runCheck(cmd *cobra.Command, _ []string) error {
 		Findings: append([]finding.Finding{}, report.Findings...), Notes: append([]config.Note{}, c.Notes...), // never null
 	}
 	if asJSON, _ := cmd.Flags().GetBool("json"); asJSON { // it was declared as one
-		encoder := json.NewEncoder(cmd.OutOrStdout())
-		encoder.SetIndent("", "  ")
-		encoder.SetEscapeHTML(false)
-		err = encoder.Encode(output)
+		err = printJSON(cmd.OutOrStdout(), output)
 	} else {
 		output.print(cmd.OutOrStdout())
 	}
@@ -84,8 +82,4 @@ func streamToCheck(c *config.Config, sink pipeline.Sink) check.Stream {
 		s.TargetURL = c.To
 	}
 	return s
-}
-
-func checkAtStart(ctx context.Context, c *config.Config, sink pipeline.Sink) error {
-	return check.AtStart(ctx, streamToCheck(c, sink), c.Logger)
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/replicant-cdc/replicant/apply"
+	"github.com/replicant-cdc/replicant/internal/fault"
 	"github.com/replicant-cdc/replicant/internal/target"
 	"github.com/replicant-cdc/replicant/internal/target/store"
 )
@@ -38,7 +39,14 @@ func deadLettersCommand() *cobra.Command {
 			return retryDeadLetters(cmd.Context(), cmd.OutOrStdout(), c.To, c.Target)
 		},
 	}
-	command := &cobra.Command{Use: "dead-letters", Short: "List and retry the rows that a SQL target refused"}
+	command := &cobra.Command{
+		Use:   "dead-letters",
+		Short: "List and retry the rows that a SQL target refused",
+		Args:  cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			return fault.Usage(errors.New("say what to do: replicant dead-letters list or retry"))
+		},
+	}
 	command.AddCommand(list, retry)
 	return addStreamFlags(command)
 }
@@ -53,7 +61,7 @@ func listDeadLetters(ctx context.Context, out io.Writer, url string, options app
 		return err
 	}
 	defer db.Close()
-	stream := store.Store{DB: db, Stream: cmp.Or(options.Name, "replicant")}
+	stream := store.Store{DB: db, Stream: cmp.Or(options.Name, defaultName)}
 	status, err := stream.Status(ctx)
 	if err != nil {
 		return target.Explain(err)

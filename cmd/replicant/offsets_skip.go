@@ -109,20 +109,15 @@ func withSkipCommand(err error, cmd *cobra.Command, c *config.Config) error {
 		return err
 	}
 	words, proviso := []string{"replicant", "offsets", "skip", id}, ""
-	given := func(flag string) string {
-		return cmp.Or(cmd.Flag(flag).Value.String(), os.Getenv(config.Variable(flag)))
-	}
-	if path := given("config"); path != "" {
+	if path := given(cmd, configFlag); path != "" {
 		words = append(words, "--config", absolute(path))
 	}
 	switch bare, hadPassword := withoutPassword(c.To); {
 	case strings.HasPrefix(c.To, "file:"):
 		words = append(words, "--to", "file:"+absolute(strings.TrimPrefix(c.To[len("file:"):], "//")))
-	case given("to") == "":
+	case given(cmd, "to") == "":
 	case strings.HasPrefix(c.To, "http"): // even its path may be a secret, and a skip sends nothing there
-		if endpoint, err := url.Parse(bare); err == nil {
-			words = append(words, "--to", endpoint.Scheme+"://"+endpoint.Host)
-		}
+		words = append(words, "--to", origin(bare))
 	case !hadPassword:
 		words = append(words, "--to", bare)
 	case cmd.Flags().Changed("to"):
@@ -133,16 +128,30 @@ func withSkipCommand(err error, cmd *cobra.Command, c *config.Config) error {
 	if c.Name != "" {
 		words = append(words, "--name", c.Name)
 	}
-	if given("format") != "" {
+	if given(cmd, "format") != "" {
 		words = append(words, "--format", c.Format)
 	}
+	// Some formats are refused without a registry, though a skip asks it nothing.
+	if given(cmd, "registry")+os.Getenv(config.Variable("registry.url")) != "" {
+		first, _, _ := strings.Cut(c.Registry.URL, ",")
+		words = append(words, "--registry", origin(first))
+	}
 	if !isSQL(c.To) && !strings.HasPrefix(c.To, "kafka://") {
-		words = append(words, "--state", absolute(cmp.Or(c.State, "replicant-state")))
+		words = append(words, "--state", absolute(cmp.Or(c.State, defaultState)))
 	}
 	for i, word := range words {
 		words[i] = shellWord(word)
 	}
 	return fmt.Errorf("%w\nTo pass over this transaction, run%s:\n  %s", err, proviso, strings.Join(words, " "))
+}
+
+// origin returns the scheme and the host of a URL.
+func origin(address string) string {
+	u, err := url.Parse(strings.TrimSpace(address))
+	if err != nil {
+		return ""
+	}
+	return u.Scheme + "://" + u.Host
 }
 
 func absolute(path string) string {

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/replicant-cdc/replicant/internal/admin"
+	"github.com/replicant-cdc/replicant/internal/check"
 	"github.com/replicant-cdc/replicant/internal/config"
 	"github.com/replicant-cdc/replicant/internal/pipeline"
 	"github.com/replicant-cdc/replicant/internal/progress"
@@ -27,64 +28,65 @@ func runCommand() *cobra.Command {
   replicant run --source mysql://user:pw@127.0.0.1:3306/shop --to kafka://127.0.0.1:9092
   replicant run --source mysql://user:pw@127.0.0.1:3306/shop --to postgresql://root@127.0.0.1:26257/defaultdb`,
 		Args: cobra.NoArgs,
-		RunE: run,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			display := progress.New(os.Stderr)
+			defer display.Close()
+			c, err := loadConfig(cmd, display)
+			if err != nil {
+				return err
+			}
+			return logLastError(c, run(cmd, c, display))
+		},
 	})
 }
 
-func run(cmd *cobra.Command, _ []string) error {
-	display := progress.New(os.Stderr)
-	defer display.Close()
-	c, err := loadConfig(cmd, display)
-	if err != nil {
-		return err
-	}
+// run makes the source last, so that health checks are answered meanwhile.
+func run(cmd *cobra.Command, c *config.Config, display *progress.Display) (err error) {
 	sink, err := newSink(c)
 	if err != nil {
 		return err
 	}
-	return operate(cmd, c, sink, func(tracker *status.Tracker) (pipeline.Source, error) {
-		if err := checkAtStart(cmd.Context(), c, sink); err != nil {
-			return nil, err
-		}
-		if err := takeOver(cmd.Context(), c, sink); err != nil {
-			return nil, err
-		}
-		c.Source.Requests = sink.Requests
-		c.Source.OnCopy = func(p replicant.CopyProgress) {
-			tracker.Estimate(p.Table, p.Estimate)
-			display.Report(c.Logger, p)
-		}
-		return replicant.New(c.Source)
-	})
-}
-
-// operate runs a stream with all that an operator needs of it: --listen, and the report
-// that status reads. The source is made last, so that health checks are answered meanwhile.
-func operate(cmd *cobra.Command, c *config.Config, sink pipeline.Sink, newSource func(*status.Tracker) (pipeline.Source, error)) (err error) {
-	name, pause := streamName(c), new(pipeline.Switch)
-	tracker := status.NewTracker(status.Options{Name: name, Version: version, StallAfter: c.Listen.StallAfter, Conceal: config.ConcealPasswords})
-	stopServing, err := admin.Serve(c.Listen, admin.Stream{
-		Name: name, Connector: cmp.Or(c.Takeover.Connector, name), Version: version, Tracker: tracker, SetPaused: pause.SetPaused, Logger: c.Logger,
-	})
+	ctx, tracker, pause := cmd.Context(), newTracker(c), new(pipeline.Switch)
+	stopServing, err := serve(c, tracker, pause.SetPaused)
 	if err != nil {
 		return err
 	}
 	defer stopServing()
 	stopTracking := tracker.Keep(sink, status.Address(c.Source.URL), c.Logger)
 	defer func() { stopTracking(err) }()
-	source, err := newSource(tracker)
+
+	if err := check.AtStart(ctx, streamToCheck(c, sink), c.Logger); err != nil {
+		return err
+	}
+	if err := takeOver(ctx, c, sink); err != nil {
+		return err
+	}
+	c.Source.Requests = sink.Requests
+	c.Source.OnCopy = func(p replicant.CopyProgress) {
+		tracker.Estimate(p.Table, p.Estimate)
+		display.Report(c.Logger, p)
+	}
+	source, err := replicant.New(c.Source)
 	if err != nil {
 		return err
 	}
-	if converter, ok := source.(status.Converter); ok {
-		tracker.CountConversions(converter)
-	}
+	tracker.CountConversions(source)
 	if converter, ok := sink.(status.Converter); ok {
 		tracker.CountConversions(converter)
 	}
 	defer runtime.KeepAlive(make([]byte, heapFloor))
-	err = pipeline.Stream{Source: source, Sink: sink, Logger: c.Logger, Tracker: tracker, Pause: pause}.Run(cmd.Context())
+	err = pipeline.Stream{Source: source, Sink: sink, Logger: c.Logger, Tracker: tracker, Pause: pause}.Run(ctx)
 	return withSkipCommand(err, cmd, c)
 }
 
-func streamName(c *config.Config) string { return cmp.Or(c.Name, "replicant") }
+func newTracker(c *config.Config) *status.Tracker {
+	return status.NewTracker(status.Options{Name: streamName(c), Version: version, StallAfter: c.Listen.StallAfter, Conceal: config.ConcealPasswords})
+}
+
+// serve answers on the address of --listen, if there is one.
+func serve(c *config.Config, tracker *status.Tracker, setPaused func(bool)) (stop func(), err error) {
+	name := streamName(c)
+	return admin.Serve(c.Listen, admin.Stream{
+		Name: name, Connector: cmp.Or(c.Takeover.Connector, name), Version: version, Tracker: tracker, SetPaused: setPaused, Logger: c.Logger,
+	})
+}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"log/slog"
 	"os"
 	"strings"
 
@@ -16,14 +15,17 @@ import (
 	"github.com/replicant-cdc/replicant/internal/fault"
 )
 
-const untilCaughtUp, takeoverFlag, configFlag = "until-caught-up", "takeover", "config"
+const (
+	untilCaughtUp, takeoverFlag, configFlag, fromFlag = "until-caught-up", "takeover", "config", "from"
+	defaultName, defaultState                         = "replicant", "replicant-state"
+)
 
 // streamFlags name a stream. Every verb takes them all, so that a command line works with another verb in front.
 var streamFlags = []struct{ name, setting, usage string }{
 	{"source", "source.url", "mysql://user:password@host:3306[/database], or file:GLOB for archived binlogs"},
 	{"to", "to", "stdout (default), file:PATH, kafka://host:9092[/topic], postgresql://... or http(s)://..."},
 	{"name", "name", `the stream's name, which starts its topics' names (default "replicant")`},
-	{"state", "state", `folder for the checkpoint of stdout and files (default "./replicant-state")`},
+	{"state", "state", `folder for the checkpoint of stdout, files and HTTP (default "./replicant-state")`},
 	{"include", "source.include", "tables to capture, as 'db.table,db2.*,/regexp/' (default all)"},
 	{"exclude", "source.exclude", "tables to leave out"},
 	{"format", "format", "debezium (default), debezium-schema, avro, protobuf, jsonschema, changefeed or recordbus"},
@@ -35,6 +37,22 @@ var streamFlags = []struct{ name, setting, usage string }{
 	{takeoverFlag, "takeover.enabled", "go on from where a stopped Debezium connector left off"},
 	{"takeover-offset", "takeover.offset", "that connector's offset as JSON, in place of Kafka Connect's offset topic"},
 }
+
+// flagNames lists the flags that have a variable.
+func flagNames() []string {
+	names := []string{configFlag, fromFlag}
+	for _, f := range streamFlags {
+		names = append(names, f.name)
+	}
+	return names
+}
+
+// given returns what a flag or else its variable says.
+func given(cmd *cobra.Command, flag string) string {
+	return cmp.Or(cmd.Flag(flag).Value.String(), os.Getenv(config.Variable(flag)))
+}
+
+func streamName(c *config.Config) string { return cmp.Or(c.Name, defaultName) }
 
 func isList(flag string) bool { return flag == "include" || flag == "exclude" }
 
@@ -70,6 +88,9 @@ func loadConfig(cmd *cobra.Command, logs io.Writer) (*config.Config, error) {
 	}
 	c.Name, c.Target.Name, c.StateDir, c.Version = c.Stream, c.Stream, c.State, version
 	c.Logger, c.Source.Logger, c.Target.Logger = logger, logger, logger
+	for variable, nearest := range config.MisspeltVariables(os.Environ(), flagNames()) {
+		logger.Warn("a variable is not read", "variable", variable, "did_you_mean", nearest)
+	}
 	for _, note := range c.Notes {
 		if note.Kind == config.NotNeeded && cmd.Name() == "run" {
 			logger.Info("a property is not needed", "property", note.Text)
@@ -82,7 +103,7 @@ func loadConfig(cmd *cobra.Command, logs io.Writer) (*config.Config, error) {
 func gather(cmd *cobra.Command) (*config.Config, error) {
 	override := func(c *config.Config) error { return errors.Join(applyVariables(c), applyFlags(cmd, c)) }
 	c := new(config.Config)
-	if path := cmp.Or(cmd.Flag(configFlag).Value.String(), os.Getenv(config.Variable(configFlag))); path != "" {
+	if path := given(cmd, configFlag); path != "" {
 		file, err := config.ReadFile(path)
 		if err != nil {
 			return nil, fmt.Errorf("cannot read the configuration: %w", err)
@@ -159,20 +180,6 @@ func checkPublishing(cmd *cobra.Command, c *config.Config) error {
 			"pass --key-format, or --format for keys and values, with " + formats)
 	}
 	return nil
-}
-
-func newLogger(settings config.Log, out io.Writer) (*slog.Logger, error) {
-	var level slog.Level
-	if err := level.UnmarshalText([]byte(cmp.Or(settings.Level, "info"))); err != nil {
-		return nil, fmt.Errorf("log.level is %q, and must be one of: debug, info, warn, error", settings.Level)
-	}
-	switch options := (&slog.HandlerOptions{Level: level}); settings.Format {
-	case "", "text":
-		return slog.New(slog.NewTextHandler(out, options)), nil
-	case "json":
-		return slog.New(slog.NewJSONHandler(out, options)), nil
-	}
-	return nil, fmt.Errorf("log.format is %q, and must be text or json", settings.Format)
 }
 
 // loadTargetConfig is loadConfig for the verbs that work on a SQL target only.

@@ -19,7 +19,7 @@ import (
 // The source asks only once the stream is claimed and known to be new.
 func takeOver(ctx context.Context, c *config.Config, sink pipeline.Sink) error {
 	connector := takeover.Connector{
-		Options: c.Takeover, Prefix: cmp.Or(c.Topics.Prefix, c.Name, "replicant"), Security: c.Kafka.Security, Logger: c.Logger,
+		Options: c.Takeover, Prefix: cmp.Or(c.Topics.Prefix, streamName(c)), Security: c.Kafka.Security, Logger: c.Logger,
 	}
 	toKafka := strings.HasPrefix(c.To, "kafka://")
 	hasStart := c.Source.Start != "" || strings.HasPrefix(c.Source.URL, "file:")

@@ -94,7 +94,7 @@ func runVerify(cmd *cobra.Command, o verify.Options) (*verify.Report, error) {
 	o.OnProgress = func(p verify.Progress) {
 		display.Report(barsOnly, replicant.CopyProgress{Table: p.Table, Rows: p.Rows, Estimate: p.Estimate, Done: p.Done})
 	}
-	o.Options, o.State = watchOptions(c, o.Wait), cmp.Or(c.State, "replicant-state")
+	o.Options, o.State = watchOptions(c, o.Wait), cmp.Or(c.State, defaultState)
 	o.List = func(ctx context.Context) (offsets.Checkpoint, error) { return listTables(ctx, c.Source) }
 	o.IgnoreDeletes, o.ExistingRows, o.Where = c.Target.IgnoreDeletes, c.Target.ExistingRows, c.Source.Copy.Where
 	return verify.Run(cmd.Context(), o)

@@ -15,16 +15,11 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/replicant-cdc/replicant/internal/fault"
 	"github.com/replicant-cdc/replicant/internal/status"
 )
 
-const (
-	// minStall leaves room for the second between the batches of an idle source.
-	minStall = 2 * time.Second
-	// switchPatience is how long the reply to a pause or a resume waits for it to take effect.
-	switchPatience = 5 * time.Second
-)
+// switchPatience is how long the reply to a pause or a resume waits for it to take effect.
+const switchPatience = 5 * time.Second
 
 // Stream is what a server shows and controls.
 type Stream struct {
@@ -45,8 +40,8 @@ type server struct {
 
 // Serve listens, if the options have an address, and serves until stop is called.
 func Serve(o Options, stream Stream) (stop func(), err error) {
-	if o.StallAfter != 0 && o.StallAfter < minStall {
-		return nil, fault.Usage(errors.New(`listen.stall_after must be at least 2 seconds, written like "15s"`))
+	if err := o.Validate(); err != nil {
+		return nil, err
 	}
 	if o.Address == "" {
 		return func() {}, nil
@@ -75,11 +70,7 @@ func Serve(o Options, stream Stream) (stop func(), err error) {
 func listen(o Options) (listener net.Listener, scheme string, err error) {
 	secure, err := o.TLS.Config("listen.tls")
 	if err != nil {
-		return nil, "", fault.Usage(err)
-	}
-	_, port, _ := net.SplitHostPort(o.Address)
-	if _, err := strconv.ParseUint(port, 10, 16); err != nil {
-		return nil, "", fault.Usage(fmt.Errorf("--listen is %q, and must be a host and port such as 127.0.0.1:8083, or :8083 for every interface", o.Address))
+		return nil, "", err
 	}
 	if listener, err = net.Listen("tcp", o.Address); err != nil {
 		return nil, "", fmt.Errorf("%w; give --listen a free port on an address of this machine", err)

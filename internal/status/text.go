@@ -8,6 +8,7 @@ import (
 	"unicode"
 
 	"github.com/replicant-cdc/replicant/internal/state"
+	"github.com/replicant-cdc/replicant/internal/units"
 )
 
 const (
@@ -43,7 +44,7 @@ func (r *Report) Text() string {
 		line("lag", r.lagText())
 	}
 	if r.Phase != Stopped {
-		line("rates", fmt.Sprintf("%s rows/s, %s/s, %.1f commits/s", count(int64(r.RowsPerSecond+.5)), size(uint64(r.BytesPerSecond)), r.CommitsPerSecond))
+		line("rates", fmt.Sprintf("%s rows/s, %s/s, %.1f commits/s", count(int64(r.RowsPerSecond+.5)), units.Size(r.BytesPerSecond), r.CommitsPerSecond))
 		line("bottleneck", string(r.Bottleneck))
 	}
 	line("this run", r.Totals.text())
@@ -69,7 +70,7 @@ func (r *Report) lagText() string {
 		parts = append(parts, "up to "+span(duration(*r.LagSeconds)))
 	}
 	if r.LagBytes != nil {
-		parts = append(parts, size(*r.LagBytes)+" of binlog")
+		parts = append(parts, units.Size(*r.LagBytes).String()+" of binlog")
 	} else {
 		parts = append(parts, "bytes unknown")
 	}
@@ -97,7 +98,7 @@ func (r *Report) binlogText() string {
 		text += "; the position may expire at any moment"
 	}
 	if b.RetainedBytes != nil {
-		text += fmt.Sprintf("\n%s lie before the position, from %s on", size(*b.RetainedBytes), b.Oldest)
+		text += fmt.Sprintf("\n%s lie before the position, from %s on", units.Size(*b.RetainedBytes), b.Oldest)
 	}
 	if age := r.Time.Sub(b.Checked); age > 3*surveyEvery {
 		text += fmt.Sprintf("\nas of %s ago: give --source to ask the server now", span(age))
@@ -159,15 +160,6 @@ func span(d time.Duration) string {
 		return fmt.Sprintf("%dh%dm", d/time.Hour, d%time.Hour/time.Minute)
 	}
 	return strings.Replace(fmt.Sprintf("%dd%dh", d/day, d%day/time.Hour), "d0h", "d", 1)
-}
-
-func size(bytes uint64) string {
-	value, unit := float64(bytes), 0
-	units := []string{"B", "KiB", "MiB", "GiB", "TiB"}
-	for ; value >= 1024 && unit < len(units)-1; unit++ {
-		value /= 1024
-	}
-	return fmt.Sprintf("%.*f %s", min(unit, 1), value, units[unit])
 }
 
 func count(n int64) string {

@@ -32,7 +32,7 @@ func (s *Size) UnmarshalText(text []byte) error {
 
 func (s Size) String() string {
 	n, unit := float64(s), "B"
-	for _, larger := range []string{"KiB", "MiB", "GiB"} {
+	for _, larger := range []string{"KiB", "MiB", "GiB", "TiB"} {
 		if n >= 1024 {
 			n, unit = n/1024, larger
 		}

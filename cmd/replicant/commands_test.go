@@ -1,0 +1,78 @@
+package main
+
+import (
+	"encoding/json"
+	"errors"
+	"io"
+	"strings"
+	"testing"
+
+	"github.com/spf13/cobra"
+
+	"github.com/replicant-cdc/replicant/internal/config"
+	"github.com/replicant-cdc/replicant/internal/fault"
+)
+
+func TestMistakesAreRefusedBeforeAnyConnection(t *testing.T) {
+	const source, target = "--source=mysql://me@127.0.0.1:1", "--to=postgresql://me@127.0.0.1:1/db"
+	for want, c := range map[string]struct {
+		verb *cobra.Command
+		args []string
+	}{
+		"list or retry":              {deadLettersCommand(), []string{target}},
+		`unknown command "retyr"`:    {deadLettersCommand(), []string{"retyr"}},
+		"must be a host and port":    {checkCommand(), []string{source, "--listen=8083"}},
+		"--from: ${env:NO_SUCH_ONE}": {applyCommand(), []string{target, "--from=${env:NO_SUCH_ONE}"}},
+	} {
+		c.verb.SetArgs(c.args)
+		c.verb.SilenceErrors, c.verb.SilenceUsage = true, true
+		if err := c.verb.ExecuteContext(t.Context()); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q gives %v, want %s", c.args, err, want)
+		}
+	}
+}
+
+func TestTheLastErrorOfAJSONLogIsJSON(t *testing.T) {
+	cause := errors.New("at mysql://me:hunter2@db\nrun this")
+	for code, err := range map[int]error{exitFailed: cause, exitUsage: fault.Usage(cause)} {
+		var log strings.Builder
+		c := &config.Config{Log: config.Log{Format: "json"}}
+		c.Logger, _ = newLogger(c.Log, &log)
+		if got := logLastError(c, err); !errors.Is(got, exitError{code}) {
+			t.Errorf("got %v, want exit code %d", got, code)
+		}
+		var record struct{ Level, Cause string }
+		if err := json.Unmarshal([]byte(log.String()), &record); err != nil || record.Level != "ERROR" || record.Cause != "at mysql://me:***@db\nrun this" {
+			t.Errorf("%v in %s", err, log.String())
+		}
+	}
+}
+
+func TestTheSkipCommandHasAllThatItsSinkNeeds(t *testing.T) {
+	load := func(cmd *cobra.Command, args []string) *config.Config {
+		if err := cmd.ParseFlags(args); err != nil {
+			t.Fatal(err)
+		}
+		c, err := loadConfig(cmd, io.Discard)
+		if err == nil {
+			_, err = newSink(c)
+		}
+		if err != nil {
+			t.Fatalf("%q: %v", args, err)
+		}
+		return c
+	}
+	for _, flags := range []string{
+		"--to kafka://127.0.0.1:1 --format avro --registry http://me:hunter2@127.0.0.1:2/apis,http://me:hunter2@127.0.0.1:3",
+		"--to kafka://127.0.0.1:1 --key-format protobuf --registry http://127.0.0.1:2",
+		"--to https://me:hunter2@127.0.0.1:1/hunter2 --format changefeed",
+	} {
+		cmd := runCommand()
+		message := withSkipCommand(fault.Skippable(errors.New("stopped"), "binlog.000001:4"), cmd, load(cmd, strings.Fields(flags))).Error()
+		_, printed, found := strings.Cut(message, "replicant offsets skip binlog.000001:4")
+		if !found || strings.Contains(printed, "hunter2") {
+			t.Errorf("%s gives %s", flags, message)
+		}
+		load(offsetsCommand(), strings.Fields(printed))
+	}
+}

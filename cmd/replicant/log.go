@@ -1,0 +1,37 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"log/slog"
+
+	"github.com/replicant-cdc/replicant/internal/config"
+	"github.com/replicant-cdc/replicant/internal/fault"
+)
+
+func newLogger(settings config.Log, out io.Writer) (*slog.Logger, error) {
+	var level slog.Level
+	if err := level.UnmarshalText([]byte(cmp.Or(settings.Level, "info"))); err != nil {
+		return nil, fmt.Errorf("log.level is %q, and must be one of: debug, info, warn, error", settings.Level)
+	}
+	switch options := (&slog.HandlerOptions{Level: level}); settings.Format {
+	case "", "text":
+		return slog.New(slog.NewTextHandler(out, options)), nil
+	case "json":
+		return slog.New(slog.NewJSONHandler(out, options)), nil
+	}
+	return nil, fmt.Errorf("log.format is %q, and must be text or json", settings.Format)
+}
+
+// logLastError keeps the error that ends a stream from being the one line of a JSON log that is not JSON.
+func logLastError(c *config.Config, err error) error {
+	if err == nil || c.Log.Format != "json" {
+		return err
+	}
+	c.Logger.Error("the stream has stopped", "cause", config.ConcealPasswords(err.Error()))
+	if fault.IsUsage(err) {
+		return exitError{exitUsage}
+	}
+	return exitError{exitFailed}
+}
