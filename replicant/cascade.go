@@ -35,13 +35,17 @@ func (r *run) childrenOf(parent events.TableName) []link {
 		r.links.byParent = map[events.TableName][]link{}
 		for _, table := range r.state.Tables {
 			for i, key := range table.ForeignKeys {
-				if key.OnDelete != events.NoAction || key.OnUpdate != events.NoAction {
+				if hasAction(key) {
 					r.links.byParent[key.Parent] = append(r.links.byParent[key.Parent], link{table, &table.ForeignKeys[i], isPlain(table, key, r.state.Tables[key.Parent])})
 				}
 			}
 		}
 	}
 	return r.links.byParent[parent]
+}
+
+func hasAction(key events.ForeignKey) bool {
+	return key.OnDelete != events.NoAction || key.OnUpdate != events.NoAction
 }
 
 func isPlain(child *events.Table, key events.ForeignKey, parent *events.Table) bool {

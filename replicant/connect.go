@@ -3,9 +3,12 @@ package replicant
 import (
 	"errors"
 	"fmt"
+	"iter"
+	"maps"
 	"slices"
 	"time"
 
+	"github.com/replicant-cdc/replicant/events"
 	"github.com/replicant-cdc/replicant/internal/fault"
 	"github.com/replicant-cdc/replicant/internal/mysqlconn"
 	"github.com/replicant-cdc/replicant/internal/state"
@@ -27,6 +30,9 @@ func (r *run) connect() (end mysqlconn.Point, err error) {
 	}
 	defer conn.Quit()
 	if err := r.restore(); err != nil {
+		return end, err
+	}
+	if err := r.checkLogged(maps.Keys(r.state.Copies)); err != nil {
 		return end, err
 	}
 	switch head := r.state.Head; {
@@ -105,6 +111,9 @@ func (r *run) examine(conn *mysqlconn.Conn) (end mysqlconn.Point, err error) {
 	if end, err = server.End(conn); err != nil {
 		return end, err
 	}
+	if r.isLogged, err = server.BinlogFilter(conn); err != nil {
+		return end, err
+	}
 	if err := log.Register(conn); err != nil || r.state.IsNew() || r.seeking {
 		return end, err
 	}
@@ -122,6 +131,9 @@ func checkSettings(s *mysqlconn.Server, conn *mysqlconn.Conn) error {
 	if s.Variables["log_replica_updates"] == "ON" || s.Variables["log_slave_updates"] == "ON" {
 		return nil
 	}
+	if s.Variables["wsrep_on"] == "ON" {
+		return fmt.Errorf("MySQL at %s is a Galera node that does not log the writes of the other nodes: set log_slave_updates and restart it", s.Host)
+	}
 	statement := "SHOW SLAVE STATUS"
 	if !s.MariaDB && s.Version >= 80022 {
 		statement = "SHOW REPLICA STATUS"
@@ -134,6 +146,17 @@ func checkSettings(s *mysqlconn.Server, conn *mysqlconn.Conn) error {
 		return nil
 	}
 	return err
+}
+
+// checkLogged refuses to stream a table whose changes the server keeps out of its binlog.
+func (r *run) checkLogged(names iter.Seq[events.TableName]) error {
+	for name := range names {
+		if r.options.Snapshot != snapshotOnly && !r.isLogged(name.Database) && r.filter.Captures(name) {
+			return fmt.Errorf("MySQL at %s keeps database %q out of its binlog, so its changes would never arrive: "+
+				"remove binlog-do-db and binlog-ignore-db and restart it, or leave the database out with --exclude", r.server.Host, name.Database)
+		}
+	}
+	return nil
 }
 
 // checkHistory confirms that the server has all that the stream delivered, and still logs all that it did not.

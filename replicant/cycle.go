@@ -88,6 +88,9 @@ func (r *run) copySome(conn *mysqlconn.Conn) error {
 		return err
 	}
 	hold, err := r.server.Hold(r.ctx, names, r.options.Copy.Cycle)
+	if locked, ok := errors.AsType[*snapshot.LockedError](err); ok {
+		r.notices.warn("the copy waits for a table that LOCK TABLES or DDL holds; SHOW PROCESSLIST on the server tells who", locked.Table.String())
+	}
 	if err != nil {
 		return err
 	}
@@ -101,6 +104,9 @@ func (r *run) copySome(conn *mysqlconn.Conn) error {
 	})
 	if err != nil {
 		return err
+	}
+	if view.Crowded {
+		r.notices.warn("the server allows fewer connections than source.copy.connections asks for, so the copy uses fewer", r.server.Host)
 	}
 	if view.Ahead {
 		r.notices.warn("writes never paused, so rows are read ahead of the stream and put right by it; GRANT LOCK TABLES would avoid that", r.server.Host)
@@ -152,7 +158,7 @@ func (r *run) depth(name events.TableName, known map[events.TableName]int) int {
 	}
 	known[name] = 0 // ends a circle
 	for _, key := range r.state.Tables[name].ForeignKeys {
-		if key.OnDelete != events.NoAction || key.OnUpdate != events.NoAction {
+		if hasAction(key) {
 			depth = max(depth, 1+r.depth(key.Parent, known))
 		}
 	}

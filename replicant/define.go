@@ -1,6 +1,7 @@
 package replicant
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -189,6 +190,9 @@ func (t telling) steps(m *move, i int, e ddl.Effect) (steps []events.TableChange
 // applyMove gives a table the copy state that follows from its move. c is the one it had, if it was captured.
 func (r *run) applyMove(m *move, c *state.Copy) telling {
 	sinkHasIt := c != nil && (!c.Unannounced || c.Reload)
+	if c != nil && c.Filtered && m.from != m.to {
+		c.FirstName = cmp.Or(c.FirstName, m.from)
+	}
 	switch {
 	case m.absorbed:
 		return telling{}
@@ -203,6 +207,7 @@ func (r *run) applyMove(m *move, c *state.Copy) telling {
 		return telling{net: m.swapped, stepByStep: !m.swapped}
 	case m.from != m.to:
 		r.await(m.to)
+		r.state.Copies[m.to].FirstName = c.FirstName
 		return telling{drop: sinkHasIt}
 	}
 	if r.server == nil && r.tx.unwanted { // with nothing to copy from, the table is introduced anew by its next rows
@@ -218,6 +223,11 @@ func (r *run) applyMove(m *move, c *state.Copy) telling {
 
 // enter starts a table that was created, or renamed into the captured set. It reports whether the sink is told now.
 func (r *run) enter(m *move) bool {
+	if c := r.state.Copies[m.to]; c != nil && c.Unannounced {
+		// The name is taken by a table that the catalog lacks, so this was a CREATE TABLE IF NOT EXISTS that did nothing.
+		r.setDefinition(m.to, nil)
+		return false
+	}
 	// Before the tables are listed, CREATE TABLE IF NOT EXISTS may be about one that has rows.
 	mayHaveRows := m.from != noTable || m.Rewritten || m.After == nil || r.server != nil && r.mustList()
 	copies := r.server != nil && (r.copiesNew(m.to) || m.from != noTable && (r.mirror || r.options.OnUnlogged == actionReload))

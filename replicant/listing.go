@@ -29,8 +29,8 @@ type listing struct {
 
 // changedSet is the tables and databases that DDL has touched.
 type changedSet struct {
-	tables    map[events.TableName]bool
-	databases map[string]bool // true if dropped
+	tables    map[events.TableName]bool // false if only by CREATE TABLE IF NOT EXISTS
+	databases map[string]bool           // true if dropped
 }
 
 func newChangedSet() changedSet {
@@ -45,7 +45,7 @@ func (c changedSet) note(e *binlog.Event, f *filter.Filter) (relevant bool) {
 	s := &e.Statement
 	for _, name := range s.Tables {
 		if f.Covers(name.Database) {
-			c.tables[name], relevant = true, true
+			c.tables[name], relevant = c.tables[name] || !s.IfNotExists, true
 		}
 	}
 	if len(s.Tables) == 0 && f.Covers(s.Database) {
@@ -55,11 +55,17 @@ func (c changedSet) note(e *binlog.Event, f *filter.Filter) (relevant bool) {
 }
 
 func (c changedSet) has(name events.TableName) bool {
+	_, touched := c.tables[name]
+	return touched || c.databases[name.Database]
+}
+
+// hasAltered reports whether the table may have had another definition than the one that it has afterwards.
+func (c changedSet) hasAltered(name events.TableName) bool {
 	return c.tables[name] || c.databases[name.Database]
 }
 
 func (l *listing) forgetChanged() {
-	maps.DeleteFunc(l.definitions, func(name events.TableName, _ snapshot.Definition) bool { return l.changed.has(name) })
+	maps.DeleteFunc(l.definitions, func(name events.TableName, _ snapshot.Definition) bool { return l.changed.hasAltered(name) })
 }
 
 // list reads the definitions in the filter's databases. That takes time and no
@@ -134,7 +140,7 @@ func (r *run) readDefinitions(conn *mysqlconn.Conn, l *listing) (err error) {
 			}
 		}
 	}
-	return nil
+	return r.checkLogged(maps.Keys(l.definitions))
 }
 
 func compareNames(a, b events.TableName) int {
@@ -227,7 +233,11 @@ func (r *run) dropVanished(l *listing, origin *events.Origin) error {
 }
 
 func (r *run) checkRowFilters(l *listing) error {
-	for name := range r.rowFilters() {
+	filters := r.rowFilters()
+	for _, c := range r.state.Copies {
+		delete(filters, c.FirstName)
+	}
+	for name := range filters {
 		if r.options.Snapshot != snapshotNever && (l.definitions[name].Table == nil || !r.filter.Captures(name)) {
 			return fault.Usage(fmt.Errorf("source.copy.where names %q, which is not a captured table", name))
 		}
@@ -243,13 +253,4 @@ func announcement(d snapshot.Definition, origin *events.Origin) events.Change {
 	return events.Change{Op: events.Define, Origin: origin, Schema: &events.SchemaChange{
 		Database: d.Table.Database, Statement: d.Statement, Tables: []events.TableChange{{After: d.Table}},
 	}}
-}
-
-// sameShape reports whether rows read under one definition mean the same under the other.
-func sameShape(a, b *events.Table) bool {
-	return slices.Equal(a.Key, b.Key) && slices.EqualFunc(a.Columns, b.Columns, func(x, y events.Column) bool {
-		return x.Name == y.Name && x.Type == y.Type && x.Unsigned == y.Unsigned && x.Scale == y.Scale &&
-			x.Charset == y.Charset && x.Nullable == y.Nullable && len(x.Labels) == len(y.Labels) &&
-			(x.Length == y.Length || x.Type.IsInteger() || x.Type == events.Year)
-	})
 }

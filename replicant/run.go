@@ -35,6 +35,8 @@ type run struct {
 	dialect ddl.Server
 	log     binlog.Log
 	reader  *binlog.Reader
+	// isLogged reports whether the server writes a database's changes to its binlog.
+	isLogged func(database string) bool
 	// firstFile is the oldest of the files, when they are the source.
 	firstFile string
 	// gtidsFrom, if set, is a point after which every transaction has a GTID.

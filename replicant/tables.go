@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/replicant-cdc/replicant/events"
 	"github.com/replicant-cdc/replicant/internal/fault"
@@ -57,6 +58,7 @@ func dialectOf(s *mysqlconn.Server) ddl.Server {
 	return ddl.Server{
 		MariaDB: s.MariaDB, Version: s.Version, LowerCaseNames: s.Variables["lower_case_table_names"] != "0",
 		ExplicitTimestampDefaults: s.Variables["explicit_defaults_for_timestamp"] == "ON",
+		Engine:                    strings.ToLower(s.Variables["default_storage_engine"]),
 	}
 }
 

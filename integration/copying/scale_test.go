@@ -104,6 +104,31 @@ func TestManySmallTables(t *testing.T) {
 	want(t, "kinds of change", len(strings.Fields(counts)), tables)
 }
 
+func TestACopyMakesDoWithTheConnectionsThatItGets(t *testing.T) {
+	t.Parallel()
+	x := newTrial(t, newDatabase(t))
+	keyed(t, x.db, "item", 50)
+	x.options.URL, x.options.Copy.Connections = lockingURL(t, x.db), 16
+	x.db.Exec(t, "ALTER USER "+x.db.Name+" WITH MAX_USER_CONNECTIONS 10")
+	x.converge()
+	wantText(t, x.log.String(), "source.copy.connections")
+}
+
+func TestALockedTableIsNamed(t *testing.T) {
+	t.Parallel()
+	x := newTrial(t, newDatabase(t))
+	keyed(t, x.db, "item", 50)
+	x.run()
+	locker := x.db.Session(t)
+	locker.Exec(t, "LOCK TABLES item WRITE")
+	x.reload("item")
+	stop := x.background()
+	x.awaitLog("about=" + x.db.Name + ".item")
+	locker.Exec(t, "UNLOCK TABLES")
+	x.awaitSeen(events.CopyEnd, "item", 2)
+	stop()
+}
+
 func TestLimits(t *testing.T) {
 	t.Parallel()
 	const rows, rate, readers, others = 300, 200, 3, 5

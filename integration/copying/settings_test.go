@@ -86,6 +86,18 @@ func TestRowFilters(t *testing.T) {
 	want(t, "changes and reloads are not filtered", summary(t, s.catchUp()), "item:r=100 item:u=1")
 }
 
+func TestARowFilterFollowsItsTable(t *testing.T) {
+	t.Parallel()
+	x := newTrial(t, newDatabase(t))
+	keyed(t, x.db, "item", 200)
+	keyed(t, x.db, "other", 7)
+	x.options.Copy.Connections, x.options.Copy.Where = 1, map[string]string{x.db.Name + ".item": "id % 2 = 0"}
+	x.betweenCycles("item", "RENAME TABLE item TO away, other TO item, away TO other")
+	x.run()
+	want(t, "rows of the table with the filter", x.targetRows("other"), 100)
+	want(t, "rows of the table that took its name", x.targetRows("item"), 7)
+}
+
 func TestReloadCommand(t *testing.T) {
 	t.Parallel()
 	db, target := newDatabase(t), rig.Postgres(t).NewDatabase(t)

@@ -60,6 +60,33 @@ func TestUnloggedDDLStopsTheStreamUntilAReload(t *testing.T) {
 	s.expect("c t v=7 id=3")
 }
 
+func TestAReloadTakesLabelsThatChangedUnlogged(t *testing.T) {
+	t.Parallel()
+	db := database(t, rig.MySQL84, "CREATE TABLE t (id INT PRIMARY KEY, e ENUM('no', 'yes') NOT NULL)")
+	s := begin(t, db.URL())
+	db.Exec(t, "SET sql_log_bin = 0", "ALTER TABLE t MODIFY e ENUM('yes', 'no') NOT NULL")
+	s.run(0, "reload", db.Name+".t")
+	s.catchUp()
+	db.Exec(t, "INSERT INTO t VALUES (1, 'yes')")
+	s.expect("c t id=1 e=yes")
+}
+
+func TestCreateIfNotExistsLeavesATableToBeCopied(t *testing.T) {
+	t.Parallel()
+	db, staging := database(t, rig.MySQL84), database(t, rig.MySQL84, createT, insert(1))
+	s := begin(t, db.URL())
+	db.Exec(t, "RENAME TABLE "+staging.Name+".t TO t", "CREATE TABLE IF NOT EXISTS t (old INT PRIMARY KEY)", insert(2))
+	s.expect("r t id=1", "r t id=2")
+}
+
+func TestCreateIfNotExistsAfterAStartPointDefinesNothing(t *testing.T) {
+	t.Parallel()
+	db := ownDatabase(t, rig.MySQL84, rig.MySQLOptions{})
+	s := newStream(t, db.URL(), "SOURCE_START="+text(t, db, "SELECT @@gtid_executed"))
+	db.Exec(t, "CREATE TABLE IF NOT EXISTS t (old INT PRIMARY KEY)", insert(1))
+	s.expect(inserted(1)...)
+}
+
 func TestOtherObjectsNeverStopTheStream(t *testing.T) {
 	on(t, rig.Flavors(), func(t *testing.T, flavor rig.Flavor) {
 		db, other := database(t, flavor, createT), database(t, flavor)
@@ -174,9 +201,16 @@ func TestNamesThatDifferInCase(t *testing.T) {
 	t.Run("are one with lower_case_table_names", func(t *testing.T) {
 		t.Parallel()
 		// From 8.0 on the setting must be given when the data directory is made.
-		db := databaseOn(t, rig.NewMySQL(t, rig.MySQL57, rig.MySQLOptions{Args: []string{"--lower-case-table-names=1"}}))
+		db := databaseOn(t, rig.NewMySQL(t, rig.MySQL57, rig.MySQLOptions{Args: []string{"--lower-case-table-names=1", "--binlog-ignore-db=Quiet"}}))
 		s := begin(t, db.Server.URL()+"/D", "INCLUDE=D.T,d.Mixed")
 		db.Exec(t, "ALTER TABLE D.T ADD v INT", "INSERT INTO T VALUES (1, 2)", "CREATE TABLE MiXed LIKE T", "INSERT INTO MIXED VALUES (3, 4)", "TRUNCATE D.mixeD")
 		s.expect("c t id=1 v=2", "c mixed id=3 v=4", "t mixed")
+
+		// The server's own filter ignores case too.
+		db.Exec(t, "CREATE DATABASE quiet", "USE quiet", createT)
+		s = newStream(t, db.Server.URL())
+		s.stops(`keeps database "quiet" out of its binlog`, "--exclude")
+		s.settings = []string{"EXCLUDE=quiet.*"}
+		s.expect("r t id=1 v=2")
 	})
 }

@@ -167,3 +167,13 @@ func TestStartPoints(t *testing.T) {
 		}
 	})
 }
+
+func TestGlobalLimitsOnQueriesDoNotCutACopyShort(t *testing.T) {
+	on(t, bothFamilies, func(t *testing.T, flavor rig.Flavor) {
+		db := ownDatabase(t, flavor, rig.MySQLOptions{})
+		db.Exec(t, insertUpTo(50), "ANALYZE TABLE t")
+		db.Server.SetGlobal(t, "sql_select_limit", "30")
+		db.Server.SetGlobal(t, "max_join_size", "10")
+		equal(t, []string{fmt.Sprint(len(rowsOf(newStream(t, db.URL()).catchUp())))}, []string{"50"})
+	})
+}

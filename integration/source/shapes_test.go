@@ -158,6 +158,16 @@ func TestChangesWithoutRowEvents(t *testing.T) {
 	}
 }
 
+func TestATableWithoutAnEngineHasTheServersDefault(t *testing.T) {
+	t.Parallel()
+	db := ownDatabase(t, rig.MySQL84, rig.MySQLOptions{})
+	db.Server.SetGlobal(t, "default_storage_engine", "MyISAM")
+	s := begin(t, db.URL(), "SOURCE_ON_UNLOGGED=stop")
+	db.Exec(t, "SET default_storage_engine = DEFAULT", insert(1),
+		"CREATE TABLE child (id INT, FOREIGN KEY (id) REFERENCES t (id) ON DELETE CASCADE)", "DELETE FROM t")
+	s.expect("c t id=1", "d t id=1") // MyISAM forgets the foreign key, so nothing cascades
+}
+
 func TestStatementFormatStopsTheStream(t *testing.T) {
 	on(t, rig.Flavors(), func(t *testing.T, flavor rig.Flavor) {
 		db := database(t, flavor, createT, "CREATE TABLE other (id INT AUTO_INCREMENT PRIMARY KEY, v DOUBLE)")

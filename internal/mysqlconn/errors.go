@@ -42,6 +42,15 @@ func IsBlocked(err error) bool {
 	return false
 }
 
+// IsCrowded reports whether err says that the server, or the account, may have no more connections.
+func IsCrowded(err error) bool {
+	switch Code(err) {
+	case mysql.ER_CON_COUNT_ERROR, mysql.ER_TOO_MANY_USER_CONNECTIONS, mysql.ER_USER_LIMIT_REACHED:
+		return true
+	}
+	return false
+}
+
 // Error numbers that go-mysql has no names for.
 const (
 	errConnectionKilled  = 1927 // MariaDB

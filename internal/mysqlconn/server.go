@@ -23,12 +23,19 @@ type Server struct {
 	Variables map[string]string
 }
 
+// NoRowLimits frees a session from the global settings that refuse a large result, or silently cut it short.
+const NoRowLimits = "SET sql_select_limit = 18446744073709551615, sql_big_selects = 1"
+
 // Describe asks the server what it is.
 func (a Address) Describe(c *Conn) (*Server, error) {
+	if err := c.Exec(NoRowLimits); err != nil {
+		return nil, err
+	}
 	rows, err := c.Query(`SHOW GLOBAL VARIABLES WHERE Variable_name IN ('version', 'server_id', 'server_uuid',
 		'log_bin', 'binlog_format', 'binlog_row_image', 'gtid_mode', 'lower_case_table_names',
 		'log_slave_updates', 'log_replica_updates', 'explicit_defaults_for_timestamp', 'basedir', 'aurora_version',
-		'binlog_expire_logs_seconds', 'binlog_expire_logs_auto_purge', 'expire_logs_days', 'innodb_native_foreign_keys')`)
+		'binlog_expire_logs_seconds', 'binlog_expire_logs_auto_purge', 'expire_logs_days', 'innodb_native_foreign_keys',
+		'default_storage_engine', 'wsrep_on')`)
 	if err != nil {
 		return nil, err
 	}
@@ -111,6 +118,22 @@ func (s *Server) End(c *Conn) (Point, error) {
 		return s.MariaDBPoint(c, row[0], row[1])
 	}
 	return parsePoint(row[0], row[1], row[4])
+}
+
+// BinlogFilter returns a test of whether binlog_do_db and binlog_ignore_db let a database's rows into the binlog.
+func (s *Server) BinlogFilter(c *Conn) (isLogged func(database string) bool, err error) {
+	row, err := c.QueryRow(s.StatusStatement())
+	if err != nil {
+		return nil, err
+	}
+	only, except := row[2], row[3]
+	has := func(list, database string) bool {
+		if s.Variables["lower_case_table_names"] != "0" {
+			list, database = strings.ToLower(list), strings.ToLower(database)
+		}
+		return strings.Contains(","+list+",", ","+database+",")
+	}
+	return func(database string) bool { return has(only, database) || only == "" && !has(except, database) }, nil
 }
 
 // MariaDBPoint completes a position of a MariaDB server with its GTIDs.

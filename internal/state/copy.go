@@ -1,5 +1,7 @@
 package state
 
+import "github.com/replicant-cdc/replicant/events"
+
 // Phase is how far the copy of a table has come.
 type Phase string
 
@@ -18,6 +20,8 @@ type Copy struct {
 	Initial bool `json:"initial,omitempty"`
 	// Filtered means that the table's row filter applies.
 	Filtered bool `json:"filtered,omitempty"`
+	// FirstName is the name under which to look that filter up, if the table has been renamed.
+	FirstName events.TableName `json:"first_name,omitzero"`
 	// Unannounced means that the sink has not been given the current definition.
 	Unannounced bool `json:"unannounced,omitempty"`
 	// Reload means that the sink may hold rows from before this copy.

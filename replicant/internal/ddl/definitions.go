@@ -74,8 +74,7 @@ func (d *createTable) build(c *Catalog) (*events.Table, error) {
 	case d.like != events.TableName{}:
 		return copyOf(c, d.like, d.table)
 	}
-	// The default engine is not logged.
-	empty := &events.Table{TableName: d.table, Engine: "innodb", Collation: d.databaseCollation(c)}
+	empty := &events.Table{TableName: d.table, Engine: cmp.Or(c.server.Engine, "innodb"), Collation: d.databaseCollation(c)}
 	return d.reshape(c, empty)
 }
 

@@ -140,8 +140,14 @@ func (p *parser) acceptPartitionClause(d *alterTable) bool {
 	case p.accept("CONVERT TABLE"):
 		d.partner, d.partnerFate = p.tableName(), absorbed
 	case p.accept("DROP PARTITION", "TRUNCATE PARTITION", "DISCARD", "IMPORT"):
+	case p.accept("REORGANIZE PARTITION"):
+		// The server deletes the rows whose values the new lists leave out. Ranges must cover what they did.
+		for ; p.tok.kind != endToken; p.advance() {
+			d.movesRows = d.movesRows || p.sees("VALUES IN")
+		}
+		return true
 	case p.accept("PARTITION BY", "REMOVE PARTITIONING", "UPGRADE PARTITIONING", "ADD PARTITION",
-		"COALESCE PARTITION", "REORGANIZE PARTITION", "REBUILD PARTITION", "OPTIMIZE PARTITION",
+		"COALESCE PARTITION", "REBUILD PARTITION", "OPTIMIZE PARTITION",
 		"ANALYZE PARTITION", "CHECK PARTITION", "REPAIR PARTITION", "SECONDARY_LOAD", "SECONDARY_UNLOAD"):
 		p.skipUntil()
 		return true

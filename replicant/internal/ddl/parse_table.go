@@ -56,7 +56,7 @@ func ParseCreateTable(database, showCreate string, server Server) (*events.Table
 func (p *parser) createTable(replace bool) Statement {
 	d := &createTable{replace: replace, ifNotExists: p.accept("IF NOT EXISTS")}
 	d.tableSpec = tableSpec{session: p.session, table: p.tableName()}
-	s := p.unlessFailed(Statement{Kind: Definition, Tables: []events.TableName{d.table}, definition: d})
+	s := p.unlessFailed(Statement{Kind: Definition, Tables: []events.TableName{d.table}, IfNotExists: d.ifNotExists, definition: d})
 	body := *p
 	if p.accept("LIKE", "( LIKE") {
 		d.like = p.tableName()

@@ -20,6 +20,8 @@ type Server struct {
 	ExplicitTimestampDefaults bool
 	// Collation is likewise the server's collation_server, or empty if that is not known.
 	Collation string
+	// Engine is the server's default_storage_engine in lower case, or empty for InnoDB. No event states it.
+	Engine string
 }
 
 // Kind sorts statements by what the stream must do about them.
@@ -59,6 +61,8 @@ type Statement struct {
 	WholeDatabase bool
 	// AltersDatabase marks ALTER DATABASE.
 	AltersDatabase bool
+	// IfNotExists marks CREATE TABLE IF NOT EXISTS, which is logged even if it does nothing.
+	IfNotExists bool
 	// XID names the transaction of an XA statement, as the server logs it: X'61',X'',1.
 	XID string
 

@@ -1,6 +1,7 @@
 package snapshot
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -65,7 +66,7 @@ func (v *View) Copy(s *state.State, names []events.TableName, estimates map[even
 			t.key = orderOf(v.hold.Definitions[name].Table) // the server's, because the query names the index
 		}
 		if t.state.Filtered {
-			t.filter = o.Where[name]
+			t.filter = o.Where[cmp.Or(t.state.FirstName, name)]
 		}
 		for _, keys := range t.state.Ranges {
 			t.spans = append(t.spans, &span{Range: keys})
@@ -178,7 +179,7 @@ func (c *copier) nextJob() (*job, error) {
 		if j == nil {
 			continue
 		}
-		if !c.view.isExact(t.table) {
+		if !c.view.isExact(t.table.TableName) {
 			t.state.Ahead = true // saved with the first rows
 		}
 		j.reader, j.pinned, j.turn, c.idle = r, isOnePiece, turn, c.idle[:len(c.idle)-1]

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/replicant-cdc/replicant/events"
+	"github.com/replicant-cdc/replicant/internal/fault"
 	"github.com/replicant-cdc/replicant/internal/mysqlconn"
 	"github.com/replicant-cdc/replicant/replicant/internal/ddl"
 )
@@ -44,7 +45,7 @@ func (s Source) prepare(conn *mysqlconn.Conn) (*mysqlconn.Conn, error) {
 	// Dates that only ALLOW_INVALID_DATES admits must work as bounds. A slow sink
 	// stalls a result, and a limit on statement time would cut a long one short.
 	session := `SET NAMES utf8mb4, character_set_results = binary, time_zone = '+00:00', sql_mode = 'ALLOW_INVALID_DATES',
-		sql_quote_show_create = 1, sql_select_limit = DEFAULT, autocommit = 1, lock_wait_timeout = 1, net_write_timeout = 3600, wait_timeout = 86400`
+		sql_quote_show_create = 1, autocommit = 1, lock_wait_timeout = 1, net_write_timeout = 3600, wait_timeout = 86400`
 	switch {
 	case s.MariaDB:
 		session += ", max_statement_time = 0"
@@ -55,7 +56,7 @@ func (s Source) prepare(conn *mysqlconn.Conn) (*mysqlconn.Conn, error) {
 	default:
 		session += ", max_execution_time = 0"
 	}
-	if err := conn.Exec(session, "SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ"); err != nil {
+	if err := conn.Exec(session, mysqlconn.NoRowLimits, "SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ"); err != nil {
 		conn.Close()
 		return nil, err
 	}
@@ -87,7 +88,8 @@ func (s Source) Databases(conn *mysqlconn.Conn) (map[string]string, error) {
 // Tables lists a database's tables, without views and sequences.
 func (s Source) Tables(conn *mysqlconn.Conn, database string) ([]events.TableName, error) {
 	rows, err := conn.Query("SHOW FULL TABLES FROM " + mysqlconn.Quote(database))
-	if mysqlconn.IsMissing(err) {
+	// Before MySQL 8, any folder in the data directory is listed as a database, lost+found too.
+	if mysqlconn.IsMissing(err) || strings.HasPrefix(database, "#mysql50#") && mysqlconn.Code(err) != 0 && !fault.IsTransient(err) {
 		return nil, nil
 	}
 	var names []events.TableName

@@ -19,6 +19,12 @@ import (
 // ErrInterrupted means that a cycle gave way to DDL or a lock. The next one goes on.
 var ErrInterrupted = errors.New("the copy gave way to a statement that needs its tables")
 
+// LockedError is the ErrInterrupted of a cycle that could not begin.
+type LockedError struct{ Table events.TableName }
+
+func (e *LockedError) Error() string { return fmt.Sprintf("%q is locked", e.Table) }
+func (e *LockedError) Unwrap() error { return ErrInterrupted }
+
 const (
 	watchEvery = 250 * time.Millisecond
 	// tablesPerProbe keeps the statement that looks for waiting DDL small.
@@ -78,8 +84,10 @@ func (s Source) Hold(ctx context.Context, names []events.TableName, limit time.D
 		return nil, err
 	}
 	for _, name := range names {
-		if err = h.touch(name); err != nil {
-			return nil, h.interruption(err)
+		if err = h.touch(name); mysqlconn.IsBlocked(err) {
+			return nil, &LockedError{name}
+		} else if err != nil {
+			return nil, err
 		}
 	}
 	probe, err := s.ConnectForQuickWork(h.ctx)

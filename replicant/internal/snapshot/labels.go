@@ -40,7 +40,7 @@ func (s Source) MendLabels(conn *mysqlconn.Conn, t *events.Table) (mended *event
 			if err != nil {
 				return t, false, err
 			}
-			if asShown(label) != asShown(shown) { // no row has it, or DDL has moved it since
+			if !ShownAlike(label, shown) { // no row has it, or DDL has moved it since
 				complete = false
 			} else if label != shown {
 				mended = withLabel(mended, i, n, label)
@@ -68,6 +68,9 @@ func labelInUse(conn *mysqlconn.Conn, table events.TableName, column *events.Col
 	}
 	return "", err
 }
+
+// ShownAlike reports whether a server would show two labels as the same.
+func ShownAlike(a, b string) bool { return asShown(a) == asShown(b) }
 
 func asShown(label string) string {
 	return strings.Map(func(r rune) rune {

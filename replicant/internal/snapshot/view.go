@@ -41,6 +41,8 @@ type View struct {
 	Time time.Time
 	// Ahead means that the exact place could not be learnt.
 	Ahead bool
+	// Crowded means that the server refused some of the connections asked for.
+	Crowded bool
 
 	hold    *Hold
 	readers []*mysqlconn.Conn
@@ -56,10 +58,19 @@ func (h *Hold) OpenView(r ViewRequest) (*View, error) {
 	return v, h.interruption(v.open(r))
 }
 
-func (v *View) open(r ViewRequest) error {
+func (v *View) connectReaders(most int) error {
 	h := v.hold
-	for range r.Connections {
+	for range most {
 		conn, err := h.source.Connect(h.ctx)
+		if v.Crowded = mysqlconn.IsCrowded(err) && len(h.readers) > 0; v.Crowded {
+			const spare = 3 // for the binlog and two locks
+			kept := max(1, len(h.readers)-spare)
+			for _, conn := range h.readers[kept:] {
+				conn.Quit()
+			}
+			h.readers = h.readers[:kept]
+			return nil
+		}
 		if err != nil {
 			return err
 		}
@@ -67,6 +78,14 @@ func (v *View) open(r ViewRequest) error {
 		if err := conn.Exec(waitingAtMost(h.patience)); err != nil {
 			return err
 		}
+	}
+	return nil
+}
+
+func (v *View) open(r ViewRequest) error {
+	h := v.hold
+	if err := v.connectReaders(r.Connections); err != nil {
+		return err
 	}
 	if r.MayLock {
 		if err := v.lockUnversioned(); err != nil {
@@ -244,8 +263,9 @@ func (h *Hold) lock(chosen func(*events.Table) bool, patience time.Duration) (*m
 }
 
 // isExact reports whether reading the table yields its rows as of At.
-func (v *View) isExact(t *events.Table) bool {
-	return !v.Ahead && (isVersioned(t) || v.locked[t.TableName])
+// It goes by the server's definition, because the binlog may not have told the engine.
+func (v *View) isExact(name events.TableName) bool {
+	return !v.Ahead && (isVersioned(v.hold.Definitions[name].Table) || v.locked[name])
 }
 
 // pause waits, unless the context ends first.
