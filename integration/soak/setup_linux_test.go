@@ -29,8 +29,6 @@ func (s *soak) setUp(t *testing.T) {
 	starting.Go(func() {
 		kafka, kafkaErr = rig.StartKafka(t.Context(), rig.KafkaOptions{Listeners: []string{"INNER:PLAINTEXT"}, Properties: []string{
 			"advertised.listeners=PLAINTEXT://" + toKafka.Addr() + ",INNER://" + withinKafka.Addr(), "inter.broker.listener.name=INNER",
-			// That would take the partitions' leader away while the broker still commits, and Kafka 4.4.0 then leaves the transaction hanging (KAFKA-20734).
-			"controlled.shutdown.enable=false",
 		}})
 	})
 	t.Cleanup(func() {

@@ -14,7 +14,8 @@ import (
 )
 
 const (
-	kafkaVersion  = "4.4.0"
+	// Later releases, up to 4.4.0 at least, can leave a transaction hanging when a lone broker restarts (KAFKA-20734).
+	kafkaVersion  = "4.2.2"
 	kafkaVariable = "REPLICANT_TEST_KAFKA"
 	minimumJava   = 17
 )
