@@ -67,7 +67,7 @@ func (r *reader) readDebezium(destination string) {
 	r.readSnapshot()
 	r.readDestination(destination)
 	r.readTakeover(cmp.Or(destination, r.c.To))
-	r.readRecords(cmp.Or(destination, r.c.To))
+	r.readRecords()
 	r.readTypes()
 	r.readTopics()
 	r.readColumns()

@@ -124,6 +124,8 @@ func TestPropertiesAndTheirSettings(t *testing.T) {
 	const (
 		unwrap     = "transforms=u\ntransforms.u.type=ExtractNewRecordState\n"
 		unwrapped  = "[[transforms]]\ntype='unwrap'\nnull_as_default=true\n"
+		avro       = "key.converter=AvroConverter\nvalue.converter=AvroConverter\n"
+		asAvro     = "format='avro'"
 		historyKey = "database.history.kafka.bootstrap.servers=k:1\ndatabase.history.consumer.security.protocol=SSL\n"
 	)
 	for properties, settings := range map[string]string{
@@ -144,6 +146,11 @@ func TestPropertiesAndTheirSettings(t *testing.T) {
 		"value.converter.decimal.format=NUMERIC":                                     "types.json_decimal='numeric'\ntypes.key_json_decimal='base64'",
 		"value.converter.basic.auth.user.info=${env:U}:${file:/a:b}":                 "registry.user='${env:U}'\nregistry.password='${file:/a:b}'",
 		"cdcsink.url=https://sink/stage\ncdcsink.skip.verify=true\nmax.batch.size=9": "to='https://sink/stage'\ncontext_headers=false\nsource.ddl=''\nhttp={tls.skip_verify=true,max_batch_records=9}",
+		"cdcsink.url=http://sink/stage\ncdcsink.skip.verify=true":                    "to='http://sink/stage'\ncontext_headers=false\nsource.ddl=''",
+		"cdcsink.url=${env:REPLICANT_UNSET}\nmax.batch.size=9":                       "to='${env:REPLICANT_UNSET}'\ncontext_headers=false\nsource.ddl=''\nhttp.max_batch_records=9",
+		avro + "value.converter.replace.null.with.default=false":                     asAvro,
+		avro + "value.converter.enhanced.avro.schema.support=true":                   asAvro,
+		"value.converter=Json\nvalue.converter.ignore.default.for.nullables=true":    "format='debezium-schema'\nkey_format='unknown'",
 		historyKey: "takeover.kafka='kafka://k:1'",
 		historyKey + "bootstrap.servers=k:1\ndatabase.history.consumer.ssl.truststore.location=a.jks": "to='kafka://k:1'",
 		historyKey + "bootstrap.servers=j:1,k:1":                                                      "to='kafka://j:1,k:1'\nkafka.tls.enabled=true",

@@ -43,9 +43,9 @@ func (r *reader) readConverters() {
 		c.Types.KeyJSONDecimal = cmp.Or(key.decimal, "base64")
 	}
 	if value.nullAsDefault {
-		option := "replace.null.with.default=true"
-		if value.format == "avro" {
-			option = "ignore.default.for.nullables=false"
+		option := replaceNull + "=true"
+		if registry.IsFormat(value.format) {
+			option = ignoreDefault + "=false"
 		}
 		r.note(config.Default, "NULL is replaced by the column's default, if it has one (value.converter.%s)", option)
 	}
@@ -81,11 +81,27 @@ func (r *reader) readConverter(part string) converter {
 	}
 	return converter{
 		format:        format,
-		nullAsDefault: r.boolean(prefix+"replace.null.with.default", true) && !r.boolean(prefix+"ignore.default.for.nullables", false),
+		nullAsDefault: r.nullAsDefault(prefix, format),
 		decimal:       r.choice(prefix+"decimal.format", "base64", "numeric"),
 		connection:    r.readRegistry(prefix),
 		subjects:      r.readSubjects(part, prefix),
 	}
+}
+
+// Kafka's converter and Confluent's each have their own option for NULL, and ignore the other's.
+const replaceNull, ignoreDefault = "replace.null.with.default", "ignore.default.for.nullables"
+
+func (r *reader) nullAsDefault(prefix, format string) bool {
+	replaces, ignores := r.boolean(prefix+replaceNull, true), r.boolean(prefix+ignoreDefault, false)
+	switch {
+	case registry.IsFormat(format):
+		r.unneeded(prefix+replaceNull, "Confluent's converters ignore it, and keep NULL with "+ignoreDefault+"=true")
+		return !ignores
+	case strings.HasPrefix(format, "debezium"):
+		r.unneeded(prefix+ignoreDefault, "JsonConverter ignores it, and keeps NULL with "+replaceNull+"=false")
+		return replaces
+	}
+	return replaces && !ignores
 }
 
 // converterFormat returns "" if it refuses the class.

@@ -19,10 +19,16 @@ const (
 // readDestination reads what a connector file can say of where records go. The rest was its worker's.
 func (r *reader) readDestination(given string) {
 	c := r.c
-	c.To = cmp.Or(r.text("cdcsink.url"), r.brokers(producerPrefix+"bootstrap.servers"), r.brokers("bootstrap.servers"))
-	c.HTTP.TLS.SkipVerify = r.boolean("cdcsink.skip.verify", false)
-	if strings.HasPrefix(cmp.Or(given, c.To), "http") {
+	endpoint := r.text("cdcsink.url")
+	c.To = cmp.Or(endpoint, r.brokers(producerPrefix+"bootstrap.servers"), r.brokers("bootstrap.servers"))
+	url, _ := config.Expand(cmp.Or(given, endpoint)) // an import needs no reference to be readable
+	if r.overHTTP = strings.HasPrefix(url, "http") || given == "" && endpoint != ""; r.overHTTP {
 		c.HTTP.MaxBatchRecords = r.number("max.batch.size", 1, math.MaxInt32)
+	}
+	if r.overHTTP && !strings.HasPrefix(url, "http://") {
+		c.HTTP.TLS.SkipVerify = r.boolean("cdcsink.skip.verify", false)
+	} else {
+		r.unneeded("cdcsink.skip.verify", "the destination is no https:// URL")
 	}
 	r.readProducer(producerPrefix)
 

@@ -23,6 +23,8 @@ type reader struct {
 	problems []problem
 	// version1 says that the file is for Debezium 1.x, which had some other defaults.
 	version1 bool
+	// overHTTP says that records go to the HTTP sink, which sends neither headers nor, unless asked, tombstones and schema changes.
+	overHTTP bool
 }
 
 type problem struct {

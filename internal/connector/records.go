@@ -11,20 +11,18 @@ import (
 )
 
 // readRecords sets which records are published. Where the file is silent, Debezium's defaults hold.
-func (r *reader) readRecords(destination string) {
+func (r *reader) readRecords() {
 	c := r.c
-	// The HTTP sink sends neither headers nor, unless asked, tombstones and schema changes.
-	overHTTP := strings.HasPrefix(destination, "http")
 	c.Tombstones = r.optionalBool("tombstones.on.delete")
 	c.SchemaChanges = r.optionalBool("include.schema.changes")
-	r.readDDLScope(r.boolean("include.schema.changes", !overHTTP))
+	r.readDDLScope(r.boolean("include.schema.changes", !r.overHTTP))
 
 	transactions := r.boolean("provide.transaction.metadata", false)
 	c.Transactions, c.Source.EmptyTransactions = &transactions, transactions
 	r.noteDefault("provide.transaction.metadata", "no transaction records are published (provide.transaction.metadata=false)")
 
 	r.readSkippedOperations()
-	if c.ContextHeaders = r.boolean("extended.headers.enabled", !r.version1) && !overHTTP; c.ContextHeaders {
+	if c.ContextHeaders = r.boolean("extended.headers.enabled", !r.version1) && !r.overHTTP; c.ContextHeaders {
 		r.noteDefault("extended.headers.enabled", "records have the __debezium.context headers (extended.headers.enabled=true)")
 	}
 	c.SkipUnchanged = r.boolean("skip.messages.without.change", false)
@@ -140,6 +138,7 @@ func (r *reader) noteDifferences() {
 		{len(r.c.Columns.Masks) > 0, "a hashed column is hashed in the key too, and another mask on a key column is refused, where Debezium's key shows the value"},
 		{len(r.c.Columns.Masks) > 0 && r.c.Source.Queries, "source.query is null, where Debezium's shows the masked values"},
 		{true, "a snapshot takes parent tables before their children, and alternates with streaming if it outlasts source.copy.cycle"},
+		{r.c.Source.Snapshot != "never", "a table that is added to the lists later is copied, where Debezium publishes only its changes"},
 		{true, "Kafka is written in transactions, so a consumer without isolation.level=read_committed may see records twice after a crash, as it may with Debezium"},
 		{true, "source.version is replicant's, and no schema history or Connect offset is written, so Debezium cannot go on from where replicant stops"},
 		{true, "docs/events.md lists the rarer cases in which Debezium garbles a value and replicant does not"},

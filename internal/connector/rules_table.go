@@ -31,10 +31,11 @@ var recordbusRules = append(slices.Clone(producerRules), notNeeded("keys and val
 var converterRules = []rule{
 	refused("schemas are those of the converter's defaults", "connect.meta.data", "object.additional.properties").unless("true"),
 	refused("schemas are those of the converter's defaults",
-		"enhanced.avro.schema.support", "enhanced.protobuf.schema.support", "generalized.sum.type.support", "wrapper.for.nullables",
+		"enhanced.protobuf.schema.support", "generalized.sum.type.support", "wrapper.for.nullables",
 		"int.for.enums", "use.optional.for.nonrequired", "flatten.unions", "avro.use.logical.type.converters").unless("false"),
 	refused("set schema.name.adjustment.mode and field.name.adjustment.mode to avro", "scrub.invalid.names").unless("false"),
 	refused("text is written as UTF-8", "converter.encoding", "serializer.encoding").unless("UTF-8", "UTF8"),
+	notNeeded("it changes only Avro's enums and unions, which Debezium's schemas lack", "enhanced.avro.schema.support"),
 	notNeeded("it is for another converter, or for the other half of the record",
 		"optional.for.nullables", "key.subject.name.strategy", "value.subject.name.strategy"),
 	notNeeded("a row that does not fit the chosen schema stops the stream", "latest.compatibility.strict", "id.compatibility.strict"),
