@@ -2,6 +2,7 @@ package receive_test
 
 import (
 	"fmt"
+	"os"
 	"strings"
 	"testing"
 
@@ -54,6 +55,30 @@ func TestDeadLettersFromLines(t *testing.T) {
 	s.Exec(t, "ALTER TABLE shop.item DROP CONSTRAINT short")
 	exits(t, rig.Run(t, "dead-letters", "retry", "--to", s.url), 1, "1 applied, 1 still refused")
 	s.expect(items, "(1,a) (2,long) (3,c)")
+}
+
+func TestIdenticalRowsOutlastAConnection(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, itemTable)
+	copied := event{table: "log", op: "r", after: `{"note":"twin"}`, pos: 4}.String()
+	in, out, err := os.Pipe()
+	rig.Must(t, err)
+	defer in.Close()
+	defer out.Close()
+	command := s.command("-", "")
+	command.Stdin = in
+	p := command.Start(t)
+	for _, want := range []string{"(1)", "(2)"} {
+		fmt.Fprintln(out, copied)
+		p.WaitFor(t, want+" rows", s.has("SELECT count(*) FROM shop.log", want))
+		s.Exec(t, "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = current_database() AND application_name LIKE 'replicant%'")
+	}
+	out.Close()
+	if code := p.Wait(t); code != 0 {
+		t.Fatalf("exit code %d\n%s", code, p.Stderr())
+	}
+	exits(t, s.pipe("", copied, copied), 0, "came before", "events=2")
+	s.expect("SELECT count(*) FROM shop.log", "(2)")
 }
 
 // TestPartialImages also feeds everything twice, as after a crash of the writer.

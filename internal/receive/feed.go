@@ -23,6 +23,8 @@ type feed struct {
 	removals []target.Statement
 	// buffered is the bytes of events that the commit is to stage.
 	buffered int
+	// repeats counts the events of the batch in hand that came before.
+	repeats int
 }
 
 type feedState struct {
@@ -100,6 +102,7 @@ func (f *feed) close() {
 // take applies or stages a batch, durably. After any error but a rejection, the feed can only be closed.
 func (f *feed) take(ctx context.Context, b *batch) error {
 	if b.digest != 0 && f.window.find(b.digest) != nil {
+		f.log.Info("passed over a request that came before", "elements", len(b.records))
 		return nil
 	}
 	// All is decoded before any table is touched.
@@ -128,7 +131,7 @@ func (f *feed) take(ctx context.Context, b *batch) error {
 			}
 		}
 	}
-	if b.mode != piped {
+	if f.repeats = 0; b.mode != piped {
 		f.window.startRequest()
 	}
 	for i := range decoded {
@@ -141,6 +144,9 @@ func (f *feed) take(ctx context.Context, b *batch) error {
 			return err
 		}
 		f.state.Deleted = graves[i]
+	}
+	if f.repeats > 0 {
+		f.log.Info("passed over events that came before; to apply them again, use another --name", "events", f.repeats)
 	}
 	if b.digest != 0 {
 		f.window.push(slot{Digest: b.digest})
@@ -171,6 +177,7 @@ func (f *feed) step(ctx context.Context, b *batch, i int, e *envelope.Event) err
 	// Identical rows of a table without a key are read at one position, and a request may end between any two.
 	countable := e.Op != events.Read || len(e.Table.Key) > 0 || b.mode == piped
 	if countable && !f.window.admit(e, within) {
+		f.repeats++
 		return nil
 	}
 	if t == nil && b.mode == staged && len(e.Transaction) > 0 { // the sender has resumed after the BEGIN

@@ -84,12 +84,16 @@ func (r *receiver) readLines(ctx context.Context) error {
 	go r.scan(q)
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(lastLines, func() { q.close(io.EOF) }) })()
 	b := &batch{mode: piped, first: position{"line ", 1}}
+	// counted outlasts a connection, or a row that equals one from before it would pass for a repeat.
+	var counted twinCount
 	err := r.retry(r.work, func() error {
 		f, err := r.openFeed(r.work)
 		if err != nil {
 			return err
 		}
 		defer f.close()
+		f.window.twinCount = counted.clone()
+		f.window.resumed = false // the batch in hand may have been committed
 		for {
 			if len(b.records) == 0 {
 				r.Monitor.awaitResume(ctx)
@@ -106,6 +110,8 @@ func (r *receiver) readLines(ctx context.Context) error {
 			if err := f.take(r.work, b); err != nil {
 				return err
 			}
+			f.window.resumed = f.window.resumed || counted.resumed && counted.twinsAt == f.window.twinsAt
+			counted = f.window.clone()
 			b.first, b.records = b.at(len(b.records)), nil
 		}
 	})

@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/binary"
 	"errors"
+	"maps"
 	"slices"
 
 	"github.com/cespare/xxhash/v2"
@@ -41,12 +42,20 @@ type window struct {
 	// first is the first position seen, and moved says that there was another.
 	first [2]int64
 	moved bool
+	twinCount
+}
 
-	// twins counts the events at one position that nothing else tells apart.
+// twinCount counts the events at one position that nothing else tells apart. It is not stored.
+type twinCount struct {
 	twins   map[uint64]int64
 	twinsAt int64
 	// resumed means that the count goes on from the slots, because the input does not repeat on a restart.
 	resumed bool
+}
+
+func (c twinCount) clone() twinCount {
+	c.twins = maps.Clone(c.twins)
+	return c
 }
 
 type slot struct {
