@@ -124,6 +124,7 @@ func TestValuesWithoutASchema(t *testing.T) {
 		{"numeric/numeric", "", `"MDk="`, `error: column "v": the value is a decimal in base64, and its scale is unknown`},
 		{"numeric/numeric", "scale 1", `"MDk="`, "1234.5"},
 		{"numeric(9,0)/numeric", "", `"1234"`, "error: base64 or in digits"},
+		{"numeric(9,2)/numeric", "", `"1234"`, "error: base64 or in digits"},
 		{"numeric(9,0)/numeric", "digits", `"1234"`, "1234"},
 		{"timestamp without time zone/timestamp", "", "1709634030120", `error: column "v": the value is a timestamp of unknown unit`},
 		{"timestamp without time zone/timestamp", "milliseconds", "1709634030120", "2024-03-05 10:20:30.120000"},
@@ -131,7 +132,11 @@ func TestValuesWithoutASchema(t *testing.T) {
 		{"timestamp(6) without time zone/timestamp", "", "1709634030120000", "2024-03-05 10:20:30.120000"},
 		{"timestamp(6) without time zone/timestamp", "", "1709634030120", "error: another unit"},
 		{"timestamp(3) without time zone/timestamp", "", "1709634030120000", "error: another unit"},
+		{"timestamp(6) without time zone/timestamp", "", "-631152000000", "error: another unit"},
+		{"timestamp(3) without time zone/timestamp", "", "-631152000000000", "error: another unit"},
+		{"timestamp(3) without time zone/timestamp", "", "-62135596800000", "0001-01-01 00:00:00.000000"},
 		{"bytea/bytea", "hex", `"fbff"`, "fbff"},
+		{"bytea/bytea", "text", `"fbff"`, "66626666"},
 		{"smallint/int2", "", "true", "1"},
 		{"hstore/hstore", "", `"{\"a\":null,\"b\":\"c\"}"`, `"a"=>NULL,"b"=>"c"`},
 		{"date[]/_date", "", "[1,null]", `{"1970-01-02",NULL}`},
@@ -145,9 +150,18 @@ func TestValuesWithoutASchema(t *testing.T) {
 	}
 }
 
+func TestEarlierValuesTellDigitsFromBase64(t *testing.T) {
+	for earlier, want := range map[string]string{`"12.5"`: "1234", `"MDk="`: "-26588.24"} {
+		d := NewDecoder(Options{Target: fakeTarget{"id": "integer/int4", "v": "numeric(9,2)/numeric"}})
+		decodeV(d, insertOf("postgresql", earlier))
+		expect(t, earlier, decodeV(d, insertOf("postgresql", `"1234"`)), want)
+	}
+}
+
 func TestBareTypesGoByTheTarget(t *testing.T) {
 	for _, c := range []struct{ field, stored, value, want string }{
 		{`"type":"bytes"`, "numeric(6,2)/numeric", `"MDk="`, "123.45"},
+		{`"type":"string"`, "bytea/bytea", `"fbff"`, "error: receive.encodings"},
 		{`"type":"int64"`, "interval/interval", "1000000", "00:00:01.000000"},
 		{`"type":"int64"`, "timestamp without time zone/timestamp", "1", "error: unknown unit"},
 	} {

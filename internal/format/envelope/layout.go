@@ -227,6 +227,8 @@ func (d *Decoder) compile(ctx context.Context, t *table, l *layout) error {
 		var c column
 		types, encoding := typist{postgres: t.postgres, placeholder: d.placeholder}, d.options.Encodings.of(t.bare.String()+"."+name)
 		switch {
+		case stored != nil && mayHideBytes(schemas[i], stored.Columns[i], encoding):
+			err = unfit(`the event has a string where the target has bytes: say "hex", "base64", "base64-url-safe" or "text" in receive.encodings`)
 		case schemas[i] != nil && (stored == nil || !saysTooLittle(schemas[i], stored.Columns[i], encoding)):
 			c, err = types.fromSchema(schemas[i])
 			c.Nullable = schemas[i].Optional

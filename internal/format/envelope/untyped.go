@@ -42,7 +42,7 @@ func (e *encoding) add(word string) bool {
 		e.decimal = word
 	case scaled && err == nil:
 		e.decimal, e.scale = "unscaled", int(scale)
-	case word == "hex", word == "base64", word == "base64-url-safe":
+	case word == "hex", word == "base64", word == "base64-url-safe", word == "text":
 		e.binary = word
 	default:
 		return false
@@ -55,7 +55,7 @@ func (e Encodings) Validate() error {
 	for pattern, word := range e {
 		if _, err := path.Match(pattern, ""); err != nil || !new(encoding).add(word) {
 			return fmt.Errorf(`receive.encodings has %q = %q: write "database.table.column" on the left, and on the right `+
-				`milliseconds, microseconds, nanoseconds, digits, unscaled, "scale 2", hex, base64 or base64-url-safe`, pattern, word)
+				`milliseconds, microseconds, nanoseconds, digits, unscaled, "scale 2", hex, base64, base64-url-safe or text`, pattern, word)
 		}
 	}
 	return nil
@@ -83,6 +83,11 @@ func saysTooLittle(s *connect.Schema, stored StoredColumn, e encoding) bool {
 		return s.Type == connect.String && e.binary != ""
 	}
 	return stored.Base == "hstore"
+}
+
+// mayHideBytes reports whether a string for a column of bytes could be text, or what binary.handling.mode makes of bytes.
+func mayHideBytes(s *connect.Schema, stored StoredColumn, e encoding) bool {
+	return s != nil && s.Type == connect.String && s.Name == "" && stored.Base == "bytea" && e.binary == ""
 }
 
 // fromTarget returns the column for values that come without a schema.
@@ -114,7 +119,7 @@ func (y typist) readerFor(stored StoredColumn, e encoding) column {
 		if e.scale < 0 && len(modifiers) > 0 {
 			e.scale = append(modifiers, 0)[1]
 		}
-		return untypedDecimal(e)
+		return untypedDecimal(e, stored.Source != nil && stored.Source.Type == events.Decimal && stored.Source.Scale > 0)
 	case "date":
 		return y.instantColumn(events.Date, "date", always(day))
 	case "timestamp":
@@ -165,19 +170,19 @@ func timestampUnit(stored StoredColumn, modifiers []int, e encoding) unitOf {
 	if e.unit != 0 {
 		return always(e.unit)
 	}
-	if stored.Source != nil && stored.Source.Type == events.DateTime {
-		if stored.Source.Scale <= 3 {
-			return always(time.Millisecond)
-		}
-		return always(time.Microsecond)
+	onRecord := stored.Source != nil && stored.Source.Type == events.DateTime
+	if onRecord {
+		modifiers = []int{stored.Source.Scale}
 	}
-	// As milliseconds these are the years 1973, 2286 and 10000. As microseconds the first two are in early 1970.
+	// As milliseconds these are 3, 317 and 8,030 years from 1970. As microseconds the first two are within four months of it.
 	const lately, soon, never = 1e11, 1e13, 253402300800000
 	return func(n int64) (time.Duration, error) {
-		switch {
+		switch size := max(n, -n); {
 		case len(modifiers) == 0:
 			return 0, unfit("the value is a timestamp of unknown unit: " + fix)
-		case modifiers[0] <= 3 && n >= never, modifiers[0] > 3 && (n > lately && n < soon || n >= never*1000):
+		case onRecord && modifiers[0] <= 3 && size >= never:
+			return 0, unfit("the value is not in milliseconds, as the column was when the table was made: name the unit in receive.encodings")
+		case modifiers[0] <= 3 && size >= never, !onRecord && modifiers[0] > 3 && (size > lately && size < soon || size >= never*1000):
 			return 0, unfit("the value is a timestamp that seems to be in another unit than %s implies: "+fix, stored.Type)
 		case modifiers[0] <= 3:
 			return time.Millisecond, nil
@@ -186,8 +191,9 @@ func timestampUnit(stored StoredColumn, modifiers []int, e encoding) unitOf {
 	}
 }
 
-// untypedDecimal tells base64 from digits in a string. Some strings, such as "1234", are both: the column's earlier values decide.
-func untypedDecimal(e encoding) column {
+// untypedDecimal tells base64 from digits in a string. Some strings, such as "1234", are both: the column's earlier values decide,
+// unless the source is known to write its digits with a point. The target's scale does not show that.
+func untypedDecimal(e encoding, hasPoint bool) column {
 	seen := e.decimal
 	read := func(a *arena, raw []byte) (events.Value, error) {
 		switch raw[0] {
@@ -211,7 +217,7 @@ func untypedDecimal(e encoding) column {
 		case len(text) == 0 || skipNumber(text, 0) != len(text):
 		case len(text)%4 != 0 || bytes.ContainsAny(text, ".-"):
 			form = "digits"
-		case e.scale > 0: // digits would have had their point
+		case hasPoint:
 		case seen == "":
 			return events.Value{}, unfit(`the value may be a decimal in base64 or in digits: say "unscaled" or "digits" in receive.encodings`)
 		default:
@@ -243,6 +249,8 @@ var specialNumbers = map[string]string{
 func untypedBytes(e encoding) reader {
 	return func(a *arena, raw []byte) (events.Value, error) {
 		switch {
+		case e.binary == "text" && isString(raw):
+			return readText(a, raw)
 		case raw[0] == '{':
 			return readGeometry(a, raw)
 		case raw[0] == '[':
