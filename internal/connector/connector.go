@@ -4,6 +4,7 @@ package connector
 
 import (
 	"cmp"
+	"fmt"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -41,6 +42,9 @@ func Load(file config.File, destination string) (*config.Config, error) {
 	entries, err := parse(file)
 	if err != nil {
 		return nil, err
+	}
+	if len(entries) == 0 {
+		return nil, fmt.Errorf("%s holds no properties", file.Path)
 	}
 	r := newReader(file, entries)
 	if r.isRecordbus() {

@@ -271,6 +271,7 @@ func TestJSONAsPeopleWriteIt(t *testing.T) {
 		"{“a”: 1}":                                                               "typographic quotes",
 		"{\"a\": \"b\"":                                                          "ends in the middle",
 		"{}\n{}":                                                                 "c.json:2: more follows",
+		"{}":                                                                     "holds no properties",
 		"[]":                                                                     "one JSON object",
 		" ":                                                                      "is empty",
 		"{\n\"a\": \"\xe9\"}":                                                    "c.json:2: the line is not UTF-8",

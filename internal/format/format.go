@@ -23,6 +23,12 @@ func HeartbeatDue(e Encoder) bool {
 	return ok && heart.HeartbeatDue()
 }
 
+// WantsRaw reports whether an encoder takes binlog events in place of changes. A sink passes that on as Traits.Raw.
+func WantsRaw(e Encoder) bool {
+	raw, ok := e.(interface{ WantsRaw() bool })
+	return ok && raw.WantsRaw()
+}
+
 // Output takes records. Values, which are most of the bytes, are encoded
 // straight into its memory.
 type Output interface {

@@ -2,7 +2,6 @@ package receive
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -141,34 +140,4 @@ func (s *session) Describe(ctx context.Context, name events.TableName, columns [
 		stored.Key = nil
 	}
 	return stored, nil
-}
-
-// cursorVersion is that of the JSON in cursors.
-const cursorVersion = 1
-
-// versioned starts each cursor's JSON.
-type versioned struct {
-	Version int `json:"version"`
-}
-
-// decodeCursor reads a cursor's value, which is empty if it is new.
-func decodeCursor[T interface{ version() int }](st store.Store, value string) (state T, err error) {
-	if value == "" {
-		return state, nil
-	}
-	if err := json.Unmarshal([]byte(value), &state); err != nil {
-		return state, st.Damaged("cursors", err)
-	}
-	if state.version() != cursorVersion {
-		return state, fmt.Errorf("stream %q keeps its positions in format %d and this release reads format %d: upgrade replicant",
-			st.Stream, state.version(), cursorVersion)
-	}
-	return state, nil
-}
-
-func (v versioned) version() int { return v.Version }
-
-func encodeCursor[T any](state T) string {
-	text, _ := json.Marshal(state) // our stored types always marshal
-	return string(text)
 }

@@ -22,7 +22,6 @@ const (
 	// Beyond ownSlots events, the rest of a transaction shares a slot.
 	ownSlots        = 1000
 	slotsPerSegment = 20_000
-	segmentVersion  = 1
 )
 
 // window remembers the last events, so that one sent again is known by its place in the source and its content. A
@@ -223,20 +222,4 @@ func transactionOf(id []byte) []byte {
 		return xid
 	}
 	return id
-}
-
-// seal gives a segment its version and a checksum.
-func seal(data []byte) []byte {
-	return slices.Concat([]byte{segmentVersion}, binary.LittleEndian.AppendUint64(nil, xxhash.Sum64(data)), data)
-}
-
-func unseal(st store.Store, sealed []byte) ([]byte, error) {
-	const head = 1 + 8
-	if len(sealed) > 0 && sealed[0] > segmentVersion {
-		return nil, errors.New("events were stored in " + store.Schema + ".segments by a newer release: upgrade replicant")
-	}
-	if len(sealed) < head || binary.LittleEndian.Uint64(sealed[1:]) != xxhash.Sum64(sealed[head:]) {
-		return nil, st.Damaged("segments", errors.New("its checksum is wrong"))
-	}
-	return sealed[head:], nil
 }

@@ -26,9 +26,6 @@ const (
 	maxCachedSchemas = 10_000
 )
 
-// IsFramed reports whether a key or a value starts as those of a registry do, and as JSON cannot.
-func IsFramed(data []byte) bool { return len(data) > 0 && data[0] <= guidMagic }
-
 // Decoder reads messages of all three formats. Any goroutine may use it.
 type Decoder struct {
 	client  *Client
@@ -55,7 +52,7 @@ func (d *Decoder) Decode(ctx context.Context, data []byte) (*connect.Schema, []b
 	if len(data) > 0 && data[0] == guidMagic {
 		size = 1 + 16
 	}
-	if !IsFramed(data) || len(data) < size {
+	if len(data) < size || data[0] > guidMagic {
 		return nil, nil, errors.New("the message does not start with a schema's id")
 	}
 	schema := d.schema(ctx, data[:size])
@@ -89,7 +86,7 @@ func (d *Decoder) schema(ctx context.Context, frame []byte) outcome {
 		return found
 	}
 	found.compiled, found.err = d.fetch(ctx, frame)
-	if _, asked := errors.AsType[*Error](found.err); asked {
+	if _, asked := errors.AsType[*requestError](found.err); asked {
 		// Not remembered: a registry's replica may learn of a schema a moment after its first message.
 		if !fault.IsTransient(found.err) && !hasCode(found.err, sr.ErrSchemaNotFound) {
 			found.err = fault.Usage(found.err)

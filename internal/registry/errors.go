@@ -17,18 +17,18 @@ import (
 // maxReasonLength cuts a reason before the whole earlier schema, which Confluent's server appends.
 const maxReasonLength = 1500
 
-// Error is a request that failed. It is also a fault.Transient if a later one may succeed.
-type Error struct {
+// requestError is a request that failed. It is also a fault.Transient if a later one may succeed.
+type requestError struct {
 	// status and code are the reply's, or zero if there was none.
 	status, code int
 	text         string
 }
 
-func (e *Error) Error() string { return e.text }
+func (e *requestError) Error() string { return e.text }
 
 // hasCode reports whether the registry answered with one of these errors.
 func hasCode(err error, known ...*sr.Error) bool {
-	e, ok := errors.AsType[*Error](err)
+	e, ok := errors.AsType[*requestError](err)
 	for _, k := range known {
 		if ok && e.code == k.Code {
 			return true
@@ -38,27 +38,27 @@ func hasCode(err error, known ...*sr.Error) bool {
 }
 
 func hasStatus(err error, status int) bool {
-	e, ok := errors.AsType[*Error](err)
+	e, ok := errors.AsType[*requestError](err)
 	return ok && e.status == status
 }
 
 // IsUnusable reports whether the registry could not be spoken to at all, whatever the subject.
 func IsUnusable(err error) bool {
-	e, ok := errors.AsType[*Error](err)
+	e, ok := errors.AsType[*requestError](err)
 	return ok && (e.status < http.StatusBadRequest || e.status == http.StatusUnauthorized || e.isWrongPath())
 }
 
 // isWrongPath reports a "not found" that is about no subject or schema.
-func (e *Error) isWrongPath() bool {
+func (e *requestError) isWrongPath() bool {
 	return e.status == http.StatusNotFound && e.code < sr.ErrSubjectNotFound.Code
 }
 
-// explain turns an error of the API into an Error. doing completes "cannot ...".
+// explain turns an error of the API into a requestError. doing completes "cannot ...".
 func (c *Client) explain(err error, doing string, args ...any) error {
 	if err == nil {
 		return nil
 	}
-	e := new(Error)
+	e := new(requestError)
 	reason, transient := err.Error(), false
 	if reply, ok := errors.AsType[*sr.ResponseError](err); ok {
 		e.status, e.code = reply.StatusCode, reply.ErrorCode
@@ -85,7 +85,7 @@ func (c *Client) quote(reason string) string {
 	return reason
 }
 
-func (e *Error) advice() string {
+func (e *requestError) advice() string {
 	switch status := e.status; {
 	case status == http.StatusUnauthorized, status == http.StatusForbidden:
 		return "; check registry.user and registry.password, or registry.token, and what they may do"

@@ -3,11 +3,9 @@
 package envelope
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/replicant-cdc/replicant/events"
 	"github.com/replicant-cdc/replicant/internal/format/connect"
@@ -27,9 +25,6 @@ type Options struct {
 	Encodings   Encodings
 }
 
-// Malformed marks an error as a record's fault.
-func Malformed(err error) error { return malformed(err) }
-
 // Decoder decodes records. One goroutine at a time may use it.
 type Decoder struct {
 	options     Options
@@ -47,74 +42,9 @@ type Decoder struct {
 	image, keyFields []field
 }
 
-type knownSchema struct {
-	text   []byte
-	schema *connect.Schema
-}
-
 // NewDecoder returns a Decoder.
 func NewDecoder(o Options) *Decoder {
 	return &Decoder{options: o, placeholder: newPlaceholder(o.Unavailable), schemas: map[string]*connect.Schema{}, tables: map[string]*table{}}
-}
-
-// isFramed reports whether a message starts as a registry's do, and JSON cannot.
-func isFramed(message []byte) bool { return len(message) >= 5 && message[0] <= 1 }
-
-// unwrap returns a key's or value's payload, still unchecked, and its schema if it has one.
-func (d *Decoder) unwrap(ctx context.Context, message []byte) (*connect.Schema, []byte, error) {
-	if isFramed(message) {
-		if d.options.Registry == nil {
-			return nil, nil, unfit("it is in a schema registry's format: set registry.url")
-		}
-		return d.options.Registry(ctx, message)
-	}
-	const head, joint = `{"schema":`, `,"payload":`
-	if rest, ok := bytes.CutPrefix(message, []byte(head)); ok && message[len(message)-1] == '}' {
-		for _, known := range d.recent {
-			if n := len(known.text); n > 0 && bytes.HasPrefix(rest, known.text) && bytes.HasPrefix(rest[n:], []byte(joint)) {
-				return known.schema, bytes.TrimSpace(rest[n+len(joint) : len(rest)-1]), nil
-			}
-		}
-	}
-	if len(message) > 2 && message[0] == '{' && message[1] == '"' && message[2] != 's' && message[2] != 'p' {
-		return nil, message, nil
-	}
-	var text, payload []byte
-	list, _ := members(message)
-	for list.nextName() {
-		name, start := string(list.name), list.at
-		if name != "schema" && name != "payload" {
-			return nil, message, nil
-		}
-		if list.at = skipValue(message, start, 0); list.at > 0 && name == "schema" {
-			text = message[start:list.at]
-		} else if list.at > 0 {
-			payload = message[start:list.at]
-		}
-	}
-	switch {
-	case list.err() != nil, text == nil, payload == nil, !isNull(text) && text[0] != '{':
-		return nil, message, nil
-	case isNull(text):
-		return nil, payload, nil
-	}
-	schema, err := d.parseSchema(text)
-	return schema, payload, err
-}
-
-func (d *Decoder) parseSchema(text []byte) (schema *connect.Schema, err error) {
-	if schema = d.schemas[string(text)]; schema == nil {
-		if schema, err = connect.ParseSchema(text); err != nil {
-			return nil, malformed(fmt.Errorf("its schema cannot be read: %w", err))
-		}
-		if len(d.schemas) == maxCached/10 {
-			clear(d.schemas)
-		}
-		d.schemas[string(text)] = schema
-	}
-	d.turn = (d.turn + 1) % len(d.recent)
-	d.recent[d.turn] = knownSchema{append(d.recent[d.turn].text[:0], text...), schema}
-	return schema, nil
 }
 
 // Decode fills e from r. An error that is neither a MalformedError nor an UnfitError comes from the target or the registry.
@@ -130,7 +60,7 @@ func (d *Decoder) Decode(ctx context.Context, r *Record, e *Event) error {
 	}
 	list, err := members(payload)
 	if err != nil {
-		return malformed(fmt.Errorf("the value: %w", err))
+		return Malformed(fmt.Errorf("the value: %w", err))
 	}
 	var (
 		from           source
@@ -168,7 +98,7 @@ func (d *Decoder) Decode(ctx context.Context, r *Record, e *Event) error {
 		}
 	}
 	if err := list.err(); err != nil {
-		return malformed(fmt.Errorf("the value: %w", err))
+		return Malformed(fmt.Errorf("the value: %w", err))
 	}
 	switch {
 	case op != nil:
@@ -178,13 +108,13 @@ func (d *Decoder) Decode(ctx context.Context, r *Record, e *Event) error {
 			e.Op = events.Begin
 		}
 		if len(e.Transaction) == 0 {
-			return malformed(errors.New(`the transaction boundary has no "id"`))
+			return Malformed(errors.New(`the transaction boundary has no "id"`))
 		}
 		return nil
 	case aside, !hasMore && list.name != nil: // a schema change, or a heartbeat
 		return nil
 	}
-	return malformed(errors.New(`the value has no "op", so it is no change event: send whole envelopes, not flattened rows`))
+	return Malformed(errors.New(`the value has no "op", so it is no change event: send whole envelopes, not flattened rows`))
 }
 
 var operations = [256]events.Op{'r': events.Read, 'c': events.Insert, 'u': events.Update, 'd': events.Delete, 't': events.Truncate}
@@ -197,7 +127,7 @@ func (d *Decoder) change(ctx context.Context, r *Record, e *Event, op []byte, fr
 		e.Op = operations[op[1]]
 	}
 	if e.Op == 0 {
-		return malformed(errors.New(`"op" is none of c, r, u, d and t`))
+		return Malformed(errors.New(`"op" is none of c, r, u, d and t`))
 	}
 	t, err := d.tableOf(from, r.Topic)
 	if err != nil {
@@ -227,156 +157,4 @@ func (d *Decoder) Bury(ctx context.Context, r *Record, e *Event) error {
 	}
 	e.Op, e.op = events.Delete, 'd'
 	return d.row(ctx, t, r.Key, e, nil)
-}
-
-// field is a member of a key or an image.
-type field struct{ name, value []byte }
-
-func appendFields(fields []field, object []byte) ([]field, error) {
-	list, err := members(object)
-	if err != nil {
-		return fields, err
-	}
-	for list.next() {
-		if len(fields) == maxColumns {
-			return fields, fmt.Errorf("it has over %d members", maxColumns)
-		}
-		fields = append(fields, field{list.name, list.value})
-	}
-	return fields, list.err()
-}
-
-// readKey leaves the key's members in d.keyFields.
-func (d *Decoder) readKey(ctx context.Context, message []byte) (schema *connect.Schema, key []byte, err error) {
-	d.keyFields = d.keyFields[:0]
-	if schema, key, err = d.unwrap(ctx, message); err != nil {
-		return nil, nil, fmt.Errorf("the key: %w", err)
-	}
-	if isNull(key) {
-		return nil, nil, nil
-	}
-	if d.keyFields, err = appendFields(d.keyFields, key); err != nil {
-		return nil, nil, malformed(fmt.Errorf("the key: %w", err))
-	}
-	return schema, key, nil
-}
-
-func (d *Decoder) row(ctx context.Context, t *table, key []byte, e *Event, schema *connect.Schema) (err error) {
-	var keySchema *connect.Schema
-	if keySchema, e.key, err = d.readKey(ctx, key); err != nil {
-		return err
-	}
-	name, image := "after", e.after
-	if e.Op == events.Delete {
-		name, image = "before", e.before
-	}
-	if d.image = d.image[:0]; !isNull(image) || e.Op != events.Delete || len(d.keyFields) == 0 {
-		if d.image, err = appendFields(d.image, image); err != nil {
-			return malformed(fmt.Errorf("%q: %w", name, err))
-		}
-	}
-	l, err := d.layoutOf(ctx, t, keySchema, schema)
-	if err != nil {
-		return err
-	}
-	for err = d.images(l, e); errors.Is(err, errWiden); err = d.images(l, e) { //nolint:revive // each turn has widened a column
-	}
-	if err == nil {
-		return nil
-	}
-	t.layouts = t.layouts[1:] // the user may change the target's column for it
-	return malformed(fmt.Errorf("table %s: %w", t.bare.TableName, err))
-}
-
-func (d *Decoder) images(l *layout, e *Event) (err error) {
-	e.Table = l.table
-	row := d.arena.row(len(l.columns))
-	if err := d.fill(l, row, d.image); err != nil {
-		return err
-	}
-	// The record's key counts, since masks and filters change only the images.
-	for n, f := range d.keyFields {
-		if row[l.table.Key[n]], err = d.value(l, l.table.Key[n], f.value); err != nil {
-			return err
-		}
-	}
-	for _, i := range l.table.Key {
-		if row[i].IsAbsent() || row[i].IsNull() {
-			return fmt.Errorf("key column %q has no value", l.table.Columns[i].Name)
-		}
-	}
-	switch {
-	case e.Op == events.Delete:
-		e.Before = row
-	case e.Op != events.Update:
-		e.After = row
-	case isNull(e.before) && len(l.table.Key) > 0:
-		e.Before, e.After = row, row
-	default:
-		e.Before, e.After = d.arena.row(len(l.columns)), row
-		return d.fillBefore(l, e)
-	}
-	return nil
-}
-
-func (d *Decoder) fillBefore(l *layout, e *Event) error {
-	fields, err := appendFields(d.image[len(d.image):], e.before)
-	if err != nil && len(l.table.Key) == 0 {
-		return errors.New(`an update without a key needs "before": give the source's table a key, or REPLICA IDENTITY FULL`)
-	}
-	if err != nil {
-		return fmt.Errorf(`"before": %w`, err)
-	}
-	d.image = slices.Grow(d.image, len(fields)) // room for the next time
-	if err := d.fill(l, e.Before, fields); err != nil {
-		return err
-	}
-	for i, v := range e.After {
-		if v.IsAbsent() && len(l.table.Key) == 0 {
-			e.After[i] = e.Before[i]
-		}
-	}
-	if len(d.keyFields) > 0 { // a key that changes comes as a delete and a create
-		for _, i := range l.table.Key {
-			e.Before[i] = e.After[i]
-		}
-	}
-	return nil
-}
-
-// fill reads fields into a row. Those that the layout lacks are left out, which only a before image can have.
-func (d *Decoder) fill(l *layout, row []events.Value, fields []field) (err error) {
-	for i := range row {
-		row[i] = events.Absent()
-	}
-	for i, f := range fields {
-		if i >= len(l.names) || l.names[i] != string(f.name) {
-			if i = slices.Index(l.names, string(f.name)); i < 0 {
-				continue
-			}
-		}
-		if row[i], err = d.value(l, i, f.value); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (d *Decoder) value(l *layout, i int, raw []byte) (events.Value, error) {
-	if raw[0] == 'n' {
-		return events.Value{}, nil
-	}
-	if d.placeholder.matches(raw) {
-		return events.Absent(), nil
-	}
-	v, err := l.columns[i].read(&d.arena, raw)
-	switch {
-	case err == nil:
-		return v, nil
-	case errors.Is(err, errWiden) && l.columns[i].wide == nil:
-		err = errRange
-	case errors.Is(err, errWiden):
-		l.widen(i)
-	}
-	return v, fmt.Errorf("column %q: %w", l.table.Columns[i].Name, err)
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/replicant-cdc/replicant/events"
 	"github.com/replicant-cdc/replicant/internal/format/connect"
@@ -17,40 +16,6 @@ const (
 	// maxColumns is what PostgreSQL allows.
 	maxColumns = 1600
 )
-
-// Target is what a Decoder must know of where rows go.
-type Target interface {
-	// Admit returns why a table may not be written, if it may not.
-	Admit(name events.TableName) error
-	// Describe returns what becomes of the named columns, or nil if the table is missing.
-	Describe(ctx context.Context, name events.TableName, columns []string) (*Stored, error)
-}
-
-// Stored is a table of the target.
-type Stored struct {
-	// Columns has one for each that was asked about. Its Type is empty if it is missing.
-	Columns []StoredColumn
-	// Key holds the positions of the primary key, if all its columns were asked about.
-	Key []int
-}
-
-// StoredColumn is a column of the target.
-type StoredColumn struct {
-	// Type is the type as SQL writes it, and Base its name in pg_type.
-	Type, Base string
-	// Source is the MySQL column that it was made for, if that is on record.
-	Source *events.Column
-}
-
-// table is what is known of one of the source's tables.
-type table struct {
-	bare     *events.Table
-	postgres bool
-	// topics lists where its events came from, and keyNames their key.
-	topics, keyNames []string
-	// layouts has the last one used first.
-	layouts []*layout
-}
 
 // layout decodes the records that have the same schemas and the same members.
 type layout struct {
@@ -77,77 +42,6 @@ func (l *layout) widen(i int) {
 	wide.Name, wide.Nullable = l.columns[i].Name, l.columns[i].Nullable
 	l.columns[i] = wide
 	l.define(l.table.TableName, l.table.Key)
-}
-
-func (d *Decoder) tableOf(from source, topic string) (t *table, err error) {
-	if isString(from.schema) && len(from.schema) > len(`""`) {
-		from.database = from.schema
-	}
-	d.scratch = append(append(d.scratch[:0], from.database...), from.table...)
-	if t = d.tables[string(d.scratch)]; t == nil {
-		database, databaseErr := unquote(from.database)
-		name, nameErr := unquote(from.table)
-		if databaseErr != nil || nameErr != nil {
-			return nil, malformed(errors.New(`"source" must name the table, with the strings "db" (or "schema") and "table"`))
-		}
-		if t, err = d.newTable(events.TableName{Database: string(database), Name: string(name)}); err != nil {
-			return nil, err
-		}
-		d.tables[string(d.scratch)] = t
-	}
-	t.postgres = string(from.connector) == `"postgresql"`
-	if !slices.Contains(t.topics, topic) && len(t.topics) < maxLayouts {
-		t.topics = append(t.topics, topic)
-	}
-	return t, nil
-}
-
-func (d *Decoder) newTable(name events.TableName) (*table, error) {
-	if !isName(name.Database) || !isName(name.Name) {
-		return nil, malformed(errors.New("the name of its table or database is empty, too long, or holds NUL"))
-	}
-	if err := d.options.Target.Admit(name); err != nil {
-		return nil, malformed(err)
-	}
-	if len(d.tables) >= maxCached {
-		clear(d.tables)
-	}
-	return &table{bare: &events.Table{TableName: name}}, nil
-}
-
-func isName(name string) bool {
-	const longest = 1024
-	return name != "" && len(name) <= longest && !strings.Contains(name, "\x00")
-}
-
-// guessTable finds the table of the tombstone whose key is in d.keyFields.
-func (d *Decoder) guessTable(topic string, key *connect.Schema) (*table, error) {
-	label := topic
-	if key != nil && strings.HasSuffix(key.Name, ".Key") {
-		label = strings.TrimSuffix(key.Name, ".Key")
-	}
-	var fitting []*table
-	for _, t := range d.tables {
-		if strings.HasSuffix("."+label, "."+t.bare.String()) {
-			return t, nil
-		}
-		if slices.Contains(t.topics, topic) && sameNames(t.keyNames, d.keyFields) {
-			fitting = append(fitting, t)
-		}
-	}
-	parts := strings.Split(label, ".")
-	switch n := len(parts); {
-	case len(fitting) == 1 && (label == topic || topic != "" || n < 3):
-		return fitting[0], nil
-	case len(fitting) > 1 && label == topic, n < 3:
-		return nil, malformed(errors.New("it is a tombstone with no delete event before it, and neither its topic nor its key's schema names the table"))
-	default:
-		t, err := d.newTable(events.TableName{Database: parts[n-2], Name: parts[n-1]})
-		if err == nil {
-			d.tables[`"`+parts[n-2]+`""`+parts[n-1]+`"`] = t
-		}
-		return t, err
-	}
 }
 
 func sameNames(names []string, fields []field) bool {
@@ -197,7 +91,7 @@ func (d *Decoder) arrange(l *layout) (names []string, key []int, err error) {
 func (d *Decoder) compile(ctx context.Context, t *table, l *layout) error {
 	names, key, err := d.arrange(l)
 	if err != nil {
-		return malformed(err)
+		return Malformed(err)
 	}
 	rows := []*connect.Schema{fieldOf(l.schema, "after"), fieldOf(l.schema, "before"), l.keySchema}
 	// A member that the schema has and the payload lacks is unavailable.
@@ -245,7 +139,7 @@ func (d *Decoder) compile(ctx context.Context, t *table, l *layout) error {
 			c.Nullable = true
 		}
 		if err != nil {
-			return malformed(fmt.Errorf("column %q: %w", name, err))
+			return Malformed(fmt.Errorf("column %q: %w", name, err))
 		}
 		c.Name = name
 		l.columns = append(l.columns, c)

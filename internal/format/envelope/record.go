@@ -25,7 +25,7 @@ func IsMoveHeader(name string) bool {
 func ParseRecord(text []byte) (r Record, err error) {
 	list, err := members(text)
 	if err != nil {
-		return r, malformed(err)
+		return r, Malformed(err)
 	}
 	hasValue := false
 	for err == nil && list.next() {
@@ -50,7 +50,7 @@ func ParseRecord(text []byte) (r Record, err error) {
 	if err == nil && !hasValue {
 		err = errors.New(`it has no member "value": send {"key":…,"value":…}`)
 	}
-	return r, malformed(err)
+	return r, Malformed(err)
 }
 
 // unwrapBinary takes a string for the base64 of a message in a registry's format.
@@ -72,7 +72,7 @@ func unwrapBinary(raw []byte) ([]byte, error) {
 func ParseBatch(body []byte, limit int) (records []Record, err error) {
 	list, err := elements(body)
 	if err != nil {
-		return nil, malformed(errors.New(`the body is not a JSON array of {"key":…,"value":…} objects`))
+		return nil, Malformed(errors.New(`the body is not a JSON array of {"key":…,"value":…} objects`))
 	}
 	for list.next() {
 		if len(records) == limit {
@@ -85,7 +85,7 @@ func ParseBatch(body []byte, limit int) (records []Record, err error) {
 		records = append(records, r)
 	}
 	if err := list.err(); err != nil {
-		return nil, malformed(fmt.Errorf("element %d: %w", len(records), err))
+		return nil, Malformed(fmt.Errorf("element %d: %w", len(records), err))
 	}
 	return records, nil
 }
@@ -103,7 +103,8 @@ type UnfitError struct{ error }
 
 func (e UnfitError) Unwrap() error { return e.error }
 
-func malformed(err error) error {
+// Malformed marks an error as a record's fault, unless it is an UnfitError.
+func Malformed(err error) error {
 	if err == nil || errors.As(err, new(UnfitError)) {
 		return err
 	}
