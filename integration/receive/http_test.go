@@ -134,6 +134,13 @@ func TestStagedTransactionsAppearAtTheirEnd(t *testing.T) {
 			s.expect("SELECT note, count(*) FROM shop.log GROUP BY 1 ORDER BY 1", fmt.Sprintf("(big,%d) (x,1)", rows))
 			s.expect(items, "")
 			s.expect("SELECT count(*) FROM _replicant.segments WHERE entry LIKE 'staged/%'", "(0)")
+
+			// A transaction that never ends must not swallow the changes that lie outside any.
+			e.post("/stage", boundary("BEGIN", "skipped"), item("c", 3, "c", 5000).in("skipped"))
+			e.post("/stage", event{table: "log", op: "t", pos: 5010})
+			e.post("/stage", boundary("BEGIN", "next"), boundary("END", "next"), item("c", 4, "d", 5020))
+			s.expect("SELECT note FROM shop.log", "")
+			s.expect(items, "(4,d)")
 		})
 	}
 }

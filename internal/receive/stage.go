@@ -40,6 +40,8 @@ type transaction struct {
 	// Changes and Size count all its events, as the writer will.
 	Changes int `json:"changes"`
 	Size    int `json:"size"`
+	// Overtaken means that another's END has come since its BEGIN. Its own may never come, as when the sender skipped it.
+	Overtaken bool `json:"overtaken,omitempty"`
 
 	// buffer has the events that came since the last commit.
 	buffer []stagedEvent
@@ -79,21 +81,25 @@ func (f *feed) begin(id string) (*transaction, error) {
 	if len(f.state.Open) == maxOpen {
 		return nil, fmt.Errorf("%w: %d transactions lack their END; have the sender include transaction boundaries, or use /immediate", errStageFull, maxOpen)
 	}
-	f.state.Open = append(f.state.Open, t)
+	f.state.Open, t.Overtaken = append(f.state.Open, t), false
 	return t, nil
 }
 
-// around returns the open transaction that a change is in. One that names none is in the latest, unless it was copied.
+// around returns the open transaction that a change is in. One that names none is in the latest,
+// unless that was overtaken, or the change is one that MySQL never has in a transaction.
 func (f *feed) around(m mode, e *envelope.Event) *transaction {
 	switch {
 	case m == immediate, len(f.state.Open) == 0:
 		return nil
 	case len(e.Transaction) > 0:
 		return f.find(e.Transaction)
-	case e.Op == events.Read:
+	case e.Op == events.Read, e.Op == events.Truncate && e.Mark.File != 0:
 		return nil
 	}
-	return f.state.Open[len(f.state.Open)-1]
+	if latest := f.state.Open[len(f.state.Open)-1]; !latest.Overtaken {
+		return latest
+	}
+	return nil
 }
 
 func (f *feed) hold(t *transaction, s stagedEvent) {
@@ -191,7 +197,11 @@ func (f *feed) release(ctx context.Context, t *transaction) error {
 			return err
 		}
 	}
-	if f.forget(t); t.Changes == 0 {
+	f.forget(t)
+	for _, other := range f.state.Open {
+		other.Overtaken = true
+	}
+	if t.Changes == 0 {
 		return nil
 	}
 	// One that is still empty was begun by a repeated request.
