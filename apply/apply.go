@@ -10,11 +10,11 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/replicant-cdc/replicant/apply/internal/applier"
 	"github.com/replicant-cdc/replicant/events"
 	"github.com/replicant-cdc/replicant/internal/fault"
 	"github.com/replicant-cdc/replicant/internal/lease"
 	"github.com/replicant-cdc/replicant/internal/target"
+	"github.com/replicant-cdc/replicant/internal/target/applier"
 	"github.com/replicant-cdc/replicant/internal/target/mapping"
 	"github.com/replicant-cdc/replicant/internal/target/store"
 	"github.com/replicant-cdc/replicant/offsets"

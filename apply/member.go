@@ -4,7 +4,7 @@ import (
 	"context"
 	"sync/atomic"
 
-	"github.com/replicant-cdc/replicant/apply/internal/applier"
+	"github.com/replicant-cdc/replicant/internal/target/applier"
 	"github.com/replicant-cdc/replicant/internal/target/store"
 )
 

@@ -1,5 +1,5 @@
 // Package target connects to a SQL target and knows how its engines differ.
-// Its subpackages map names and types, read the catalog, and keep replicant's own tables.
+// Its subpackages map names and types, read the catalog, keep replicant's own tables, and plan and apply changes.
 package target
 
 import (

@@ -10,10 +10,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/replicant-cdc/replicant/apply/internal/fold"
 	"github.com/replicant-cdc/replicant/events"
 	"github.com/replicant-cdc/replicant/internal/fault"
 	"github.com/replicant-cdc/replicant/internal/target"
+	"github.com/replicant-cdc/replicant/internal/target/fold"
 	"github.com/replicant-cdc/replicant/internal/target/store"
 )
 

@@ -7,9 +7,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/replicant-cdc/replicant/apply/internal/fold"
 	"github.com/replicant-cdc/replicant/events"
 	"github.com/replicant-cdc/replicant/internal/target"
+	"github.com/replicant-cdc/replicant/internal/target/fold"
 	"github.com/replicant-cdc/replicant/internal/target/store"
 	"github.com/replicant-cdc/replicant/offsets"
 )

@@ -6,13 +6,13 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/replicant-cdc/replicant/apply/internal/dml"
-	"github.com/replicant-cdc/replicant/apply/internal/plan"
 	"github.com/replicant-cdc/replicant/events"
 	"github.com/replicant-cdc/replicant/internal/fault"
 	"github.com/replicant-cdc/replicant/internal/target"
 	"github.com/replicant-cdc/replicant/internal/target/catalog"
+	"github.com/replicant-cdc/replicant/internal/target/dml"
 	"github.com/replicant-cdc/replicant/internal/target/mapping"
+	"github.com/replicant-cdc/replicant/internal/target/plan"
 	"github.com/replicant-cdc/replicant/internal/target/store"
 )
 

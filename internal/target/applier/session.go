@@ -11,13 +11,13 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/replicant-cdc/replicant/apply/internal/plan"
 	"github.com/replicant-cdc/replicant/events"
 	"github.com/replicant-cdc/replicant/internal/fault"
 	"github.com/replicant-cdc/replicant/internal/lease"
 	"github.com/replicant-cdc/replicant/internal/mailbox"
 	"github.com/replicant-cdc/replicant/internal/target"
 	"github.com/replicant-cdc/replicant/internal/target/mapping"
+	"github.com/replicant-cdc/replicant/internal/target/plan"
 	"github.com/replicant-cdc/replicant/internal/target/store"
 	"github.com/replicant-cdc/replicant/offsets"
 )

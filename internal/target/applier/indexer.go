@@ -9,10 +9,10 @@ import (
 	"sync"
 	"time"
 
-	"github.com/replicant-cdc/replicant/apply/internal/plan"
 	"github.com/replicant-cdc/replicant/internal/fault"
 	"github.com/replicant-cdc/replicant/internal/target"
 	"github.com/replicant-cdc/replicant/internal/target/catalog"
+	"github.com/replicant-cdc/replicant/internal/target/plan"
 	"github.com/replicant-cdc/replicant/internal/target/store"
 )
 

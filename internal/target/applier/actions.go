@@ -4,10 +4,10 @@ import (
 	"context"
 	"slices"
 
-	"github.com/replicant-cdc/replicant/apply/internal/dml"
-	"github.com/replicant-cdc/replicant/apply/internal/fold"
 	"github.com/replicant-cdc/replicant/events"
 	"github.com/replicant-cdc/replicant/internal/target/catalog"
+	"github.com/replicant-cdc/replicant/internal/target/dml"
+	"github.com/replicant-cdc/replicant/internal/target/fold"
 	"github.com/replicant-cdc/replicant/internal/target/store"
 )
 

@@ -9,10 +9,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/replicant-cdc/replicant/apply/internal/dml"
 	"github.com/replicant-cdc/replicant/events"
 	"github.com/replicant-cdc/replicant/internal/target"
 	"github.com/replicant-cdc/replicant/internal/target/catalog"
+	"github.com/replicant-cdc/replicant/internal/target/dml"
 	"github.com/replicant-cdc/replicant/internal/target/mapping"
 	"github.com/replicant-cdc/replicant/internal/target/store"
 )

@@ -7,10 +7,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/replicant-cdc/replicant/apply/internal/plan"
 	"github.com/replicant-cdc/replicant/events"
 	"github.com/replicant-cdc/replicant/internal/target"
 	"github.com/replicant-cdc/replicant/internal/target/catalog"
+	"github.com/replicant-cdc/replicant/internal/target/plan"
 	"github.com/replicant-cdc/replicant/internal/target/store"
 )
 

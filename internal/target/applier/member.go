@@ -4,12 +4,12 @@ import (
 	"context"
 	"slices"
 
-	"github.com/replicant-cdc/replicant/apply/internal/dml"
-	"github.com/replicant-cdc/replicant/apply/internal/fold"
-	"github.com/replicant-cdc/replicant/apply/internal/plan"
 	"github.com/replicant-cdc/replicant/events"
 	"github.com/replicant-cdc/replicant/internal/target"
 	"github.com/replicant-cdc/replicant/internal/target/catalog"
+	"github.com/replicant-cdc/replicant/internal/target/dml"
+	"github.com/replicant-cdc/replicant/internal/target/fold"
+	"github.com/replicant-cdc/replicant/internal/target/plan"
 	"github.com/replicant-cdc/replicant/internal/target/store"
 )
 
