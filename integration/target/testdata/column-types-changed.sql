@@ -1,9 +1,11 @@
--- Values follow a change of type, whether MySQL keeps them or rewrites them, in keys and indexes too.
+-- Values follow a change of type, whether MySQL keeps them or rewrites them, in keys and indexes too, and while stale rows wait for a reload.
 CREATE TABLE t (id INT PRIMARY KEY, n SMALLINT DEFAULT 4, price DECIMAL(6,3), code VARCHAR(8), f FLOAT, day DATE, b BIT(3),
   raw BINARY(2), word VARCHAR(5), KEY (n), UNIQUE KEY (code));
 INSERT INTO t VALUES (1, -7, 1.255, '012', 0.1, '2020-02-29', 5, X'01', 'x'), (2, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
 CREATE TABLE kept (id SMALLINT PRIMARY KEY, n INT, price DECIMAL(4,1), span TIME, b BIT(3));
 INSERT INTO kept VALUES (1, -2, 3.5, '-01:00:00', 5);
+CREATE TABLE stale (at DATETIME PRIMARY KEY, n INT);
+INSERT INTO stale VALUES ('2020-01-01 01:00', 1), ('2020-01-01 02:00', 1000000);
 -- stream
 ALTER TABLE kept MODIFY id BIGINT, MODIFY n BIGINT, MODIFY price DECIMAL(9,1), MODIFY span TIME(3), MODIFY b BIT(9);
 INSERT INTO kept VALUES (5000000000, 5000000000, 12345678.9, '00:00:00.5', 300);
@@ -13,3 +15,7 @@ INSERT INTO t (id, code) VALUES (18446744073709551615, 3);
 ALTER TABLE t MODIFY day DATETIME, MODIFY b BIT(10), MODIFY raw BINARY(4), CHANGE word bytes VARBINARY(9);
 ALTER TABLE t ADD at TIMESTAMP NOT NULL DEFAULT CURRENT_TIMESTAMP, ADD twice BIGINT AS (n * 2);
 UPDATE t SET n = 1 WHERE id = 2;
+ALTER TABLE stale ADD seen DATETIME DEFAULT NOW();
+DELETE FROM stale WHERE n > 1;
+ALTER TABLE stale MODIFY n TINYINT;
+ALTER TABLE stale MODIFY at DATE;

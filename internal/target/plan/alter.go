@@ -61,9 +61,7 @@ type alterer struct {
 func (p *Planner) Alter(change Alteration) (Outcome, error) {
 	a := &alterer{Planner: p, Alteration: change}
 	a.Unsound = a.Unsound || a.Rewritten
-	if err := a.pairColumns(); err != nil {
-		return Outcome{}, err
-	}
+	a.pairColumns()
 	rekey, inPlace := a.rekeys(), true
 	if rekey {
 		inPlace = p.Dialect.AlterKey && (len(a.After.Key) > 0 || p.Dialect.DropKey)
@@ -89,7 +87,7 @@ func (p *Planner) Alter(change Alteration) (Outcome, error) {
 	return a.Outcome, nil
 }
 
-func (a *alterer) pairColumns() error {
+func (a *alterer) pairColumns() {
 	position := func(t *events.Table, id int) int {
 		return slices.IndexFunc(t.Columns, func(c events.Column) bool { return c.ID == id })
 	}
@@ -108,11 +106,7 @@ func (a *alterer) pairColumns() error {
 		}
 		switch {
 		case c.stored != nil:
-			old := a.Type(a.Before, c.was)
-			if c.retype = old != c.sqlType && (a.Made || c.stored.Base == mapping.Base(old)) && !c.stored.Computed; c.retype {
-				c.cast = conversion(old, c.sqlType, a.Before.Columns[c.was].Type, a.Rewritten)
-				c.lost = c.cast == ""
-			}
+			a.chooseType(&c)
 		case !a.Made && !slices.Contains(oldNames, c.name) && a.Shape.Column(c.name) != nil:
 			// The user has made the change already, and may not have given a new column MySQL's value.
 			fill, known := a.After.Columns[i].Fill()
@@ -120,32 +114,63 @@ func (a *alterer) pairColumns() error {
 		default:
 			fill, known := a.After.Columns[i].Fill()
 			if c.lost = !known || c.was >= 0; !c.lost {
-				var err error
-				if c.fill, err = a.literal(a.After, i, fill); err != nil {
-					return err
-				}
+				// No row need keep a value that the target cannot hold. If one does, the reload stops at it.
+				var refused error
+				c.fill, refused = a.literal(a.After, i, fill)
+				c.lost = refused != nil
 			}
 		}
 		a.columns = append(a.columns, c)
 	}
-	return nil
 }
 
-// conversion returns the casts that turn a column's values into those that MySQL has after
-// retyping it. If MySQL rewrote them, any cast that cannot fail will do until the reload.
-func conversion(from, to string, source events.Type, rewritten bool) string {
+// chooseType decides whether a kept column changes its type, and how. One that the user chose is at most widened.
+func (a *alterer) chooseType(c *column) {
+	old := a.Type(a.Before, c.was)
+	switch {
+	case old == c.sqlType, c.stored.Computed, !a.Made && c.stored.Base != mapping.Base(old):
+		return
+	case !a.Made && c.stored.Base == "numeric" && c.stored.Type != old:
+		if old, c.sqlType = c.stored.Type, widened(c.stored, c.sqlType); c.sqlType == "" {
+			c.sqlType = old
+			return
+		}
+	}
+	c.retype, c.cast = true, a.conversion(c, old)
+	c.lost = c.cast == ""
+}
+
+// conversion returns the casts that turn a column's values into those that MySQL has after retyping it.
+// If MySQL rewrote them, any cast that cannot fail will do until the reload. Unsound rows may hold
+// values that MySQL no longer had, so for them no range may shrink and no two keys may become one.
+func (a *alterer) conversion(c *column, from string) string {
+	to := c.sqlType
 	among := func(sqlType string, bases ...string) bool { return slices.Contains(bases, mapping.Base(sqlType)) }
-	exact := func(t string) bool { return among(t, "int2", "int4", "int8", "numeric") && source != events.Time }
+	exact := func(t string) bool {
+		return among(t, "int2", "int4", "int8", "numeric") && a.Before.Columns[c.was].Type != events.Time
+	}
 	instant := func(t string) bool { return among(t, "date", "timestamp", "timestamptz") }
 	switch {
-	case to == "text" && (rewritten || exact(from)), instant(from) && instant(to), from == "float4" && to == "float8":
+	case to == "date" && slices.Contains(a.Shape.Key, c.stored.Name):
+		return ""
+	case to == "text" && (a.Rewritten || exact(from)), instant(from) && instant(to), from == "float4" && to == "float8":
 		return "::" + to
-	case exact(from) && exact(to) && (!rewritten || to == "int8" && among(from, "int2", "int4")):
+	case exact(from) && exact(to) && (!a.Unsound || holds(to, from)):
 		return "::" + to
-	case among(from, "bit") && among(to, "bit"):
+	case among(from, "bit") && among(to, "bit") && (!a.Unsound || !slices.Contains(a.Shape.Key, c.stored.Name)):
 		return "::int8::" + to // a direct cast would pad on the right
 	}
 	return ""
+}
+
+// holds reports whether one exact type takes every value of another.
+func holds(wide, narrow string) bool {
+	whole, scale, _ := digitsOf(mapping.Base(wide), wide)
+	needed, neededScale, _ := digitsOf(mapping.Base(narrow), narrow)
+	if mapping.Base(wide) != "numeric" {
+		whole-- // an integer's first digit is not a full one
+	}
+	return narrow != "numeric" && whole >= needed && scale >= neededScale
 }
 
 // rekeys reports whether the primary key must change. One that the user chose is left alone.
@@ -175,25 +200,25 @@ func (a *alterer) alterInPlace(rekey bool) {
 	if a.Emptied {
 		a.Steps = append(a.Steps, a.Empty(a.Shape))
 	}
+	dropKey := ""
+	if rekey && a.Shape.KeyName != "" {
+		dropKey = "DROP CONSTRAINT " + target.Quote(a.Shape.KeyName)
+	}
+	if dropKey != "" && a.Dialect.DropKey { // first, so that its columns may lose their values
+		a.alter("%s", dropKey)
+		dropKey = ""
+	}
 	current := make([]string, len(a.columns))
 	for i, c := range a.columns {
 		current[i] = a.shapeColumn(c)
 	}
-	if rekey {
-		var actions, key []string
-		if a.Shape.KeyName != "" {
-			actions = append(actions, "DROP CONSTRAINT "+target.Quote(a.Shape.KeyName))
-		}
+	if rekey && len(a.After.Key) > 0 {
+		var key []string
 		for _, i := range a.After.Key {
 			key = append(key, current[i])
 			a.alterColumn(current[i], "SET NOT NULL")
 		}
-		if len(key) > 0 {
-			actions = append(actions, "ADD "+a.primaryKey(a.Shape.Name.Name, key))
-		}
-		if len(actions) > 0 {
-			a.alter("%s", strings.Join(actions, ", "))
-		}
+		a.alter("%s", strings.TrimPrefix(dropKey+", ADD "+a.primaryKey(a.Shape.Name.Name, key), ", "))
 	}
 	for i, c := range a.columns {
 		if c.stored != nil && current[i] == c.stored.Name && c.stored.NotNull && a.relaxes(c) {

@@ -91,3 +91,34 @@ func TestCreateAndIndexes(t *testing.T) {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}
 }
+
+func TestRetypeSparesStaleRowsAndTheUsersType(t *testing.T) {
+	decimal := func(length, scale int) *events.Table {
+		return table(col(1, "id", events.Int), events.Column{ID: 2, Name: "n", Type: events.Decimal, Length: length, Scale: scale, Nullable: true})
+	}
+	for _, c := range []struct {
+		stored        string
+		after         *events.Table
+		made, unsound bool
+		want          string
+	}{
+		{"numeric(6,2)", decimal(4, 2), true, false, `TYPE numeric(4,2) USING "n"::numeric(4,2)`},
+		{"numeric(6,2)", decimal(4, 2), true, true, `TYPE numeric(4,2) USING NULL`},
+		{"numeric(6,2)", decimal(9, 3), true, true, `TYPE numeric(9,3) USING "n"::numeric(9,3)`},
+		{"numeric(20,4)", decimal(8, 2), false, false, ""},
+		{"numeric", decimal(8, 2), false, false, ""},
+		{"numeric(20,4)", decimal(12, 6), false, false, `TYPE numeric(22,6) USING "n"::numeric(22,6)`},
+	} {
+		outcome, err := planner(target.PostgreSQL).Alter(Alteration{
+			TableChange: events.TableChange{Before: decimal(6, 2), After: c.after}, Made: c.made, Unsound: c.unsound,
+			Shape: &catalog.Table{Key: []string{"id"}, Columns: []catalog.Column{{Name: "id", Base: "int4"}, {Name: "n", Type: c.stored, Base: "numeric"}}},
+		})
+		got := ""
+		for _, step := range outcome.Steps {
+			_, got, _ = strings.Cut(step.SQL, `ALTER COLUMN "n" `)
+		}
+		if err != nil || got != c.want || outcome.Reload != strings.HasSuffix(c.want, "NULL") {
+			t.Errorf("%+v gave %+v, %v", c, outcome, err)
+		}
+	}
+}
