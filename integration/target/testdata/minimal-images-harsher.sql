@@ -10,6 +10,8 @@ CREATE TABLE docs (id INT PRIMARY KEY, doc JSON, other JSON, n INT, size INT AS 
 CREATE TABLE uniq (code VARCHAR(5) NOT NULL UNIQUE, a INT UNIQUE, body TEXT);
 INSERT INTO docs (id, doc, other) SELECT n, JSON_OBJECT('a', REPEAT('x', 100), 'b', JSON_ARRAY(1, 2, 3)), JSON_ARRAY(REPEAT('y', 99), 2) FROM (SELECT 1 n UNION SELECT 2 UNION SELECT 3) s;
 INSERT INTO uniq VALUES ('a', 1, 'one'), ('b', 2, 'two');
+CREATE TABLE twins (a INT, twice INT AS (a * 2) STORED NOT NULL, n INT);
+INSERT INTO twins (a) VALUES (1), (1);
 INSERT INTO top VALUES (1), (2), (3);
 -- stream
 SET SESSION binlog_row_image = 'MINIMAL', binlog_row_value_options = 'PARTIAL_JSON';
@@ -25,6 +27,7 @@ UPDATE top SET id = 12 WHERE id = 2;
 INSERT INTO bare (n) VALUES (1), (1), (2);
 INSERT INTO bare VALUES ();
 DELETE FROM bare WHERE n = 1 LIMIT 1;
+UPDATE twins SET n = 1 LIMIT 1;
 INSERT INTO keyed (n) VALUES (1), (2);
 UPDATE docs SET doc = JSON_SET(doc, '$.a', 'short'), other = JSON_REMOVE(other, '$[1]') WHERE id < 3;
 UPDATE docs SET id = 12 WHERE id = 2;

@@ -38,7 +38,8 @@ func setsOffActions(c *change) bool {
 
 // effect is a foreign-key action at work.
 type effect struct {
-	ref *events.Reference
+	ref    *events.Reference
+	parent *events.Table
 	// parents holds the referenced values that are deleted or changed.
 	parents [][]events.Value
 	// to holds the children's new values. It is nil if they are deleted.
@@ -77,7 +78,7 @@ func (w *rowWriter) reproduceActions(ctx context.Context, changes []change) erro
 			w.reloadReached(ref, "a foreign key acted on values that a partial row image leaves out")
 			continue
 		}
-		e := effect{ref: ref, parents: parents}
+		e := effect{ref: ref, parent: first.from.Table, parents: parents}
 		switch {
 		case len(parents) == 0:
 			continue
@@ -209,9 +210,11 @@ func cascadesUpdates(child *dml.Table, columns []int) bool {
 
 // match returns the rows that an effect concerns, and whether these are certainly MySQL's.
 func (w *rowWriter) match(ctx context.Context, child *binding, e effect) (m dml.Match, certain bool, err error) {
-	for _, values := range append([][]events.Value{e.to}, e.parents...) {
+	for at, values := range append([][]events.Value{e.to}, e.parents...) {
 		for n, v := range values {
-			if _, by, refused := child.live.Codecs[e.ref.Columns[n]].Convert(v); by != "" || refused != nil {
+			codec := child.live.Codecs[e.ref.Columns[n]]
+			_, by, refused := codec.Convert(v)
+			if by != "" || refused != nil || dml.PaddingMatters(&e.parent.Columns[e.ref.ParentColumns[n]], codec.Source, v, at == 0) {
 				return dml.Match{}, false, nil //nolint:nilerr // the caller reloads instead
 			}
 		}
@@ -269,9 +272,9 @@ func (w *rowWriter) actThrough(ctx context.Context, b *binding, m dml.Match, e e
 	}
 	switch {
 	case action == events.SetNull:
-		return w.act(ctx, effect{next, parents, make([]events.Value, len(next.Columns))}, visited)
+		return w.act(ctx, effect{next, b.live.Source, parents, make([]events.Value, len(next.Columns))}, visited)
 	case e.to == nil:
-		return w.act(ctx, effect{next, parents, nil}, visited)
+		return w.act(ctx, effect{next, b.live.Source, parents, nil}, visited)
 	}
 	for _, old := range parents {
 		to := slices.Clone(old)
@@ -283,7 +286,7 @@ func (w *rowWriter) actThrough(ctx context.Context, b *binding, m dml.Match, e e
 		if slices.EqualFunc(old, to, events.Value.Equal) {
 			continue
 		}
-		if err := w.act(ctx, effect{next, [][]events.Value{old}, to}, visited); err != nil {
+		if err := w.act(ctx, effect{next, b.live.Source, [][]events.Value{old}, to}, visited); err != nil {
 			return err
 		}
 	}

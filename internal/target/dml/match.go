@@ -1,9 +1,11 @@
 package dml
 
 import (
+	"bytes"
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/replicant-cdc/replicant/events"
 	"github.com/replicant-cdc/replicant/internal/target"
@@ -29,6 +31,24 @@ func collated(c *events.Column) bool {
 	return c.Type.IsText() && !strings.HasSuffix(c.Collation, "_bin")
 }
 
+func ignoresPadding(c *events.Column) bool {
+	return !strings.Contains(c.Collation, "_0900_") && !strings.Contains(c.Collation, "_nopad_")
+}
+
+// PaddingMatters reports whether spaces that no image shows decide how a parent's value is found in its children, or written
+// to them. InnoDB works on a CHAR as it is stored, padded, and a foreign key may join one to a VARCHAR.
+func PaddingMatters(parent, child *events.Column, v events.Value, written bool) bool {
+	switch {
+	case v.IsNull():
+		return false
+	case parent.Type == events.Char && child.Type == events.VarChar:
+		return utf8.RuneCount(v.Bytes()) < parent.Length && (written || !ignoresPadding(child))
+	case parent.Type == events.VarChar && child.Type == events.Char:
+		return bytes.HasSuffix(v.Bytes(), []byte(" "))
+	}
+	return false
+}
+
 func (t *Table) matchFields(m Match) []field {
 	fields := t.fields(m.Columns)
 	for n := range fields {
@@ -38,9 +58,8 @@ func (t *Table) matchFields(m Match) []field {
 		if m.Exact || !c.Type.IsText() || !f.codec.IsText() {
 			continue
 		}
-		padded := !strings.Contains(c.Collation, "_0900_") && !strings.Contains(c.Collation, "_nopad_")
 		f.compared = func(expr string) string {
-			if padded && c.Type != events.Char {
+			if ignoresPadding(c) && c.Type != events.Char {
 				expr = "rtrim(" + expr + ")"
 			}
 			if strings.HasSuffix(c.Collation, "_ci") {

@@ -95,7 +95,7 @@ func Rows(key []int, rows []Row) Net {
 		case !IsPartial(r.After):
 			f.image, f.patch, f.deleted = r.After, false, nil
 		case f.image != nil:
-			f.image, f.patch = overlay(f.image, r.After), f.patch && r.Op == events.Update
+			f.image, f.patch = Overlay(f.image, r.After), f.patch && r.Op == events.Update
 		case r.Op != events.Update:
 			f.image = r.After
 		case f.deleted == nil:
@@ -120,7 +120,8 @@ func Rows(key []int, rows []Row) Net {
 	return net
 }
 
-func overlay(earlier, later []events.Value) []events.Value {
+// Overlay returns the later image with the earlier one's values where it has none.
+func Overlay(earlier, later []events.Value) []events.Value {
 	merged := slices.Clone(later)
 	for i, v := range merged {
 		if v.IsAbsent() {
