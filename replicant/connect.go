@@ -259,16 +259,22 @@ func (r *run) lacking(what string) error {
 		r.server.Host, what)
 }
 
+// retryIfCopying makes errPurged transient if the next connect will answer it with a new copy.
+func (r *run) retryIfCopying(err error) error {
+	if errors.Is(err, errPurged) && r.options.OnPurge == actionCopy {
+		return fault.Transient(err)
+	}
+	return err
+}
+
 // explainRefusal finds out why the server would not send its binlog.
 func (r *run) explainRefusal(refusal error) error {
 	hadGTIDs := r.server.HasGTIDs()
 	conn, _, err := r.tryServer(r.server.Host)
 	conn.Quit()
 	switch {
-	case errors.Is(err, errPurged) && r.options.OnPurge == actionCopy:
-		return fault.Transient(err)
 	case err != nil:
-		return err
+		return r.retryIfCopying(err)
 	case hadGTIDs != r.server.HasGTIDs():
 		return fault.Transient(refusal)
 	}

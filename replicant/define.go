@@ -32,6 +32,7 @@ func (r *run) applyDDL(e *binlog.Event) error {
 	if err != nil {
 		return err
 	}
+	r.awaitSurvivors(e)
 	if change.Op != 0 {
 		change.Origin = r.origin(e)
 		change.Origin.Transaction = ""
@@ -41,6 +42,29 @@ func (r *run) applyDDL(e *binlog.Event) error {
 		return nil
 	}
 	return r.split(r.tx.progress) // CREATE TABLE ... SELECT goes on with its rows
+}
+
+// awaitSurvivors has the tables of a DROP TABLE that a foreign key made fail looked for again.
+// MySQL 5.7 logs all that the statement named, also those that are still there.
+func (r *run) awaitSurvivors(e *binlog.Event) {
+	const rowIsReferenced = 1217
+	if raw, err := e.Describe(r.dialect); err != nil || raw.ErrorCode != rowIsReferenced {
+		return
+	}
+	for _, name := range e.Statement.Tables {
+		switch {
+		case !r.filter.Captures(name) || r.state.Copies[name] != nil:
+		case r.copiesArrival(name):
+			r.await(name)
+		default:
+			r.notices.warn("a DROP TABLE failed in part, so a table that was delivered as dropped may still exist", name.String())
+		}
+	}
+}
+
+// copiesArrival reports whether a table that enters the stream with rows has them copied.
+func (r *run) copiesArrival(name events.TableName) bool {
+	return r.server != nil && (r.copiesNew(name) || r.mirror || r.options.OnUnlogged == actionReload)
 }
 
 // passOverDDL tells the sink nothing, but keeps the catalog true: later rows are logged under the new definition.
@@ -224,13 +248,13 @@ func (r *run) applyMove(m *move, c *state.Copy) telling {
 // enter starts a table that was created, or renamed into the captured set. It reports whether the sink is told now.
 func (r *run) enter(m *move) bool {
 	if c := r.state.Copies[m.to]; c != nil && c.Unannounced {
-		// The name is taken by a table that the catalog lacks, so this was a CREATE TABLE IF NOT EXISTS that did nothing.
+		// A table that the catalog lacks may have had the name, so that a CREATE TABLE IF NOT EXISTS did nothing.
 		r.setDefinition(m.to, nil)
 		return false
 	}
 	// Before the tables are listed, CREATE TABLE IF NOT EXISTS may be about one that has rows.
 	mayHaveRows := m.from != noTable || m.Rewritten || m.After == nil || r.server != nil && r.mustList()
-	copies := r.server != nil && (r.copiesNew(m.to) || m.from != noTable && (r.mirror || r.options.OnUnlogged == actionReload))
+	copies := r.copiesArrival(m.to) && (m.from != noTable || r.copiesNew(m.to))
 	switch {
 	case mayHaveRows && copies && m.After == nil:
 		r.await(m.to)

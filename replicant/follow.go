@@ -87,7 +87,15 @@ func (r *run) catchUp(conn *mysqlconn.Conn) error {
 	if err != nil {
 		return err
 	}
-	return r.follow(r.goal(end))
+	reached := r.goal(end)
+	if err := r.follow(func() bool { return reached() || r.state.Head.Compare(end.Position) >= 0 }); err != nil || reached() {
+		return err
+	}
+	// What SET gtid_purged has added since the stream connected is in no binlog, and would be awaited for ever.
+	if err := r.checkHistory(conn, end); err != nil {
+		return r.retryIfCopying(err)
+	}
+	return r.follow(reached)
 }
 
 // between handles an event outside any transaction.

@@ -87,6 +87,16 @@ func TestCreateIfNotExistsAfterAStartPointDefinesNothing(t *testing.T) {
 	s.expect(inserted(1)...)
 }
 
+func TestATableThatSurvivesItsDropIsCopiedAgain(t *testing.T) {
+	t.Parallel()
+	db := database(t, rig.MySQL57, createT, insert(1), "CREATE TABLE gone LIKE t", "CREATE TABLE child (id INT, FOREIGN KEY (id) REFERENCES t (id))")
+	s := begin(t, db.URL())
+	if _, err := db.DB.Exec("DROP TABLE gone, t"); err == nil {
+		t.Fatal("a parent was dropped")
+	}
+	equal(t, summaries(s.catchUp()), []string{"DROP t,gone", "DROP t,gone", "CREATE t id", "r t id=1"})
+}
+
 func TestOtherObjectsNeverStopTheStream(t *testing.T) {
 	on(t, rig.Flavors(), func(t *testing.T, flavor rig.Flavor) {
 		db, other := database(t, flavor, createT), database(t, flavor)

@@ -177,3 +177,16 @@ func TestGlobalLimitsOnQueriesDoNotCutACopyShort(t *testing.T) {
 		equal(t, []string{fmt.Sprint(len(rowsOf(newStream(t, db.URL()).catchUp())))}, []string{"50"})
 	})
 }
+
+// A dump of another server begins with this statement, and its rows are not logged.
+func TestAReloadDoesNotAwaitTransactionsThatNoBinlogHas(t *testing.T) {
+	t.Parallel()
+	db := ownDatabase(t, rig.MySQL84, rig.MySQLOptions{})
+	s := begin(t, db.URL(), "SOURCE_ON_PURGE=copy")
+	p := s.start()
+	db.Exec(t, "SET sql_log_bin = 0", "SET GLOBAL gtid_purged = '+fffefdfc-0000-4000-8000-000000000080:1-5'", insert(1))
+	s.run(0, "reload", "d.t")
+	s.await(p, "r t id=1")
+	p.WaitForLog(t, "has purged")
+	p.Stop(t)
+}
