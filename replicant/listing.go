@@ -12,8 +12,6 @@ import (
 	"github.com/replicant-cdc/replicant/internal/mysqlconn"
 	"github.com/replicant-cdc/replicant/internal/state"
 	"github.com/replicant-cdc/replicant/replicant/internal/binlog"
-	"github.com/replicant-cdc/replicant/replicant/internal/ddl"
-	"github.com/replicant-cdc/replicant/replicant/internal/filter"
 	"github.com/replicant-cdc/replicant/replicant/internal/snapshot"
 )
 
@@ -25,43 +23,6 @@ type listing struct {
 	definitions     map[events.TableName]snapshot.Definition
 	// changed is what DDL touched between the point that the listing started from and at.
 	changed changedSet
-}
-
-// changedSet is the tables and databases that DDL has touched.
-type changedSet struct {
-	tables    map[events.TableName]bool // false if only by CREATE TABLE IF NOT EXISTS
-	databases map[string]bool           // true if dropped
-}
-
-func newChangedSet() changedSet {
-	return changedSet{map[events.TableName]bool{}, map[string]bool{}}
-}
-
-// note reports whether the event is DDL within the filter's databases.
-func (c changedSet) note(e *binlog.Event, f *filter.Filter) (relevant bool) {
-	if e.Kind != binlog.Statement || e.Statement.Kind != ddl.Definition {
-		return false
-	}
-	s := &e.Statement
-	for _, name := range s.Tables {
-		if f.Covers(name.Database) {
-			c.tables[name], relevant = c.tables[name] || !s.IfNotExists, true
-		}
-	}
-	if len(s.Tables) == 0 && f.Covers(s.Database) {
-		c.databases[s.Database], relevant = c.databases[s.Database] || s.WholeDatabase, true
-	}
-	return relevant
-}
-
-func (c changedSet) has(name events.TableName) bool {
-	_, touched := c.tables[name]
-	return touched || c.databases[name.Database]
-}
-
-// hasAltered reports whether the table may have had another definition than the one that it has afterwards.
-func (c changedSet) hasAltered(name events.TableName) bool {
-	return c.tables[name] || c.databases[name.Database]
 }
 
 func (l *listing) forgetChanged() {
@@ -117,7 +78,7 @@ func (r *run) readDefinitions(conn *mysqlconn.Conn, l *listing) (err error) {
 	}
 	maps.DeleteFunc(l.databases, func(name, _ string) bool { return !r.filter.Covers(name) })
 	if only := r.filter.Database(); only != "" && l.databases[only] == "" && r.state.Scope.Filter == "" {
-		return fmt.Errorf("database %q does not exist, or %w", only, r.server.Lacks(conn, "SELECT", mysqlconn.Quote(only)+".*"))
+		return r.server.MissingDatabase(conn, only)
 	}
 	for database := range l.databases {
 		names, err := r.server.Tables(conn, database)

@@ -3,7 +3,6 @@ package replicant
 import (
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -72,7 +71,7 @@ func (s *Source) visitTables(server snapshot.Source, conn *mysqlconn.Conn, visit
 		return err
 	}
 	if only := captured.Database(); only != "" && databases[only] == "" {
-		return fmt.Errorf("database %q does not exist, or %w", only, server.Lacks(conn, "SELECT", mysqlconn.Quote(only)+".*"))
+		return server.MissingDatabase(conn, only)
 	}
 	for _, database := range slices.Sorted(maps.Keys(databases)) {
 		if !captured.Covers(database) {

@@ -65,12 +65,13 @@ func classify(err error) error {
 	switch Code(err) {
 	case 0:
 		return fault.Transient(fmt.Errorf("lost the connection to MySQL: %w", err))
-	case mysql.ER_CON_COUNT_ERROR, mysql.ER_TOO_MANY_USER_CONNECTIONS, mysql.ER_USER_LIMIT_REACHED,
-		mysql.ER_SERVER_SHUTDOWN, mysql.ER_QUERY_INTERRUPTED, mysql.ER_ABORTING_CONNECTION,
+	case mysql.ER_SERVER_SHUTDOWN, mysql.ER_QUERY_INTERRUPTED, mysql.ER_ABORTING_CONNECTION,
 		mysql.ER_NET_PACKETS_OUT_OF_ORDER, mysql.ER_NET_READ_ERROR, mysql.ER_NET_READ_INTERRUPTED,
 		mysql.ER_NET_ERROR_ON_WRITE, mysql.ER_NET_WRITE_INTERRUPTED,
-		mysql.ER_LOCK_WAIT_TIMEOUT, mysql.ER_LOCK_DEADLOCK, mysql.ER_TABLE_DEF_CHANGED,
 		errConnectionKilled, errOfflineMode, errSessionKilled, errIdleTooLong:
+		return fault.Transient(err)
+	}
+	if IsCrowded(err) || IsBlocked(err) {
 		return fault.Transient(err)
 	}
 	return err

@@ -1,7 +1,6 @@
 package state
 
 import (
-	"net/url"
 	"strings"
 
 	"github.com/replicant-cdc/replicant/events"
@@ -25,10 +24,7 @@ func (p *Progress) Apply(changed offsets.Checkpoint) {
 	for key, value := range changed {
 		switch kind, name, _ := strings.Cut(key, "/"); {
 		case kind == copyKind && value == "":
-			database, table, _ := strings.Cut(name, "/")
-			database, _ = url.PathUnescape(database)
-			table, _ = url.PathUnescape(table)
-			delete(s.Copies, events.TableName{Database: database, Name: table})
+			delete(s.Copies, tableOf(name))
 		case kind == headKey:
 			s.Head = Head{}
 			_ = s.load(key, value)

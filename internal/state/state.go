@@ -158,12 +158,17 @@ func loadInto[K comparable, V any](entries map[K]V, key K, text string) error {
 }
 
 func loadForTable[V any](entries map[events.TableName]*V, escaped, text string) error {
-	database, table, _ := strings.Cut(escaped, "/")
-	database, _ = url.PathUnescape(database) // the whole key has been unescaped already
-	table, _ = url.PathUnescape(table)
 	value := new(V)
-	entries[events.TableName{Database: database, Name: table}] = value
+	entries[tableOf(escaped)] = value
 	return json.Unmarshal([]byte(text), value)
+}
+
+// tableOf reads what follows the kind in a tableKey. It is load that refuses a bad escape.
+func tableOf(escaped string) events.TableName {
+	database, table, _ := strings.Cut(escaped, "/")
+	database, _ = url.PathUnescape(database)
+	table, _ = url.PathUnescape(table)
+	return events.TableName{Database: database, Name: table}
 }
 
 func key(kind, name string) string { return kind + "/" + url.PathEscape(name) }

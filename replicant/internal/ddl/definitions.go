@@ -56,7 +56,7 @@ func (d *createTable) apply(c *Catalog) []Effect {
 	if exists && d.ifNotExists {
 		return nil
 	}
-	created := Effect{To: d.table, Like: d.like}
+	created := Effect{To: d.table}
 	created.After, created.Lost = d.build(c)
 	created.Rewritten = d.fromQuery
 	if exists || d.replace {

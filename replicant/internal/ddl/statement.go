@@ -86,8 +86,6 @@ type Effect struct {
 	From, To events.TableName
 	// Before and After are nil where there is no table or its definition is unknown.
 	events.TableChange
-	// Like is the table that CREATE TABLE ... LIKE took the definition from, column IDs included.
-	Like events.TableName
 	// Lost says why After is unknown although there is a table. The catalog has forgotten it.
 	Lost error
 }

@@ -85,6 +85,11 @@ func (s Source) Databases(conn *mysqlconn.Conn) (map[string]string, error) {
 	return collations, err
 }
 
+// MissingDatabase returns the error for a database that Databases does not list.
+func (s Source) MissingDatabase(conn *mysqlconn.Conn, name string) error {
+	return fmt.Errorf("database %q does not exist, or %w", name, s.Lacks(conn, "SELECT", mysqlconn.Quote(name)+".*"))
+}
+
 // Tables lists a database's tables, without views and sequences.
 func (s Source) Tables(conn *mysqlconn.Conn, database string) ([]events.TableName, error) {
 	rows, err := conn.Query("SHOW FULL TABLES FROM " + mysqlconn.Quote(database))
