@@ -1,7 +1,5 @@
 package events
 
-import "time"
-
 // Civil is a date and a time of day as MySQL stores them. Unlike time.Time it
 // keeps zero dates, zero months and days, and days such as February 30.
 type Civil struct {
@@ -28,11 +26,13 @@ func (v Value) Civil() Civil {
 
 // Exists reports whether the calendar has c's day.
 func (c Civil) Exists() bool {
-	if c.Month < 1 || c.Month > 12 || c.Day < 1 {
-		return false
+	if c.Month == 2 && c.Day == 29 {
+		return c.Year%4 == 0 && (c.Year%100 != 0 || c.Year%400 == 0)
 	}
-	return c.Day <= 28 || c.Day <= time.Date(c.Year, time.Month(c.Month+1), 0, 0, 0, 0, 0, time.UTC).Day()
+	return c.Month >= 1 && c.Month <= 12 && c.Day >= 1 && c.Day <= daysOfMonth[c.Month]
 }
+
+var daysOfMonth = [...]int{1: 31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31}
 
 // UnixMicro returns c, taken as UTC, in microseconds since 1970. The day must exist.
 func (c Civil) UnixMicro() int64 {

@@ -40,6 +40,14 @@ func TestCivilAgreesWithTheCalendar(t *testing.T) {
 	})
 }
 
+func TestLeapDays(t *testing.T) {
+	for year, exists := range map[int]bool{0: true, 1900: false, 2000: true, 2024: true, 2026: false} {
+		if got := (events.Civil{Year: year, Month: 2, Day: 29}).Exists(); got != exists {
+			t.Errorf("February 29 of %d exists: %t", year, got)
+		}
+	}
+}
+
 func TestTextFormRoundTrips(t *testing.T) {
 	for text, column := range map[string]events.Column{
 		"18446744073709551615":    {Type: events.BigInt, Unsigned: true},

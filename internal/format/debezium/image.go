@@ -31,6 +31,7 @@ type lane uint8
 const (
 	slowLane lane = iota
 	intLane
+	floatLane
 	bytesLane
 	jsonIntLane
 	jsonTextLane
@@ -58,7 +59,11 @@ func laneOf(col *column, isJSON bool) lane {
 	kind := col.schema.Type
 	isInt := kind == connect.Int16 || kind == connect.Int32 || kind == connect.Int64
 	switch {
-	case col.mask != nil, col.inspect != nil, !isInt && kind != connect.String && kind != connect.Bytes:
+	case col.mask != nil, col.inspect != nil:
+		return slowLane
+	case kind == connect.Float, kind == connect.Double:
+		return floatLane
+	case !isInt && kind != connect.String && kind != connect.Bytes:
 		return slowLane
 	case isInt && isJSON:
 		return jsonIntLane
@@ -103,6 +108,8 @@ func (e *Encoder) appendImage(dst []byte, w *imageWriter, row []events.Value) (_
 			dst = append(dst, '"')
 		case intLane:
 			dst = f.writer.Int(dst, v.Int())
+		case floatLane:
+			dst = f.writer.Float(dst, v.Float())
 		case bytesLane:
 			dst = f.writer.Bytes(dst, v.Bytes())
 		case slowLane:

@@ -6,6 +6,7 @@ package jsontext
 import (
 	"encoding/base64"
 	"encoding/binary"
+	"math/bits"
 	"unicode/utf16"
 	"unicode/utf8"
 )
@@ -21,41 +22,51 @@ func AppendString(dst []byte, s string) []byte { return AppendText(dst, []byte(s
 func AppendText(dst, text []byte) []byte {
 	dst = append(dst, '"')
 	for {
-		plain := plainPrefix(text)
-		dst = append(dst, text[:plain]...)
-		if plain == len(text) {
+		var plain int
+		if dst, plain = appendPlain(dst, text); plain == len(text) {
 			return append(dst, '"')
+		}
+		if c := text[plain]; c == '"' { // most of what a JSON column needs
+			dst, text = append(dst, '\\', c), text[plain+1:]
+			continue
 		}
 		r, size := utf8.DecodeRune(text[plain:])
 		dst, text = appendEscaped(dst, r), text[plain+size:]
 	}
 }
 
-// plainPrefix returns how many leading bytes need no escaping.
-func plainPrefix(text []byte) int {
-	i := 0
-	for i+8 <= len(text) && isPlain(binary.LittleEndian.Uint64(text[i:])) {
-		i += 8
-	}
-	// The last word overlaps the one before it, which spares a loop over the remainder.
-	if i >= 8 && i+8 > len(text) && isPlain(binary.LittleEndian.Uint64(text[len(text)-8:])) {
-		return len(text)
-	}
-	for ; i < len(text); i++ {
-		if b := text[i]; b < ' ' || b == '"' || b == '\\' || b >= firstOfFour {
-			break
+// appendPlain appends the leading bytes that need no escaping, and counts them.
+func appendPlain(dst, text []byte) (_ []byte, plain int) {
+	le := binary.LittleEndian
+	for ; plain+8 <= len(text); plain += 8 {
+		word := le.Uint64(text[plain:])
+		dst = le.AppendUint64(dst, word)
+		if marks := special(word); marks != 0 {
+			before := bits.TrailingZeros64(marks) / 8
+			return dst[:len(dst)-8+before], plain + before
 		}
 	}
-	return i
+	// The last word overlaps the one before it, which spares a loop over the remainder.
+	if last := len(text) - 8; last >= 0 && special(le.Uint64(text[last:])) == 0 {
+		return le.AppendUint64(dst[:len(dst)-plain+last], le.Uint64(text[last:])), len(text)
+	}
+	for ; plain < len(text); plain++ {
+		b := text[plain]
+		if b < ' ' || b == '"' || b == '\\' || b >= firstOfFour {
+			break
+		}
+		dst = append(dst, b)
+	}
+	return dst, plain
 }
 
-// isPlain tests eight bytes at once. Subtracting borrows into the top bit of an
-// ASCII byte only if some byte was below the amount.
-func isPlain(word uint64) bool {
+// special tests eight bytes at once. Its lowest set bit lies in the first that needs escaping:
+// subtracting borrows into the top bit of an ASCII byte only if it, or one before it, was below the amount.
+func special(word uint64) uint64 {
 	const ones = 0x0101010101010101
-	special := ((word - ones*' ') | (word ^ ones*'"' - ones) | (word ^ ones*'\\' - ones)) &^ word
+	borrowed := ((word - ones*' ') | (word ^ ones*'"' - ones) | (word ^ ones*'\\' - ones)) &^ word
 	pairs := word & (word << 1)
-	return (special|pairs&(pairs<<2))&(ones*0x80) == 0
+	return (borrowed | pairs&(pairs<<2)) & (ones * 0x80)
 }
 
 var shortEscapes = [...]byte{'\b': 'b', '\t': 't', '\n': 'n', '\f': 'f', '\r': 'r', '"': '"', '\\': '\\'}
