@@ -31,7 +31,7 @@ demo:
 	CGO_ENABLED=0 go run ./integration/demo
 
 bench:
-	CGO_ENABLED=0 go test -tags bench -count=1 -v -timeout 60m $(TESTFLAGS) ./integration/bench
+	CGO_ENABLED=0 go test -tags bench -count=1 -v -timeout 120m $(TESTFLAGS) ./integration/bench
 
 parity:
 	CGO_ENABLED=0 go test -tags parity -count=1 -v -timeout 60m $(TESTFLAGS) -p 1 ./integration/parity ./integration/dropin ./integration/receive

@@ -68,7 +68,7 @@ func stoppedEngine(t *testing.T, jvm *rig.DebeziumServer, db *rig.MySQLDatabase)
 }
 
 func TestDebeziumLines(t *testing.T) {
-	const wideRows, transactions = 200_000, 50_000
+	const wideRows, transactions = 500_000, 50_000
 	for _, w := range []struct {
 		name, prepare, fill string
 		rows                int

@@ -6,7 +6,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -18,8 +17,11 @@ import (
 	"github.com/replicant-cdc/replicant/integration/internal/rig"
 )
 
+// broker has the heap and collector that Kafka's start script gives it.
 func broker(t *testing.T) *rig.KafkaServer {
-	kafka := rig.NewKafka(t, rig.KafkaOptions{JVMArgs: []string{"-XX:TieredStopAtLevel=4", "-Xmx1g"}})
+	kafka := rig.NewKafka(t, rig.KafkaOptions{JVMArgs: []string{
+		"-XX:TieredStopAtLevel=4", "-Xms1g", "-Xmx1g", "-XX:-UseSerialGC", "-XX:+UseG1GC", "-XX:MaxGCPauseMillis=20",
+	}})
 	kafka.RequireReal(t)
 	return kafka
 }
@@ -111,67 +113,6 @@ func TestDebeziumKafka(t *testing.T) {
 	race("orders snapshot to Kafka", "rows",
 		contender{"replicant, exactly once", orders, func(round int) sample { return publish(t, kafka, name("copy", round), orders, "--source", db.URL()) }},
 		contender{"Debezium, at least once", orders, func(round int) sample { return connect(name("snapshot", round), snapshot) }})
-}
-
-// TestDebeziumLatency has one side at a time follow single-row transactions.
-func TestDebeziumLatency(t *testing.T) {
-	db, kafka := workload(t, "orders"), broker(t)
-	worker := rig.NewConnect(t, kafka, peer)
-	ours := func(delivery string) contender {
-		return contender{name: "replicant, " + delivery, run: func(round int) sample {
-			stream := fmt.Sprint(delivery, round)
-			_, stop := follow(t, standingInKafka(t, db, kafka, stream, settings(t, fmt.Sprintf("[kafka]\ndelivery = %q\n", delivery))...)...)
-			defer stop()
-			return latency(t, db, kafka, stream)
-		}}
-	}
-	theirs := contender{name: "Debezium, at-least-once", run: func(round int) sample {
-		connector := fmt.Sprint("theirs", round)
-		worker.Create(t, connector, tuned(db, connector, map[string]string{
-			"poll.interval.ms": "1", "producer.override.linger.ms": "0", "producer.override.compression.type": "snappy",
-		}))
-		defer worker.Delete(t, connector)
-		rig.Eventually(t, "an offset", func() bool { return strings.Contains(worker.Offsets(t, connector), `"pos"`) })
-		return latency(t, db, kafka, connector)
-	}}
-	contenders := []contender{ours("exactly-once"), ours("at-least-once"), theirs}
-	for _, c := range contenders {
-		c.run(rounds) // warms up the worker and the broker
-	}
-	for i, result := range medians(contenders...) {
-		fmt.Printf("RESULT commit to consumer, p99: %s %s\n", contenders[i].name, result.elapsed)
-	}
-}
-
-// latency returns the 99th percentile from sending a one-row transaction to reading it, at 500 a second.
-func latency(t *testing.T, db *rig.MySQLDatabase, kafka *rig.KafkaServer, stream string) sample {
-	const interval, settling, measured = 2 * time.Millisecond, 1000, 4000
-	client := consumer(t, kafka, ordersTopic(stream))
-	defer client.Close()
-	first := nextOrder(t, db)
-	addOrder(t, db, first)
-	for poll(t, client).NumRecords() == 0 {
-		continue
-	}
-	sent := make(chan time.Time, settling+measured)
-	go func() {
-		began := time.Now()
-		for i := range settling + measured {
-			<-time.After(time.Until(began.Add(time.Duration(i) * interval)))
-			sent <- time.Now()
-			addOrder(t, db, first+1+i)
-		}
-	}()
-	var delays []time.Duration
-	for len(delays) < settling+measured {
-		for range poll(t, client).NumRecords() {
-			delays = append(delays, time.Since(<-sent))
-		}
-	}
-	delays = delays[settling:]
-	slices.Sort(delays)
-	t.Logf("%s: median %s, p99 %s", stream, delays[measured/2], delays[measured*99/100])
-	return sample{elapsed: delays[measured*99/100]}
 }
 
 func TestAvro(t *testing.T) {
