@@ -37,7 +37,8 @@ parity:
 	CGO_ENABLED=0 go test -tags parity -count=1 -v -timeout 60m $(TESTFLAGS) -p 1 ./integration/parity ./integration/dropin ./integration/receive
 
 soak:
-	CGO_ENABLED=0 go test -tags soak -count=1 -v -timeout 120m $(TESTFLAGS) -p 1 ./integration/soak ./integration/values ./integration/catalog
+	CGO_ENABLED=0 REPLICANT_TEST_FULL_SIZE=1 go test -tags soak -count=1 -v -timeout 120m $(TESTFLAGS) -p 1 \
+		./integration/soak ./integration/values ./integration/catalog ./integration/copying
 
 # Apart from 'make test' because a release shares no compiled package with the tests.
 test-dist:
