@@ -47,6 +47,7 @@ func TestCutoverLeavesAUsableDatabase(t *testing.T) {
 			}
 			p.source.Script(t, shop)
 			stream := p.follow()
+			p.source.Exec(t, "CREATE TABLE unused (id INT PRIMARY KEY, code INT UNIQUE, other INT, FOREIGN KEY (other) REFERENCES unused (code))")
 			mentions(t, strings.ReplaceAll(p.expect(0, "cutover", "--dry-run", "--source", p.source.RootURL()).Stdout, p.source.Name+".", ""),
 				counter, validation, "ON DELETE CASCADE ON UPDATE CASCADE NOT VALID;", "trigger stamp on orders", "procedure tidy", "view big",
 				"ON UPDATE CURRENT_TIMESTAMP in customer: seen", "collation utf8mb4_0900_ai_ci in customer: email, bio", "index words of customer",
@@ -54,7 +55,7 @@ func TestCutoverLeavesAUsableDatabase(t *testing.T) {
 			p.holds(schemaSQL, "0 0 f")
 
 			mentions(t, p.expect(1, "cutover").Stderr, "validation failed for foreign key buyer", "not retired")
-			p.holds(schemaSQL, "2 2 f")
+			p.holds(schemaSQL, "3 2 f")
 			p.source.Exec(t, "DELETE FROM orders WHERE id = 7", "INSERT INTO customer (id, email) VALUES (90, 'late')")
 			done := p.expect(0, "cutover").Stdout
 			mentions(t, done, "setval", "triggers, if there are any", "is retired")
@@ -65,9 +66,10 @@ func TestCutoverLeavesAUsableDatabase(t *testing.T) {
 				t.Errorf("the stream exited with %d", code)
 			}
 			mentions(t, stream.Stderr(), "was retired by cutover")
-			p.holds(schemaSQL, "2 2 t")
+			p.holds(schemaSQL, "3 2 t")
 			sameLines(t, p.verify(0).findings())
 
+			p.holds("SELECT count(*) FROM pg_indexes WHERE tablename = 'unused'", "3")
 			p.holds("SELECT bool_and(convalidated) FROM pg_constraint WHERE contype = 'f'", "true")
 			p.holds("INSERT INTO customer (email) VALUES ('new') RETURNING concat_ws(' ', id, since IS NOT NULL, seen IS NOT NULL)", "91 t t")
 			p.holds("INSERT INTO orders (customer_id) VALUES (91) RETURNING id", "5000000001")

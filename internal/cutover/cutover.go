@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"strings"
-	"time"
 	"unicode"
 
 	"github.com/replicant-cdc/replicant/internal/mailbox"
@@ -110,7 +109,7 @@ func (c *cutover) execute(ctx context.Context, p *plan) error {
 		fmt.Fprintf(c.out, "%s;\n", s.sql)
 		switch err := c.perform(ctx, s); {
 		case err == nil:
-		case s.foreignKey != "" && (target.Code(err) == "23503" || errors.Is(err, errJobFailed)):
+		case s.foreignKey != "" && (target.Code(err) == "23503" || errors.Is(err, target.ErrJobFailed)):
 			violated = append(violated, s.foreignKey)
 		case s.foreignKey != "" && (target.Code(err) == "42804" || target.Code(err) == "42830"):
 			abandoned[s.foreignKey] = true
@@ -120,37 +119,18 @@ func (c *cutover) execute(ctx context.Context, p *plan) error {
 		}
 	}
 	if len(violated) > 0 {
-		return fmt.Errorf("validation failed for %s: rows have no parent in the target, where text must match in case too; "+
+		return fmt.Errorf("validation failed for %s: rows have no parent in the target, where text must match in case and trailing spaces too; "+
 			"mend them in MySQL while the stream runs, or pass --no-validate to check only rows written from now on", strings.Join(violated, ", "))
 	}
 	return nil
 }
 
-var errJobFailed = errors.New("its job failed: see sys.jobs")
-
 func (c *cutover) perform(ctx context.Context, s step) error {
-	started, err := c.stream.DB.Run(ctx, target.SQL(s.sql))
-	if err != nil || !s.job {
-		return err
+	if s.job {
+		return c.stream.DB.RunJob(ctx, s.sql)
 	}
-	if len(started.Rows) == 0 {
-		return errors.New("the target returned no job")
-	}
-	for {
-		job, err := c.stream.DB.Run(ctx, target.SQL("SELECT status FROM sys.jobs WHERE job_id = $1", string(started.Rows[0][0])))
-		switch {
-		case err != nil:
-			return err
-		case len(job.Rows) == 0:
-		case string(job.Rows[0][0]) == "completed":
-			return nil
-		case string(job.Rows[0][0]) == "failed":
-			return errJobFailed
-		}
-		if err := watch.Sleep(ctx, 500*time.Millisecond); err != nil {
-			return err
-		}
-	}
+	_, err := c.stream.DB.Run(ctx, target.SQL(s.sql))
+	return err
 }
 
 func (c *cutover) list(notes []string) {

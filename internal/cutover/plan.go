@@ -9,6 +9,8 @@ import (
 	"github.com/replicant-cdc/replicant/internal/target"
 	"github.com/replicant-cdc/replicant/internal/target/catalog"
 	"github.com/replicant-cdc/replicant/internal/target/mapping"
+	ddl "github.com/replicant-cdc/replicant/internal/target/plan"
+	"github.com/replicant-cdc/replicant/internal/target/store"
 	"github.com/replicant-cdc/replicant/internal/verify/watch"
 )
 
@@ -26,7 +28,7 @@ type step struct {
 	sql string
 	// foreignKey describes the one that the step adds or validates.
 	foreignKey string
-	// job means that the statement returns the ID of a job that does the work.
+	// job means that the statement may return the ID of a job that does the work.
 	job bool
 }
 
@@ -74,6 +76,9 @@ func (c *cutover) plan(ctx context.Context, view *watch.View) (*plan, error) {
 			return nil, err
 		}
 		p.tables[name] = t
+		if known := stored[name]; known != nil && known.Made && known.Phase == store.Seen && !c.SkipIndexes {
+			p.addIndexes(t, known.Indexes, c.stream.Mapper)
+		}
 		if err := p.addDefaults(ctx, t, counters[name].nextID); err != nil {
 			return nil, err
 		}
@@ -96,6 +101,26 @@ func (c *cutover) plan(ctx context.Context, view *watch.View) (*plan, error) {
 		p.steps = append(p.steps, validations...)
 	}
 	return p, p.noteObjects(ctx, c.stream.Source, view)
+}
+
+// addIndexes builds those of a table that never had a row, which the stream puts off in case a first copy comes.
+func (p *plan) addIndexes(t *table, names map[string]string, m *mapping.Mapper) {
+	for _, noUnique := range []bool{false, true} { // the names tell which of the two the stream chose
+		planner := &ddl.Planner{Mapper: m, NoUnique: noUnique}
+		indexes, _ := planner.Indexes(t.source)
+		for _, x := range indexes {
+			name := names[x.Covers]
+			existing := t.shape.Index(name)
+			if name == "" || existing != nil && existing.Valid {
+				continue
+			}
+			if existing != nil {
+				p.add("%s", planner.DropFailedIndex(target.Name{Schema: t.shape.Name.Schema, Name: name}))
+			}
+			p.steps = append(p.steps, step{sql: planner.CreateIndex(t.shape.Name, name, x), job: true})
+			t.shape.Indexes = append(slices.DeleteFunc(t.shape.Indexes, func(old catalog.Index) bool { return old.Name == name }), x.Built(name))
+		}
+	}
 }
 
 const defaultsSQL = `SELECT a.attname, a.attidentity, pg_get_expr(d.adbin, d.adrelid)

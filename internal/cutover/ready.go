@@ -11,6 +11,7 @@ import (
 	"github.com/replicant-cdc/replicant/events"
 	"github.com/replicant-cdc/replicant/internal/mysqlconn"
 	"github.com/replicant-cdc/replicant/internal/target/catalog"
+	"github.com/replicant-cdc/replicant/internal/target/store"
 	"github.com/replicant-cdc/replicant/internal/verify/watch"
 )
 
@@ -130,7 +131,7 @@ func (c *cutover) unbuiltIndexes(ctx context.Context, view *watch.View) (names [
 	}
 	for _, name := range view.Captured() {
 		t := tables[name]
-		if t == nil || !t.Made || len(t.Indexes) == 0 {
+		if t == nil || !t.Made || t.Phase == store.Seen || len(t.Indexes) == 0 {
 			continue
 		}
 		shape, err := catalog.Read(ctx, c.stream.DB, t.Target)

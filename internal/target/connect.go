@@ -7,7 +7,6 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"net"
 	"strconv"
 	"strings"
@@ -58,13 +57,6 @@ func NewConnector(url string, c Connection) (*Connector, error) {
 		connector.tokens = awsauth.NewSigner(region)
 	}
 	return connector, nil
-}
-
-// DB is a pool of connections in UTC, replaced before the engine cuts them.
-// Give []byte arguments an explicit cast.
-type DB struct {
-	*pgxpool.Pool
-	Dialect Dialect
 }
 
 // Connect opens a pool of at most size connections, which the server lists under the application's name.
@@ -150,53 +142,4 @@ func (c *Connector) explain(err error) error {
 // isUntrusted allows for verify-ca, under which the driver checks the chain itself.
 func isUntrusted(err error) bool {
 	return errors.As(err, new(*tls.CertificateVerificationError)) || errors.As(err, new(x509.UnknownAuthorityError))
-}
-
-// Retry runs f again, with backoff and jitter, while it loses to a conflict. On
-// DSQL even a read can. The last conflict is returned if they do not end.
-func Retry(ctx context.Context, f func() error) error {
-	const attempts, longest = 16, time.Second
-	pause := 4 * time.Millisecond
-	for attempt := 1; ; attempt++ {
-		err := f()
-		if !IsConflict(err) || attempt == attempts {
-			return err
-		}
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(pause/2 + rand.N(pause/2)):
-		}
-		pause = min(2*pause, longest)
-	}
-}
-
-// Run executes one statement by itself, outside any transaction, retrying conflicts.
-func (db *DB) Run(ctx context.Context, s Statement) (result Result, err error) {
-	err = Retry(ctx, func() error {
-		conn, err := db.Acquire(ctx)
-		if err != nil {
-			return lost(err)
-		}
-		defer conn.Release()
-		read := conn.Conn().PgConn().ExecParams(ctx, s.SQL, s.Args, s.OIDs, s.formats(), nil).Read()
-		result = resultOf(read)
-		return lost(read.Err)
-	})
-	return result, err
-}
-
-// Transact runs f in a transaction and commits, starting over after a conflict.
-func (db *DB) Transact(ctx context.Context, f func(*Tx) error) error {
-	return Retry(ctx, func() error {
-		tx, err := db.Start(ctx)
-		if err != nil {
-			return err
-		}
-		defer tx.Close()
-		if err := f(tx); err != nil {
-			return err
-		}
-		return tx.Commit(ctx)
-	})
 }

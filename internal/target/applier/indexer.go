@@ -186,7 +186,7 @@ func (x *indexer) build(session, wanted context.Context, job *indexJob) error {
 				return err
 			}
 		}
-		err := x.create(ctx, job.sql[i])
+		err := x.db.RunJob(ctx, job.sql[i])
 		if target.Code(err) == "42P07" { // a try that lost to a conflict left it behind
 			err = fault.Transient(err)
 		}
@@ -200,26 +200,4 @@ func (x *indexer) build(session, wanted context.Context, job *indexJob) error {
 		}
 	}
 	return errors.Join(failures...)
-}
-
-func (x *indexer) create(ctx context.Context, sql string) error {
-	started, err := x.db.Run(ctx, target.SQL(sql))
-	if err != nil || !x.db.Dialect.AsyncIndex || len(started.Rows) == 0 {
-		return err
-	}
-	for {
-		job, err := x.db.Run(ctx, target.SQL("SELECT status FROM sys.jobs WHERE job_id = $1", string(started.Rows[0][0])))
-		switch {
-		case err != nil:
-			return err
-		case len(job.Rows) == 0:
-		case string(job.Rows[0][0]) == "completed":
-			return nil
-		case string(job.Rows[0][0]) == "failed":
-			return errors.New("job " + string(started.Rows[0][0]) + " failed: see sys.jobs")
-		}
-		if err := pause(ctx, 500*time.Millisecond); err != nil {
-			return err
-		}
-	}
 }

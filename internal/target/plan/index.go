@@ -21,6 +21,13 @@ type Index struct {
 	Source string
 	unique bool
 	parts  []string
+	// columns are the parts that are no expression.
+	columns []string
+}
+
+// Built returns the index as the catalog will have it.
+func (x Index) Built(name string) catalog.Index {
+	return catalog.Index{Name: name, Columns: x.columns, Unique: x.unique, Valid: true, Plain: len(x.columns) == len(x.parts)}
 }
 
 // Indexes returns t's secondary indexes, and the names of those that cannot be carried over.
@@ -59,6 +66,8 @@ func (p *Planner) index(t *events.Table, x events.Index) (Index, bool) {
 		}
 		if long && sqlType == "text" || long && sqlType == "bytea" {
 			expr = fmt.Sprintf("(substring(%s, 1, %d))", expr, part.Prefix)
+		} else {
+			index.columns = append(index.columns, p.Column(t, i))
 		}
 		if part.Descending && !p.Dialect.AsyncIndex {
 			expr += " DESC"
