@@ -215,6 +215,29 @@ INSERT INTO app.team VALUES (99, NULL)`)
 	expectError(t, f.try(ddl(team, nil)), "refusing to drop")
 }
 
+func TestForeignKeysAddedWhileStreaming(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, pgproxy.PostgreSQL)
+	s.exec("DO $$ BEGIN EXECUTE format('ALTER DATABASE %I SET bytea_output = escape', current_database()); END $$")
+	top, mid, low := table("top", "id int key"), table("mid", "id binary 2 key", "top int"), table("low", "id int key", "mid binary 2")
+	lows := &events.Reference{Child: low, Columns: []int{1}, ParentColumns: []int{0}, OnDelete: events.Cascade, OnUpdate: events.Cascade}
+	mids := &events.Reference{Child: mid, Columns: []int{1}, ParentColumns: []int{0}, OnDelete: events.Cascade, Next: []*events.Reference{lows}}
+	f := s.feed()
+	f.copyIn(top, "1", "2")
+	f.copyIn(mid, "6161|1", "6262|2")
+	f.copyIn(low, "1|6161", "2|6262")
+	f.send(remove(top, "1", mids))
+	s.expect("SELECT id FROM d.low", "(2)")
+
+	s.exec("ALTER TABLE d.mid ADD FOREIGN KEY (top) REFERENCES d.top ON DELETE CASCADE ON UPDATE CASCADE")
+	f.send(update(top, "2", "3"))
+	s.expect("SELECT top FROM d.mid", "(3)")
+	f.send(update(mid, "6262|3", "6262|3"), update(low, "2|6262", "2|6262"))
+	s.exec("ALTER TABLE d.low ADD FOREIGN KEY (mid) REFERENCES d.mid ON UPDATE CASCADE")
+	f.send(update(mid, "6262|3", "6363|3", lows))
+	s.expect("SELECT encode(mid, 'hex') FROM d.low", "(6363)")
+}
+
 func TestValuesThatTheTargetCannotHold(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, pgproxy.DSQL)

@@ -55,8 +55,10 @@ type Dialect struct {
 var (
 	PostgreSQL = Dialect{
 		Name: "postgresql",
-		// The idle limit is a backstop: a successor ends a frozen owner's sessions itself.
-		Session:  "SET idle_in_transaction_session_timeout = '60s'; SET statement_timeout = 0; SET jit = off",
+		// The idle limit is a backstop: a successor ends a frozen owner's sessions itself. Values are
+		// read back and matched as text, which a database's or a role's settings must not change.
+		Session: "SET idle_in_transaction_session_timeout = '60s'; SET statement_timeout = 0; SET jit = off; " +
+			"SET datestyle = 'ISO'; SET intervalstyle = 'postgres'; SET bytea_output = 'hex'; SET extra_float_digits = 3",
 		Lifetime: time.Hour,
 		MaxValue: 1<<30 - 1<<20, StatementRows: 5000,
 		Arrays: true, Copy: true, Savepoints: true, RowAddress: true, Terminate: true,

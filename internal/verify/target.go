@@ -9,9 +9,6 @@ import (
 	"github.com/replicant-cdc/replicant/internal/target"
 )
 
-// plainOutput undoes what a database's or a role's settings do to the text of values.
-const plainOutput = "SET datestyle = 'ISO'; SET bytea_output = 'hex'; SET extra_float_digits = 3"
-
 // targetSide reads a table in the target.
 type targetSide struct {
 	*table
@@ -118,12 +115,6 @@ func (s targetSide) query(ctx context.Context, sql string, visit func(fields [][
 	}
 	defer lent.Release()
 	conn := lent.Conn().PgConn()
-	if prepared := conn.CustomData(); s.db.Dialect.Name == target.PostgreSQL.Name && prepared[plainOutput] == nil {
-		if err := conn.Exec(ctx, plainOutput).Close(); err != nil {
-			return targetError(err)
-		}
-		prepared[plainOutput] = true
-	}
 	result := conn.ExecParams(ctx, sql, nil, nil, nil, nil)
 	for result.NextRow() {
 		if err := visit(result.Values()); err != nil {

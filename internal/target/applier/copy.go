@@ -75,7 +75,7 @@ func (s *Session) stagingPrefix() string { return "reload_" + store.Tag(s.Store.
 
 // startReload makes a new staging table ahead of the commit. If that fails, the next owner finds it abandoned.
 func (s *Session) startReload(ctx context.Context, c *events.Change) error {
-	b, err := s.bind(ctx, c.Table)
+	b, err := s.bindAfresh(ctx, c.Table)
 	if err != nil {
 		return err
 	}
@@ -172,7 +172,7 @@ func (s *Session) truncate(ctx context.Context, c *events.Change) error {
 		}
 		source = known.Source
 	}
-	b, err := s.bind(ctx, source)
+	b, err := s.bindAfresh(ctx, source)
 	if err != nil {
 		return err
 	}

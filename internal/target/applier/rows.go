@@ -48,7 +48,16 @@ func (s *Session) apply(ctx context.Context, changes []change) error {
 
 // applyOrSplit halves what the target refuses until it has found the row.
 func (s *Session) applyOrSplit(ctx context.Context, changes []change) error {
+	// A change of key that is folded into a delete would set off a foreign key's ON DELETE.
+	if err := s.checkLinks(ctx, changes, foldsMove); err != nil {
+		return err
+	}
 	err := s.attempt(ctx, s.txn, changes)
+	if target.Code(err) == "23503" {
+		if err := s.checkLinks(ctx, changes, func(*change) bool { return true }); err != nil {
+			return err
+		}
+	}
 	switch {
 	case err == nil || s.tooLarge(err):
 		return err
@@ -62,6 +71,33 @@ func (s *Session) applyOrSplit(ctx context.Context, changes []change) error {
 		return err
 	}
 	return s.apply(ctx, changes[half:])
+}
+
+// checkLinks has the session start over if the target's foreign keys have changed for the chosen changes' tables.
+// The user restores them after a first copy, and cutover adds them, while the stream runs.
+func (s *Session) checkLinks(ctx context.Context, changes []change, chosen func(*change) bool) error {
+	var checked []*binding
+	for i := range changes {
+		b := changes[i].to
+		if s.claim == nil || !chosen(&changes[i]) || slices.Contains(checked, b) {
+			continue
+		}
+		checked = append(checked, b)
+		was := b.live.Shape
+		now, err := s.mustRead(ctx, was.Name)
+		if err != nil {
+			return err
+		}
+		if len(now.ForeignKeys) != len(was.ForeignKeys) || len(now.Referenced) != len(was.Referenced) {
+			return fault.Transient(fmt.Errorf("the foreign keys of %s have changed in the target", was.Name))
+		}
+	}
+	return nil
+}
+
+// foldsMove reports whether a change of key goes as a delete and an insert, and not as an update.
+func foldsMove(c *change) bool {
+	return c.Moves(c.from.Table.Key) && c.to.table.Made && !c.to.linked && !fold.IsPartial(c.After)
 }
 
 // attempt tries each manner until the target accepts one.
@@ -140,7 +176,7 @@ func (w *rowWriter) writeNext(ctx context.Context, changes []change) (n int, err
 			n++
 		}
 	}
-	moves := c.Moves(c.from.Table.Key) && (fold.IsPartial(c.After) || !c.to.table.Made || c.to.linked)
+	moves := c.Moves(c.from.Table.Key) && !foldsMove(c)
 	// Folding must not hide a delete or a new value from a foreign key of the target's own.
 	alone := w.how == ordered || acts || moves || c.to.linked && changesReferenced(c)
 	if alone {

@@ -19,6 +19,8 @@ import (
 type table struct {
 	*store.Table
 	bound *binding
+	// rounding lists the columns that were warned of.
+	rounding []string
 }
 
 func (t *table) forget() { t.bound = nil }
@@ -88,10 +90,25 @@ func (s *Session) bind(ctx context.Context, source *events.Table) (*binding, err
 	return s.bindTo(ctx, t, source, shape)
 }
 
+// bindAfresh reads the catalog again, since how all of a table's rows may be removed depends on its present foreign keys.
+func (s *Session) bindAfresh(ctx context.Context, source *events.Table) (*binding, error) {
+	if t := s.tables[source.TableName]; t != nil {
+		t.forget()
+	}
+	return s.bind(ctx, source)
+}
+
 func (s *Session) bindTo(ctx context.Context, t *table, source *events.Table, shape *catalog.Table) (_ *binding, err error) {
 	b := &binding{table: t, linked: len(shape.ForeignKeys)+len(shape.Referenced) > 0}
 	if b.live, err = dml.New(s.planner.Mapper, source, shape); err != nil {
 		return nil, err
+	}
+	for _, c := range b.live.Codecs {
+		// A receiver knows too little of the source's types to tell.
+		if s.claim != nil && !c.Target.Computed && c.Rounds() && !slices.Contains(t.rounding, c.Target.Name) {
+			t.rounding = append(t.rounding, c.Target.Name)
+			s.Logger.Warn("the target's type may round this column's values", "table", t.Target.String(), "column", c.Target.Name, "type", c.Target.Type)
+		}
 	}
 	if t.Staging != "" {
 		if shape, err = catalog.Read(ctx, s.db, t.stagingName()); err != nil {

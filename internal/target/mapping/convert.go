@@ -3,6 +3,7 @@ package mapping
 import (
 	"bytes"
 	"fmt"
+	"strings"
 
 	"github.com/replicant-cdc/replicant/events"
 	"github.com/replicant-cdc/replicant/internal/units"
@@ -117,4 +118,25 @@ func replaceEscapedNUL(text, replacement []byte) []byte {
 		out, text = append(out, text[:step]...), text[step:]
 	}
 	return out
+}
+
+// Rounds reports whether the target's type drops digits or the time of day from some values, which it does without an error.
+func (c *Codec) Rounds() bool {
+	from, digits := c.Source, 0
+	_, modifiers, limited := strings.Cut(c.Target.Type, "(")
+	switch c.Target.Base {
+	case "float4":
+		return from.Type == events.Double || from.Type == events.Decimal || from.Type.IsInteger() && from.Type > events.MediumInt
+	case "float8":
+		return from.Type == events.Decimal || from.Type == events.BigInt
+	case "date":
+		return from.Type == events.DateTime || from.Type == events.Timestamp
+	case "numeric":
+		_, _ = fmt.Sscanf(modifiers, "%d,%d", new(int), &digits) // without a scale it is 0
+		return limited && (from.Type == events.Float || from.Type == events.Double || digits < from.Scale)
+	case "timestamp", "timestamptz", "time", "interval":
+		_, _ = fmt.Sscanf(modifiers, "%d", &digits) // it is there if limited
+		return limited && digits < from.Scale
+	}
+	return false
 }

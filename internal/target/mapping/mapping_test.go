@@ -12,6 +12,7 @@ import (
 	"github.com/replicant-cdc/replicant/events"
 	"github.com/replicant-cdc/replicant/internal/fault"
 	"github.com/replicant-cdc/replicant/internal/target"
+	"github.com/replicant-cdc/replicant/internal/target/catalog"
 )
 
 func TestTypes(t *testing.T) {
@@ -93,5 +94,23 @@ func TestNumericAgreesWithTheDriver(t *testing.T) {
 func TestEscapedNUL(t *testing.T) {
 	if got, want := string(replaceEscapedNUL([]byte(`"\u0000 \\u0000 \\\u0000"`), []byte("!"))), `"! \\u0000 \\!"`; got != want {
 		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
+func TestRounds(t *testing.T) {
+	price, at := events.Column{Type: events.Decimal, Length: 9, Scale: 3}, events.Column{Type: events.DateTime, Scale: 3}
+	for _, c := range []struct {
+		from          events.Column
+		sqlType, base string
+		want          bool
+	}{
+		{price, "numeric(9,2)", "numeric", true}, {price, "numeric(9,3)", "numeric", false}, {price, "numeric", "numeric", false},
+		{price, "double precision", "float8", true}, {at, "date", "date", true},
+		{at, "timestamp(0) without time zone", "timestamp", true}, {at, "timestamp without time zone", "timestamp", false},
+	} {
+		codec := new(Mapper).Codec(&events.Table{Columns: []events.Column{c.from}}, 0, catalog.Column{Type: c.sqlType, Base: c.base})
+		if codec.Rounds() != c.want {
+			t.Errorf("%s into %s rounds: %t", c.from.Type, c.sqlType, !c.want)
+		}
 	}
 }
