@@ -45,8 +45,8 @@ func doesTheMainJob(t *testing.T, binary string) {
 }
 
 // Other platforms are left to 'make dist', since their binaries cannot run here.
+// The two tests take turns, so that the second finds the packages of the first in the cache.
 func TestARelease(t *testing.T) {
-	t.Parallel()
 	dist, platform := t.TempDir(), runtime.GOOS+"-"+runtime.GOARCH
 	execute(t, root, []string{"DIST=" + dist, "TARGETS=" + platform, "VERSION=v9.8.7"}, "packaging/dist.sh")
 	sums, err := os.ReadFile(filepath.Join(dist, "SHA256SUMS"))
@@ -71,7 +71,6 @@ func TestARelease(t *testing.T) {
 }
 
 func TestGoInstallFromAClone(t *testing.T) {
-	t.Parallel()
 	repository, err := filepath.Abs(root)
 	rig.Must(t, err)
 	if _, err := os.Stat(filepath.Join(repository, ".git")); err != nil {
