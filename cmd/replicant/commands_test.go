@@ -6,9 +6,11 @@ import (
 	"io"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/replicant-cdc/replicant/events"
 	"github.com/replicant-cdc/replicant/internal/config"
 	"github.com/replicant-cdc/replicant/internal/fault"
 )
@@ -45,6 +47,15 @@ func TestTheLastErrorOfAJSONLogIsJSON(t *testing.T) {
 		if err := json.Unmarshal([]byte(log.String()), &record); err != nil || record.Level != "ERROR" || record.Cause != "at mysql://me:***@db\nrun this" {
 			t.Errorf("%v in %s", err, log.String())
 		}
+	}
+}
+
+func TestAJSONLogHasNamesAsText(t *testing.T) {
+	var log strings.Builder
+	logger, _ := newLogger(config.Log{Format: "json"}, &log)
+	logger.Info("m", "table", events.TableName{Database: "shop", Name: "item"}, "in", time.Second, "rows", 1)
+	if want := `"level":"INFO","msg":"m","table":"shop.item","in":"1s","rows":1}`; !strings.Contains(log.String(), want) {
+		t.Error(log.String())
 	}
 }
 

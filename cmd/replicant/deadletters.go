@@ -51,24 +51,34 @@ func deadLettersCommand() *cobra.Command {
 	return addStreamFlags(command)
 }
 
-func listDeadLetters(ctx context.Context, out io.Writer, url string, options apply.Options, asJSON bool) error {
+// openStream finds a stream in a SQL target. The caller closes its DB.
+func openStream(ctx context.Context, url string, options apply.Options) (stream store.Store, err error) {
 	connector, err := target.NewConnector(url, options.Connection)
 	if err != nil {
-		return err
+		return stream, err
 	}
 	db, err := connector.Connect(ctx, "replicant", 1)
 	if err != nil {
+		return stream, err
+	}
+	stream = store.Store{DB: db, Stream: cmp.Or(options.Name, defaultName)}
+	switch status, err := stream.Status(ctx); {
+	case err != nil:
+		db.Close()
+		return stream, target.Explain(err)
+	case !status.Exists:
+		db.Close()
+		return stream, fmt.Errorf("the target has no stream %q: check --to and --name", stream.Stream)
+	}
+	return stream, nil
+}
+
+func listDeadLetters(ctx context.Context, out io.Writer, url string, options apply.Options, asJSON bool) error {
+	stream, err := openStream(ctx, url, options)
+	if err != nil {
 		return err
 	}
-	defer db.Close()
-	stream := store.Store{DB: db, Stream: cmp.Or(options.Name, defaultName)}
-	status, err := stream.Status(ctx)
-	if err != nil {
-		return target.Explain(err)
-	}
-	if !status.Exists {
-		return fmt.Errorf("the target has no stream %q: check --to and --name", stream.Stream)
-	}
+	defer stream.DB.Close()
 	return target.Explain(stream.EachLetter(ctx, func(l *store.Letter) error {
 		if !asJSON {
 			_, err := fmt.Fprintf(out, "%d  %s  %s  %s  %s\n", l.ID, l.Table, l.Operation, l.Position, l.Error)
@@ -86,6 +96,11 @@ func retryDeadLetters(ctx context.Context, out io.Writer, url string, options ap
 	if err != nil {
 		return err
 	}
+	stream, err := openStream(ctx, url, options) // so that a misspelt name is no success
+	if err != nil {
+		return err
+	}
+	stream.DB.Close()
 	var applied, refused int
 	err = sink.RetryDeadLetters(ctx, func(id int64, cause error) {
 		if cause == nil {

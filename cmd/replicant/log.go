@@ -19,9 +19,18 @@ func newLogger(settings config.Log, out io.Writer) (*slog.Logger, error) {
 	case "", "text":
 		return slog.New(slog.NewTextHandler(out, options)), nil
 	case "json":
+		options.ReplaceAttr = asInText
 		return slog.New(slog.NewJSONHandler(out, options)), nil
 	}
 	return nil, fmt.Errorf("log.format is %q, and must be text or json", settings.Format)
+}
+
+// asInText gives a table's name, a position or a duration the one form that it has in a text log.
+func asInText(_ []string, a slog.Attr) slog.Attr {
+	if value, ok := a.Value.Any().(fmt.Stringer); ok && a.Value.Kind() != slog.KindTime {
+		a.Value = slog.StringValue(value.String())
+	}
+	return a
 }
 
 // logLastError keeps the error that ends a stream from being the one line of a JSON log that is not JSON.

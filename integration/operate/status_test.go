@@ -102,6 +102,7 @@ func TestSkipARefusedRowWithNoPasswordShown(t *testing.T) {
 	const password = "hunter2"
 	s := newStream(t, "--to", strings.Replace(target.URL(), "@", ":"+password+"@", 1))
 	s.configure("[source]\ntimeout = '20s'")
+	requireAll(t, s.expect(1, "dead-letters", "retry"), "has no stream")
 	s.catchUp()
 	target.Exec(t, "ALTER TABLE "+s.db.Name+".item ADD CHECK (n >= 0)")
 	s.db.Exec(t, "INSERT INTO item VALUES (4, 0)", "INSERT INTO item VALUES (5, 0), (6, -1)", "INSERT INTO item VALUES (7, 0)")

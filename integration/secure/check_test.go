@@ -63,6 +63,7 @@ func TestCheckFindsAllOfTheSourceAndItsFixesWork(t *testing.T) {
 	}
 	fix := findings(t, check("--source", source).in(dir), "warning table.foreign_key")[0].Fix
 	findings(t, check("--source", source).with(fix).in(dir))
+	findings(t, check("--source", source, "--include", "parent,parnet,"+db.Name+".prefixed").in(dir), "warning source.tables")
 	if left, err := os.ReadDir(dir); err != nil || len(left) > 0 {
 		t.Errorf("check left %v, %v", left, err)
 	}

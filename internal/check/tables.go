@@ -24,7 +24,10 @@ func (p *pass) checkTables(ctx context.Context) {
 		if p.Tables++; p.atStart && p.Tables > startTables {
 			return false
 		}
-		names[strings.ToLower(t.Name.String())] = true
+		// An entry without a dot names a table or a database.
+		for _, name := range []string{t.Name.String(), t.Name.Database, t.Name.Name} {
+			names[strings.ToLower(name)] = true
+		}
 		p.checkTable(t)
 		return true
 	})
@@ -35,7 +38,7 @@ func (p *pass) checkTables(ctx context.Context) {
 		p.add(finding.Warn(tablesCheck, "check --include and --exclude, and that the user has the SELECT privilege", "no table is captured").With(finding.Quiet))
 	case !p.atStart:
 		for _, name := range p.Source.Include {
-			if isPlain := strings.Count(name, ".") == 1 && !strings.ContainsAny(name, `*\/`); isPlain && !names[strings.ToLower(strings.TrimSpace(name))] {
+			if !strings.ContainsAny(name, `*\/`) && !names[strings.ToLower(strings.TrimSpace(name))] {
 				p.add(finding.Warn(tablesCheck, "correct the name, or grant SELECT on the table",
 					"--include names %q, which does not exist, is excluded, or is hidden from the user", name))
 			}
@@ -119,7 +122,7 @@ func (p *pass) checkActions(t *events.Table) {
 		switch {
 		case p.TargetURL != "":
 			f.Message += "; replicant repeats them in the target, and reloads the table where it cannot be exact"
-			f.Fix, f.AtStart = fmt.Sprintf("nothing is lost; to avoid reloads, capture %q too, or upgrade to MySQL 9.6", key.Parent), finding.Quiet
+			f.Fix, f.AtStart = fmt.Sprintf("nothing is lost; keep %q captured too, which avoids most reloads, or upgrade to MySQL 9.6", key.Parent), finding.Quiet
 		case p.Source.OnUnlogged == "reload":
 			continue
 		case p.Source.OnUnlogged == "stop":
