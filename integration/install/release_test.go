@@ -79,8 +79,8 @@ func TestGoInstallFromAClone(t *testing.T) {
 	clone, bin := t.TempDir(), t.TempDir()
 	execute(t, clone, nil, "git", "clone", "--quiet", "--depth=1", "--no-tags", "file://"+repository, ".")
 	execute(t, clone, nil, "git", "tag", "v1.2.3")
-	// With the flags of 'make build', most packages are in the cache.
-	execute(t, clone, []string{"GOBIN=" + bin, "CGO_ENABLED=0"}, "go", "install", "-trimpath", "./cmd/replicant")
+	// With the flags of 'make build', most packages are in the cache. -buildvcs is at Go's default, whatever GOFLAGS says.
+	execute(t, clone, []string{"GOBIN=" + bin, "CGO_ENABLED=0"}, "go", "install", "-trimpath", "-buildvcs=auto", "./cmd/replicant")
 	binary := filepath.Join(bin, "replicant")
 	if got := execute(t, bin, nil, binary, "version"); got != "replicant v1.2.3\n" {
 		t.Errorf("its version is %q", got)
