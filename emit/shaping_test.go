@@ -129,10 +129,12 @@ func TestExpandedPayloadsLoseNothing(t *testing.T) {
 	o := Options{Transforms: []Transform{{Type: "outbox", ExpandJSON: true}}}
 	for payload, want := range map[string]string{
 		`{"a":[{"b":{"c":1}},{"b":{"d":"x"}},null]}`: `{"a":[{"b":{"c":1,"d":null}},{"b":{"c":null,"d":"x"}},null]}`,
-		`[[1],[],[2]]`:                  `[[1],[],[2]]`,
-		`{"n":123456789012345678901}`:   `"{\"n\":123456789012345678901}"`,
-		`{"a":[{"n":1},{"n":"other"}]}`: `"{\"a\":[{\"n\":1},{\"n\":\"other\"}]}"`,
-		`{"open":`:                      `"{\"open\":"`,
+		`[[1],[],[2]]`:                     `[[1],[],[2]]`,
+		`{"n":123456789012345678901}`:      `"{\"n\":123456789012345678901}"`,
+		`{"a":[{"n":1},{"n":"other"}]}`:    `"{\"a\":[{\"n\":1},{\"n\":\"other\"}]}"`,
+		`{"a":[{"n":1},{"n":1.5}]}`:        `{"a":[{"n":1.0},{"n":1.5}]}`,
+		`{"a":[{"n":3000000000},{"n":1}]}`: `{"a":[{"n":3000000000},{"n":1}]}`,
+		`{"open":`:                         `"{\"open\":"`,
 	} {
 		got, err := publish(t, o, insert("db", "box", "id", "1", "aggregatetype", "x", "aggregateid", "7", "payload", payload))
 		if must(t, err); !strings.Contains(got, `"value":`+want+`,"headers"`) {

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/replicant-cdc/replicant/events"
@@ -122,6 +123,10 @@ func (t *Outbox) schemaOf(name string, nodes []node) (*connect.Schema, error) {
 		if items == nil {
 			return nil, cmp.Or(err, errMixed)
 		}
+		// Debezium's schema for objects that it had to merge is not optional.
+		if items.Type == connect.Struct && !slices.ContainsFunc(members, node.isNull) {
+			items.Optional = !slices.ContainsFunc(members, func(m node) bool { return !t.alike(members[0], m) })
+		}
 		return connect.ArrayOf(items).OrNull(), nil
 	case kind == "" && t.KeepJSONNulls:
 		return connect.Bytes.Schema().OrNull(), nil
@@ -130,6 +135,36 @@ func (t *Outbox) schemaOf(name string, nodes []node) (*connect.Schema, error) {
 	default:
 		return kind.Schema().OrNull(), nil
 	}
+}
+
+func (n node) isNull() bool { return n.kind == "" }
+
+// omits reports whether a member has no place in its object's schema.
+func (t *Outbox) omits(n node) bool {
+	return n.isNull() && !t.KeepJSONNulls || n.kind == connect.Array && len(n.members) == 0
+}
+
+// alike reports whether two nodes have the same schema. Arrays go by their first items.
+func (t *Outbox) alike(a, b node) bool {
+	switch {
+	case a.name != b.name, a.kind != b.kind:
+		return false
+	case a.kind == connect.Array:
+		return len(a.members) == 0 || len(b.members) == 0 || t.alike(a.members[0], b.members[0])
+	}
+	typed := func(n node) []node { return slices.DeleteFunc(slices.Clone(n.members), t.omits) }
+	return slices.EqualFunc(typed(a), typed(b), t.alike)
+}
+
+// widen gives one type to a field that is a small whole number in some objects, and a large one or a fraction in others.
+func widen(nodes []node) []node {
+	wider := slices.IndexFunc(nodes, func(n node) bool { return n.kind == connect.Int64 || n.kind == connect.Double })
+	for i, n := range nodes {
+		if wider >= 0 && n.kind == connect.Int32 {
+			nodes[i].kind = nodes[wider].kind
+		}
+	}
+	return nodes
 }
 
 func (t *Outbox) structOf(name string, members []node) (*connect.Schema, error) {
@@ -143,7 +178,7 @@ func (t *Outbox) structOf(name string, members []node) (*connect.Schema, error) 
 		byName[m.name] = append(byName[m.name], m)
 	}
 	for _, field := range names {
-		schema, err := t.schemaOf(name+"."+field, byName[field])
+		schema, err := t.schemaOf(name+"."+field, widen(byName[field]))
 		if err != nil {
 			return nil, err
 		}
@@ -177,7 +212,10 @@ func (n node) datum(a *connect.Arena, s *connect.Schema) connect.Datum {
 			i++
 		}
 		return d
-	default:
-		return connect.Datum{Value: n.value}
+	case connect.Int32:
+		if s.Type == connect.Double {
+			return connect.Datum{Value: events.FloatValue(float64(n.value.Int()))}
+		}
 	}
+	return connect.Datum{Value: n.value}
 }
