@@ -52,19 +52,25 @@ func ParseReference(text, prefix string) (Reference, error) {
 type place struct {
 	name         string
 	outer, inner int
+	// unsetDefault marks source.snapshot. On streamed rows Debezium leaves it to the schema's default, which the copy lacks.
+	unsetDefault bool
 }
 
 func (p place) in(envelope Part) Part {
 	if p.inner < 0 {
 		return envelope.at(p.outer)
 	}
-	return envelope.at(p.outer).at(p.inner)
+	part := envelope.at(p.outer).at(p.inner)
+	if p.unsetDefault && part.Value.Equal(part.Schema.Default) {
+		part.Datum = connect.Datum{}
+	}
+	return part
 }
 
 // locate leaves out, as Debezium does, what the envelope lacks.
 func locate(references []Reference, envelope *connect.Schema) (places []place) {
 	for _, r := range references {
-		p := place{r.name, envelope.FieldIndex(r.parent), -1}
+		p := place{r.name, envelope.FieldIndex(r.parent), -1, r.parent == "source" && r.field == "snapshot"}
 		if p.outer >= 0 {
 			p.inner = envelope.Fields[p.outer].Schema.FieldIndex(r.field)
 		}
