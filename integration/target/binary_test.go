@@ -130,7 +130,8 @@ func TestDeadLettersCommand(t *testing.T) {
 func TestParallelRoundsSplitTransactions(t *testing.T) {
 	t.Parallel()
 	d := rig.MySQL(t, rig.MySQL84).NewDatabase(t)
-	d.Exec(t, "CREATE TABLE item (id INT PRIMARY KEY, n INT)", "CREATE TABLE ledger (n INT)")
+	d.Exec(t, "CREATE TABLE item (id INT PRIMARY KEY, n INT)", "CREATE TABLE ledger (n INT)",
+		"INSERT INTO item WITH RECURSIVE r (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM r WHERE n < 900) SELECT 10000 + n, n FROM r")
 	s := newStream(t, engines()[len(engines())-1], "writers = 4", d)
 	s.catchUp()
 	d.Script(t, `SET cte_max_recursion_depth = 10000;

@@ -35,8 +35,7 @@ func caseFiles(t *testing.T, patterns ...string) (files []string) {
 type variant struct {
 	engine pgproxy.Engine
 	live   bool
-	// uncopied starts before the cases, with no first copy.
-	uncopied bool
+	// parallel has four writers, and starts before the cases, so that all their tables and rows come by the stream.
 	parallel bool
 }
 
@@ -44,19 +43,23 @@ func (v variant) String() string {
 	switch {
 	case v.live:
 		return string(v.engine) + "/live"
-	case v.uncopied:
-		return string(v.engine) + "/uncopied"
 	case v.parallel:
 		return string(v.engine) + "/parallel"
 	}
 	return string(v.engine) + "/backlog"
 }
 
+// takes spares the imitations a live run of this package's own cases, which have most of the tables.
+// Being live tests the source's timing, and that is the same for every engine.
+func (v variant) takes(s script) bool {
+	return !s.own || !v.live || v.engine != pgproxy.CockroachDB && v.engine != pgproxy.DSQL
+}
+
 func TestCases(t *testing.T) {
 	t.Parallel()
 	server, files := rig.MySQL(t, rig.MySQL84), caseFiles(t, "../testdata/cases/*", "testdata/*")
 	if clusterURL == "" {
-		variants := []variant{{engine: pgproxy.DSQL, parallel: true}, {engine: pgproxy.PostgreSQL, uncopied: true}}
+		variants := []variant{{engine: pgproxy.DSQL, parallel: true}}
 		for _, engine := range engines() {
 			variants = append(variants, variant{engine: engine, live: true}, variant{engine: engine})
 		}
@@ -137,6 +140,7 @@ UPDATE land SET id = 12 WHERE id = 2;`)
 // script is a case with its database.
 type script struct {
 	name     string
+	own      bool
 	database *rig.MySQLDatabase
 	session  *rig.Session
 	include  []string
@@ -153,6 +157,7 @@ func readScript(t *testing.T, server *rig.MySQLServer, file string) script {
 		t.Fatalf("%s has no line -- stream", file)
 	}
 	s := script{name: strings.TrimSuffix(filepath.Base(file), ".sql"), database: d, session: d.Session(t), setup: before, parts: strings.Split(after, "\n-- restart\n")}
+	s.own = filepath.Dir(file) == "testdata"
 	tables := "*"
 	if line := includeLine.FindStringSubmatch(before); line != nil {
 		tables = line[1]
@@ -167,11 +172,11 @@ func readScript(t *testing.T, server *rig.MySQLServer, file string) script {
 func runCases(t *testing.T, server *rig.MySQLServer, files []string, variants ...variant) map[variant]*stream {
 	marker := server.NewDatabase(t)
 	marker.Exec(t, "CREATE TABLE mark (n INT PRIMARY KEY)")
-	databases, include, parts := []*rig.MySQLDatabase{marker}, []string{marker.Name + ".*"}, 0
+	databases, parts := []*rig.MySQLDatabase{marker}, 0
 	var scripts []script
 	for _, file := range files {
 		s := readScript(t, server, file)
-		scripts, databases, include, parts = append(scripts, s), append(databases, s.database), append(include, s.include...), max(parts, len(s.parts))
+		scripts, databases, parts = append(scripts, s), append(databases, s.database), max(parts, len(s.parts))
 	}
 	streams := map[variant]*stream{}
 	for _, v := range variants {
@@ -179,10 +184,19 @@ func runCases(t *testing.T, server *rig.MySQLServer, files []string, variants ..
 		if v.parallel {
 			settings = "writers = 4"
 		}
-		s := newStream(t, v.engine, settings, databases...)
-		if streams[v], s.include = s, include; v.uncopied {
-			s.args = append(s.args, "--snapshot", "never")
-			s.catchUp()
+		stream := newStream(t, v.engine, settings, databases...)
+		streams[v], stream.include = stream, []string{marker.Name + ".*"}
+		for _, s := range scripts {
+			if v.takes(s) {
+				stream.include = append(stream.include, s.include...)
+			}
+		}
+		if v.engine == pgproxy.PostgreSQL {
+			stream.args[slices.Index(stream.args, "--to")+1] = stream.directURL // the proxy has nothing to imitate
+		}
+		if v.parallel {
+			stream.args = append(stream.args, "--snapshot", "never")
+			stream.catchUp()
 		}
 	}
 	for _, s := range scripts {
@@ -231,7 +245,9 @@ func runCases(t *testing.T, server *rig.MySQLServer, files []string, variants ..
 
 	for v, stream := range streams {
 		for _, s := range scripts {
-			t.Run(v.String()+"/"+s.name, func(t *testing.T) { stream.expectEqual(t, s.database) })
+			if v.takes(s) {
+				t.Run(v.String()+"/"+s.name, func(t *testing.T) { stream.expectEqual(t, s.database) })
+			}
 		}
 	}
 	return streams
