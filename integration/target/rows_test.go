@@ -122,6 +122,30 @@ func TestForeignKeyActions(t *testing.T) {
 	})
 }
 
+func TestIgnoredDeleteStillClearsChildren(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, pgproxy.PostgreSQL)
+	a, b, c := table("a", "id int key"), table("b", "id int key", "a int"), table("c", "id int key", "b int null")
+	toC := &events.Reference{Child: c, Columns: []int{1}, ParentColumns: []int{0}, OnDelete: events.SetNull}
+	toB := &events.Reference{Child: b, Columns: []int{1}, ParentColumns: []int{0}, OnDelete: events.Cascade, Next: []*events.Reference{toC}}
+	f := s.feed(func(o *apply.Options) { o.IgnoreDeletes = true })
+	f.send(insert(a, "1"), insert(b, "2|1"), insert(c, "3|2"), remove(a, "1", toB))
+	s.expect("SELECT * FROM d.a, d.b, d.c", "(1,2,1,3,)")
+}
+
+func TestKeptRowsOutlastStricterColumns(t *testing.T) {
+	onEachEngine(t, func(_ *testing.T, s *site) {
+		v1, v2 := table("t", "id int key", "n bigint", "m int null"), table("t", "id int key", "n smallint", "m int")
+		v3 := table("t", "id int key", "n decimal 6.1", "m int")
+		f := s.feed(func(o *apply.Options) { o.IgnoreDeletes = true })
+		f.send(insert(v1, "1|5000000000|~"), remove(v1, "1|?|?"))
+		f.send(ddl(v1, v2))
+		f.send(ddl(v2, v3))
+		f.send(insert(v3, "2|0.5|1"))
+		s.expect("SELECT id, n, m FROM d.t ORDER BY id", "(1,5000000000.0,) (2,0.5,1)")
+	})
+}
+
 func TestInsertWithoutARequiredValueWaitsForItsRead(t *testing.T) {
 	onEachEngine(t, func(t *testing.T, s *site) {
 		item := table("item", "id int key", "n int", "token varchar")

@@ -105,8 +105,8 @@ func (c *cutover) plan(ctx context.Context, view *watch.View) (*plan, error) {
 
 // addIndexes builds those of a table that never had a row, which the stream puts off in case a first copy comes.
 func (p *plan) addIndexes(t *table, names map[string]string, m *mapping.Mapper) {
-	for _, noUnique := range []bool{false, true} { // the names tell which of the two the stream chose
-		planner := &ddl.Planner{Mapper: m, NoUnique: noUnique}
+	for _, keepsDeleted := range []bool{false, true} { // the names tell which of the two the stream chose
+		planner := &ddl.Planner{Mapper: m, KeepsDeleted: keepsDeleted}
 		indexes, _ := planner.Indexes(t.source)
 		for _, x := range indexes {
 			name := names[x.Covers]

@@ -188,6 +188,7 @@ func (w *rowWriter) act(ctx context.Context, e effect, visited map[visit]bool) e
 	}
 	for _, to := range child.dests() {
 		switch {
+		case e.to == nil && w.IgnoreDeletes:
 		case e.to == nil:
 			err = w.tx.Queue(ctx, to.DeleteWhere(m)...)
 		case e.to[0].IsNull() || !cascadesUpdates(to, e.ref.Columns):
@@ -293,18 +294,30 @@ func (w *rowWriter) actThrough(ctx context.Context, b *binding, m dml.Match, e e
 	return nil
 }
 
-// reached returns the tables with rows here that a foreign key's actions can change.
-func (s *Session) reached(ref *events.Reference) (tables []*table) {
-	refs := []*events.Reference{ref}
+// closure returns foreign keys and all those that their actions can set off.
+func closure(refs ...*events.Reference) []*events.Reference {
+	refs = slices.Clone(refs)
 	for i := 0; i < len(refs); i++ {
-		t := s.tables[refs[i].Child.TableName]
-		if t != nil && t.Phase != store.Dropped && (t.Phase != store.Seen || t.ForeignRows) && !slices.Contains(tables, t) {
-			tables = append(tables, t)
-		}
 		for _, next := range refs[i].Next {
 			if !slices.Contains(refs, next) {
 				refs = append(refs, next)
 			}
+		}
+	}
+	return refs
+}
+
+// clearsChildren reports whether a delete may change rows that MySQL keeps, which must follow even where deletes are ignored.
+func clearsChildren(refs []*events.Reference) bool {
+	return slices.ContainsFunc(closure(refs...), func(ref *events.Reference) bool { return ref.OnDelete == events.SetNull })
+}
+
+// reached returns the tables with rows here that a foreign key's actions can change.
+func (s *Session) reached(from *events.Reference) (tables []*table) {
+	for _, ref := range closure(from) {
+		t := s.tables[ref.Child.TableName]
+		if t != nil && t.Phase != store.Dropped && (t.Phase != store.Seen || t.ForeignRows) && !slices.Contains(tables, t) {
+			tables = append(tables, t)
 		}
 	}
 	return tables

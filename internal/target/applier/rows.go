@@ -165,6 +165,12 @@ func (w *rowWriter) write(ctx context.Context, changes []change) error {
 // writeNext takes the first change, and those after it that can share its statements.
 func (w *rowWriter) writeNext(ctx context.Context, changes []change) (n int, err error) {
 	c := &changes[0]
+	if c.outcome == ignored && clearsChildren(unlogged(c)) {
+		if err := w.flush(ctx); err != nil {
+			return 0, err
+		}
+		return 1, w.reproduceActions(ctx, changes[:1])
+	}
 	if c.outcome.skips() {
 		return 1, nil
 	}

@@ -81,7 +81,7 @@ func newSession(ctx context.Context, c Config) (*Session, error) {
 	s := &Session{Config: c, db: c.Store.DB, converted: map[conversion]int64{}}
 	s.planner = &plan.Planner{
 		Mapper: &mapping.Mapper{Rules: c.Rules, Dialect: s.db.Dialect},
-		Keep:   c.SchemaChanges == "keep", NoUnique: c.IgnoreDeletes, Token: token,
+		Keep:   c.SchemaChanges == "keep", KeepsDeleted: c.IgnoreDeletes, Token: token,
 	}
 	s.reset()
 	stored, err := c.Store.Tables(ctx)

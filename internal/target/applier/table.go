@@ -217,7 +217,7 @@ func (s *Session) prepare(b *binding, from *events.Change) change {
 		}
 	}
 	key := from.Table.Key
-	if from.Op == events.Update && len(key) == 0 && fold.IsPartial(c.After) {
+	if c.Before != nil && len(key) == 0 && fold.IsPartial(c.After) {
 		c.After = fold.Overlay(c.Before, c.After) // the row is removed and added anew, so what is unchanged must be spelled out
 	}
 	for i, codec := range b.live.Codecs {

@@ -124,14 +124,19 @@ func (a *alterer) pairColumns() {
 	}
 }
 
-// chooseType decides whether a kept column changes its type, and how. One that the user chose is at most widened.
+// chooseType decides whether a kept column changes its type, and how. A number
+// is at most widened if the user chose its type, or if it holds deleted rows' values.
 func (a *alterer) chooseType(c *column) {
 	old := a.Type(a.Before, c.was)
+	chosen := !a.Made && c.stored.Base == "numeric" && c.stored.Type != old
 	switch {
 	case old == c.sqlType, c.stored.Computed, !a.Made && c.stored.Base != mapping.Base(old):
 		return
-	case !a.Made && c.stored.Base == "numeric" && c.stored.Type != old:
-		if old, c.sqlType = c.stored.Type, widened(c.stored, c.sqlType); c.sqlType == "" {
+	case (chosen || a.KeepsDeleted) && isExact(&a.Before.Columns[c.was], c.stored.Base) && isExact(&a.After.Columns[c.at], c.sqlType):
+		if old = c.stored.Base; old == "numeric" {
+			old = c.stored.Type
+		}
+		if c.sqlType = widened(c.stored, c.sqlType); c.sqlType == "" {
 			c.sqlType = old
 			return
 		}
@@ -145,10 +150,7 @@ func (a *alterer) chooseType(c *column) {
 // values that MySQL no longer had, so for them no range may shrink and no two keys may become one.
 func (a *alterer) conversion(c *column, from string) string {
 	to := c.sqlType
-	among := func(sqlType string, bases ...string) bool { return slices.Contains(bases, mapping.Base(sqlType)) }
-	exact := func(t string) bool {
-		return among(t, "int2", "int4", "int8", "numeric") && a.Before.Columns[c.was].Type != events.Time
-	}
+	exact := func(t string) bool { return isExact(&a.Before.Columns[c.was], t) }
 	instant := func(t string) bool { return among(t, "date", "timestamp", "timestamptz") }
 	switch {
 	case to == "date" && slices.Contains(a.Shape.Key, c.stored.Name):
@@ -161,6 +163,15 @@ func (a *alterer) conversion(c *column, from string) string {
 		return "::int8::" + to // a direct cast would pad on the right
 	}
 	return ""
+}
+
+func among(sqlType string, bases ...string) bool {
+	return slices.Contains(bases, mapping.Base(sqlType))
+}
+
+// isExact reports whether a type holds a column's values as the exact numbers that they are.
+func isExact(c *events.Column, sqlType string) bool {
+	return among(sqlType, "int2", "int4", "int8", "numeric") && c.Type != events.Time
 }
 
 // holds reports whether one exact type takes every value of another.
@@ -255,7 +266,7 @@ func (a *alterer) shapeColumn(c column) (name string) {
 		}
 	}
 	tighten := ours && a.NotNull(a.After, c.at) && a.Dialect.Constrain && !c.lost
-	becomesNotNull := c.stored != nil && !c.stored.NotNull && c.was >= 0 && !a.NotNull(a.Before, c.was) && !a.Unsound
+	becomesNotNull := c.stored != nil && !c.stored.NotNull && c.was >= 0 && !a.NotNull(a.Before, c.was) && !a.Unsound && !a.KeepsDeleted
 	switch {
 	case c.stored == nil:
 		if name = c.name; a.Shape.Column(name) != nil {
@@ -342,7 +353,7 @@ func (a *alterer) rebuild() {
 	name := a.Shape.Name
 	next := target.Name{Schema: name.Schema, Name: a.unique("_replicant_rebuild")}
 	a.Rebuilt = true
-	a.Steps = append(a.Steps, a.create(next, name.Name, a.After, a.Staging || a.Reload || a.Unsound))
+	a.Steps = append(a.Steps, a.create(next, name.Name, a.After, a.Staging || a.Reload || a.Unsound || a.KeepsDeleted))
 	if !a.Emptied {
 		var names, values []string
 		for _, c := range a.columns {

@@ -53,7 +53,7 @@ func (p *Planner) Indexes(t *events.Table) (indexes []Index, skipped []string) {
 
 func (p *Planner) index(t *events.Table, x events.Index) (Index, bool) {
 	const shortText = 255 // characters that fit every engine's index entries
-	index := Index{Source: x.Name, unique: x.Unique && !p.NoUnique, Covers: fmt.Sprint(x.Unique && !p.NoUnique)}
+	index := Index{Source: x.Name, unique: x.Unique && !p.KeepsDeleted, Covers: fmt.Sprint(x.Unique && !p.KeepsDeleted)}
 	for _, part := range x.Parts {
 		i := t.ColumnIndex(part.Column)
 		if i < 0 || x.Special {

@@ -22,8 +22,8 @@ type Planner struct {
 	*mapping.Mapper
 	// Keep means that no table or column is dropped.
 	Keep bool
-	// NoUnique makes unique indexes plain, for a target that keeps deleted rows.
-	NoUnique bool
+	// KeepsDeleted means that rows outlive MySQL's, so unique indexes are plain, no number narrows and no NOT NULL is added.
+	KeepsDeleted bool
 	// Token returns a few characters that it has not returned before.
 	Token func() string
 }
