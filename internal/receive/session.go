@@ -7,12 +7,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/replicant-cdc/replicant/apply"
 	"github.com/replicant-cdc/replicant/events"
 	"github.com/replicant-cdc/replicant/internal/fault"
 	"github.com/replicant-cdc/replicant/internal/format/connect"
 	"github.com/replicant-cdc/replicant/internal/format/envelope"
 	"github.com/replicant-cdc/replicant/internal/target"
+	"github.com/replicant-cdc/replicant/internal/target/applier"
 	"github.com/replicant-cdc/replicant/internal/target/catalog"
 	"github.com/replicant-cdc/replicant/internal/target/mapping"
 	"github.com/replicant-cdc/replicant/internal/target/store"
@@ -21,8 +21,8 @@ import (
 // connections serve the commit, DDL with its look at the catalog, and a rebalance.
 const connections = 4
 
-// applier is what apply.Join returns.
-type applier interface {
+// member is what applier.Join returns.
+type member interface {
 	Refresh(ctx context.Context) error
 	Prepare(ctx context.Context, table *events.Table, op events.Op) error
 	Write(ctx context.Context, c *events.Change) error
@@ -58,7 +58,9 @@ func (r *receiver) open(ctx context.Context) (*session, error) {
 		s.made, err = s.store.Tables(ctx)
 	}
 	if err == nil {
-		s.applier, err = apply.Join(ctx, s.store, r.Target, &r.Monitor.conversions)
+		s.applier, err = applier.Join(ctx, applier.Config{
+			Settings: r.Target.Settings, Rules: r.Target.Rules, Store: s.store, Logger: r.Target.Logger, Conversions: &r.Monitor.conversions,
+		})
 	}
 	if err != nil {
 		db.Close()

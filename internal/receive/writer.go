@@ -23,7 +23,7 @@ func (p position) String() string { return p.label + strconv.FormatInt(p.number,
 
 // writer turns events into the applier's changes, and counts what the commit in the making holds.
 type writer struct {
-	applier applier
+	applier member
 	dialect *target.Dialect
 	// changes and size count since the last commit.
 	changes, size int
