@@ -87,3 +87,17 @@ func TestTheSkipCommandHasAllThatItsSinkNeeds(t *testing.T) {
 		load(offsetsCommand(), strings.Fields(printed))
 	}
 }
+
+func TestExitCodesOfTheCommandLine(t *testing.T) {
+	for args, want := range map[string]int{
+		"--version": 0, "version": 0, "completion bash": 0, "completion --help": 0,
+		"completion": exitUsage, "completion foo": exitUsage, "completion bash foo": exitUsage, "foo": exitUsage,
+	} {
+		var out strings.Builder
+		got := execute(t.Context(), strings.Fields(args), &out)
+		if got != want || strings.HasSuffix(args, "version") && out.String() != "replicant "+version+"\n" ||
+			args == "completion bash" && !strings.Contains(out.String(), "__start_replicant") {
+			t.Errorf("%s exits %d, want %d, and prints %.80q", args, got, want, out.String())
+		}
+	}
+}

@@ -1,6 +1,24 @@
 package main
 
-import "github.com/spf13/cobra"
+import (
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/replicant-cdc/replicant/internal/fault"
+)
+
+// addCompletion adds cobra's command, which by itself answers an unknown shell with its help and exit code 0.
+func addCompletion(root *cobra.Command) {
+	root.InitDefaultCompletionCmd()
+	for _, command := range root.Commands() {
+		if command.Name() == "completion" {
+			command.RunE = func(*cobra.Command, []string) error {
+				return fault.Usage(errors.New("name a shell: bash, zsh, fish or powershell"))
+			}
+		}
+	}
+}
 
 // completeStreamFlags tells the shell which values the flags take. A flag that is not named here completes file names.
 func completeStreamFlags(cmd *cobra.Command) {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/signal"
 	"syscall"
@@ -29,10 +30,10 @@ func main() {
 	signal.Ignore(syscall.SIGPIPE) // a closed stdout is reported like any failed write
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
-	os.Exit(execute(ctx))
+	os.Exit(execute(ctx, os.Args[1:], os.Stdout))
 }
 
-func execute(ctx context.Context) int {
+func execute(ctx context.Context, args []string, stdout io.Writer) int {
 	began := false
 	root := &cobra.Command{
 		Use:   "replicant",
@@ -41,9 +42,15 @@ func execute(ctx context.Context) int {
 		PersistentPreRun: func(*cobra.Command, []string) { began = true },
 		SilenceErrors:    true,
 		SilenceUsage:     true,
+		Version:          version,
 	}
+	root.SetArgs(args)
+	root.SetOut(stdout)
+	root.SetVersionTemplate("replicant {{.Version}}\n")
+	root.Flags().Bool("version", false, "print the version") // cobra's own would take -v as well
 	root.AddCommand(runCommand(), checkCommand(), statusCommand(), offsetsCommand(), reloadCommand(), verifyCommand(),
 		cutoverCommand(), deadLettersCommand(), applyCommand(), importCommand(), versionCommand())
+	addCompletion(root)
 	command, err := root.ExecuteContextC(ctx)
 	var exit exitError
 	switch {
