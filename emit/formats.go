@@ -71,6 +71,18 @@ func (o Options) refuseShaping() error {
 	if o.KeyFormat != o.Format {
 		shaping.KeyFormat = o.KeyFormat
 	}
+	// A switch is in order where it asks for what the format does anyway.
+	unless := func(setting *bool, fact bool) *bool {
+		if setting == nil || *setting == fact {
+			return nil
+		}
+		return setting
+	}
+	raw := o.Format == "recordbus"
+	shaping.KeyNullAsDefault, shaping.Tombstones = unless(o.KeyNullAsDefault, false), unless(o.Tombstones, false)
+	if shaping.SchemaChanges = unless(o.SchemaChanges, raw); raw {
+		shaping.Transactions, shaping.ZeroDates = unless(o.Transactions, true), strings.TrimPrefix(o.ZeroDates, "null")
+	}
 	if names := settingsIn(reflect.ValueOf(shaping), ""); len(names) > 0 {
 		return usagef("the format %q does not take %s: remove that, or use another format", o.Format, strings.Join(names, ", "))
 	}

@@ -42,9 +42,6 @@ func runApply(cmd *cobra.Command, c *config.Config) (err error) {
 	if c.Receive.From == "" {
 		return fault.Usage(errors.New("no input is given: pass --from kafka://host:9092/topic, --from http://127.0.0.1:8080, or --from - for stdin"))
 	}
-	if cmd.Flags().Changed("include") || cmd.Flags().Changed("exclude") {
-		return fault.Usage(errors.New("apply takes every event that it is given: choose the topics in --from, or give --include and --exclude to the sender"))
-	}
 	settings := receive.Config{
 		Options: c.Receive, To: c.To, Target: c.Target, Kafka: c.Kafka.Security, Stdin: cmd.InOrStdin(), UntilCaughtUp: c.Source.UntilCaughtUp,
 	}

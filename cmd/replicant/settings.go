@@ -81,13 +81,14 @@ func loadConfig(cmd *cobra.Command, logs io.Writer) (*config.Config, error) {
 	if err != nil {
 		return nil, fault.Usage(err)
 	}
-	problems := []error{c.Resolve(), checkPublishing(cmd, c)}
+	problems := append([]error{c.Resolve(), checkFormat(cmd, c)}, refuseUnheeded(cmd.Name(), c)...)
 	logger, err := newLogger(c.Log, logs)
 	if err = errors.Join(append(problems, err)...); err != nil {
 		return nil, fault.Usage(err)
 	}
 	c.Name, c.Target.Name, c.StateDir, c.Version = c.Stream, c.Stream, c.State, version
 	c.Logger, c.Source.Logger, c.Target.Logger = logger, logger, logger
+	warnOfUnheeded(cmd.Name(), c)
 	for variable, nearest := range config.MisspeltVariables(os.Environ(), flagNames()) {
 		logger.Warn("a variable is not read", "variable", variable, "did_you_mean", nearest)
 	}
@@ -161,17 +162,12 @@ func applyFlags(cmd *cobra.Command, c *config.Config) error {
 	return errors.Join(problems...)
 }
 
-// checkPublishing refuses to deliver rows in another shape than the settings ask for. Verbs that deliver none need no format.
-func checkPublishing(cmd *cobra.Command, c *config.Config) error {
-	delivers := cmd.Name() == "run" || cmd.Name() == "check"
-	if delivers && isSQL(c.To) && len(c.Columns.Include)+len(c.Columns.Exclude)+len(c.Columns.Masks)+len(c.Transforms) > 0 {
-		return errors.New("column lists, masks and transforms shape published records, and a SQL target would get the rows whole: " +
-			"remove them, and see target.columns")
-	}
+// checkFormat refuses to guess a format. Verbs that publish nothing need none.
+func checkFormat(cmd *cobra.Command, c *config.Config) error {
 	const formats = "debezium-schema (JsonConverter), debezium (with schemas.enable=false), avro, protobuf or jsonschema"
 	switch {
 	case c.Format != config.UnknownFormat && c.KeyFormat != config.UnknownFormat:
-	case !delivers || isSQL(c.To):
+	case cmd.Name() != "run" && cmd.Name() != "check", isSQL(c.To):
 		c.Format, c.KeyFormat = "", ""
 	case c.Format == config.UnknownFormat:
 		return errors.New("the connector file has no value.converter, so its worker chose the format: pass --format with " + formats)

@@ -22,6 +22,7 @@ func (r *reader) readDestination(given string) {
 	endpoint := r.text("cdcsink.url")
 	c.To = cmp.Or(endpoint, r.brokers(producerPrefix+"bootstrap.servers"), r.brokers("bootstrap.servers"))
 	url, _ := config.Expand(cmp.Or(given, endpoint)) // an import needs no reference to be readable
+	r.toSQL = strings.HasPrefix(url, "postgres")
 	if r.overHTTP = strings.HasPrefix(url, "http") || given == "" && endpoint != ""; r.overHTTP {
 		c.HTTP.MaxBatchRecords = r.number("max.batch.size", 1, math.MaxInt32)
 	}

@@ -25,6 +25,8 @@ type reader struct {
 	version1 bool
 	// overHTTP says that records go to the HTTP sink, which sends neither headers nor, unless asked, tombstones and schema changes.
 	overHTTP bool
+	// toSQL says that rows go to a SQL target, and no records are made.
+	toSQL bool
 }
 
 type problem struct {

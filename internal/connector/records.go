@@ -54,6 +54,9 @@ func (r *reader) readDDLScope(published bool) {
 
 func (r *reader) readSkippedOperations() {
 	const name = "skipped.operations"
+	if r.toSQL && !r.has(name) { // the default is about records, and a SQL target follows TRUNCATE
+		return
+	}
 	r.noteDefault(name, "no TRUNCATE records are published, so consumers keep the rows (skipped.operations=t)")
 	for _, operation := range split(strings.ToLower(cmp.Or(r.value(name), "t")), ",") {
 		switch {

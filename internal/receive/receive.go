@@ -71,6 +71,9 @@ func Run(ctx context.Context, c Config) error {
 	case scheme == "kafka":
 		return r.consume(ctx)
 	case scheme == "http", scheme == "https":
+		if c.UntilCaughtUp {
+			return fault.Usage(errors.New("--until-caught-up (source.until_caught_up) cannot be honoured, since requests have no end: give it to the sender alone"))
+		}
 		return r.serve(ctx)
 	}
 	return fault.Usage(errors.New("--from must be kafka://host:9092/topic, http://127.0.0.1:8080, https://address, or - for stdin"))
