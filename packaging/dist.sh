@@ -38,7 +38,7 @@ for target in $targets; do
 		-f '{{if and .Module (not .Module.Main)}}{{.Module.Path}}@{{.Module.Version}}|{{.Module.Dir}}|{{.Dir}}{{end}}' ./cmd/replicant
 done | while IFS='|' read -r module root dir; do
 	while [ "${#dir}" -ge "${#root}" ]; do
-		find "$dir" -maxdepth 1 -type f \( -iname '*licen[cs]e*' -o -iname 'notice*' -o -iname 'copying*' -o -iname 'patents*' \) ! -name '*.go' |
+		find "$dir" -maxdepth 1 -type f \( -iname '*licen[cs]e*' -o -iname 'notice*' -o -iname 'copying*' -o -iname 'patents*' \) ! -name '*.go' ! -name '*.sh' |
 			while read -r file; do echo "$module${file#"$root"}|$file"; done
 		dir=${dir%/*}
 	done
