@@ -28,10 +28,10 @@ func isMaskable(c *events.Column) bool {
 	return c.Type.IsText() || c.Type == events.Enum || c.Type == events.Set || c.Type >= events.UUID && c.Type <= events.Inet6
 }
 
-// applyToImage masks col as a column of the row images.
-func (m *Mask) applyToImage(col *column, c *events.Column) {
+// applyToImage masks col as a column of the row images. Its description gives that length, or 0 for none.
+func (m *Mask) applyToImage(col *column, c *events.Column, length int) {
 	switch {
-	case m.Truncate && m.canShorten(c):
+	case m.Truncate && m.canShorten(length):
 		col.schema = col.schema.WithParameter("truncateLength", strconv.Itoa(m.Length))
 		if m.shortens(col, c) {
 			col.mask = truncation(col.schema.Type, m.Length)
@@ -40,7 +40,7 @@ func (m *Mask) applyToImage(col *column, c *events.Column) {
 	case !isMaskable(c):
 		col.schema = col.schema.WithParameter("masked", "true")
 	case m.Hash != nil:
-		col.schema, col.mask = col.schema.WithParameter("masked", "true"), m.hasher(storedLength(c))
+		col.schema, col.mask = col.schema.WithParameter("masked", "true"), m.hasher(length)
 	default:
 		asterisks := connect.Text(strings.Repeat("*", m.Length)).Value
 		col.schema, col.null = col.schema.WithParameter("masked", "true"), asterisks
@@ -49,9 +49,9 @@ func (m *Mask) applyToImage(col *column, c *events.Column) {
 }
 
 // applyToKey masks col as a column of the key, where Debezium would reveal it.
-func (m *Mask) applyToKey(col *column, c *events.Column) error {
-	switch length := storedLength(c); {
-	case m.Truncate && (!m.canShorten(c) || !m.shortens(col, c)):
+func (m *Mask) applyToKey(col *column, c *events.Column, length int) error {
+	switch {
+	case m.Truncate && (!m.canShorten(length) || !m.shortens(col, c)):
 	case !m.Truncate && !isMaskable(c):
 		return errUnmaskableKey
 	case m.Hash == nil:
@@ -64,10 +64,7 @@ func (m *Mask) applyToKey(col *column, c *events.Column) error {
 	return nil
 }
 
-func (m *Mask) canShorten(c *events.Column) bool {
-	length := storedLength(c)
-	return length == 0 || length > m.Length
-}
+func (m *Mask) canShorten(length int) bool { return length == 0 || length > m.Length }
 
 func (*Mask) shortens(col *column, c *events.Column) bool {
 	return col.schema.Type == connect.String || col.schema.Type == connect.Bytes && c.Type.IsBinary()

@@ -95,7 +95,7 @@ func (e *Encoder) compileImage(t *table) error {
 			return err
 		}
 		if mask := o.Columns.maskOf(name); mask != nil {
-			if mask.applyToImage(&col, c); !mask.Truncate && col.mask == nil {
+			if mask.applyToImage(&col, c, o.Types.length(c)); !mask.Truncate && col.mask == nil {
 				e.warnOnce(t, i, "the column is published in the clear, since masks hide only text: leave it out with columns.exclude")
 			}
 		} else if o.Columns.SourceTypes.match(name) || o.Columns.SourceTypesByType.match(qualified(t.Table, o.Types.typeName(c))) {
@@ -116,7 +116,7 @@ func (e *Encoder) compileKey(t *table) error {
 		}
 		name := qualified(t.Table, c.Name)
 		if mask := o.Columns.maskOf(name); mask != nil {
-			if err := mask.applyToKey(&col, c); err != nil {
+			if err := mask.applyToKey(&col, c, o.Types.length(c)); err != nil {
 				return fmt.Errorf("column %q: %w", c.Name, err)
 			}
 		} else if !o.Columns.includes(name) {
