@@ -70,6 +70,16 @@ var allowances = []allowance{
 	{"Masked key column", func(d difference) bool {
 		return d.is("login", `"b1b68da447843a6519d8dd7a9c13c90aa1148805"`, `"f7ad567b950cef577ed52aa6dda24b115f4e3eb4"`)
 	}},
+	{"Key column that the column lists leave out", func(d difference) bool {
+		return d.scenario == "hidden-key" && d.theirs.String() == `""` && d.is("login", `"alice"`)
+	}},
+	{"Change of only such a column, with `skip.messages.without.change`", func(d difference) bool {
+		return d.scenario == "hidden-key" && d.theirRecord == nil && d.topic() == "srv.rows.person"
+	}},
+	{"Binary key column under `StringConverter`", func(d difference) bool {
+		return d.path == "/key" && d.ours.string() != "" &&
+			d.theirs.string() == strings.Replace(d.ours.string(), "tag=+/8=", "tag=java.nio.HeapByteBuffer[pos=0 lim=2 cap=2]", 1)
+	}},
 	{"`source.query` with masks", func(d difference) bool { return d.scenario == "masks" && d.is("query", "null") }},
 	{"`source.snapshot` when nulls are not replaced", func(d difference) bool {
 		return d.theirs.String() == "null" && d.is("snapshot", `"false"`)
@@ -81,7 +91,16 @@ var allowances = []allowance{
 	}},
 	{"Order of tables in a snapshot", func(d difference) bool {
 		return d.path == "" && d.value().at("op").string() == "r" && strings.Contains(d.topic(), "case_foreign_key") ||
-			d.scenario == "cases" && d.theirs.string() == "last" && d.is("snapshot", `"last_in_data_collection"`)
+			d.scenario == "cases" && d.theirs.string() == "last" && d.is("snapshot", `"last_in_data_collection"`) ||
+			d.scenario == "listed-order" && d.value().at("op").string() == "r" &&
+				(d.path == "" && d.topic() == "srv.rows.uniq" || d.is("snapshot", `"first"`))
+	}},
+	{"Schema changes of databases that the database lists leave out", func(d difference) bool {
+		about := d.value().at("databaseName").string()
+		return d.scenario == "no-data" && d.theirRecord != nil && about != "" && about != "outbox" && about != "zz"
+	}},
+	{"Last schema change with `snapshot.mode=no_data`", func(d difference) bool {
+		return d.scenario == "no-data" && d.theirs.string() == "last" && d.is("snapshot", `"true"`)
 	}},
 	{"BEGIN of CREATE TABLE … SELECT", func(d difference) bool {
 		return d.path == "" && d.value().at("status").string() == "BEGIN" && d.transactionHas("START TRANSACTION")

@@ -45,7 +45,7 @@ func (d difference) gist() string {
 func identity(r *node) string {
 	value := r.payload("value")
 	parts := []string{r.at("topic").string()}
-	for _, member := range [][]string{{"op"}, {"status"}, {"id"}, {"source", "gtid"}} {
+	for _, member := range [][]string{{"op"}, {"status"}, {"id"}, {"databaseName"}, {"source", "gtid"}} {
 		parts = append(parts, strings.Fields(value.at(member...).string())...)
 	}
 	// The first words of DDL tell enough, and leave its spelling to be compared.

@@ -17,11 +17,11 @@ import (
 	"github.com/replicant-cdc/replicant/integration/internal/rig"
 )
 
-var only = flag.String("only", "", "run just the scenario of this name")
+var only = flag.String("only", "", "run just the scenarios of these names, separated by commas")
 
 func TestMain(m *testing.M) {
 	if flag.Parse(); *only != "" {
-		scenarios = slices.DeleteFunc(scenarios, func(s scenario) bool { return s.name != *only })
+		scenarios = slices.DeleteFunc(scenarios, func(s scenario) bool { return !slices.Contains(strings.Split(*only, ","), s.name) })
 	}
 	rig.Main(m)
 }

@@ -140,7 +140,7 @@ func (r *reader) noteDifferences() {
 		{true, "a value has the same text in a snapshot and in the stream, where Debezium's JSON, FLOAT and TIMESTAMP differ"},
 		{len(r.c.Columns.Masks) > 0, "a hashed column is hashed in the key too, and another mask on a key column is refused, where Debezium's key shows the value"},
 		{len(r.c.Columns.Masks) > 0 && r.c.Source.Queries, "source.query is null, where Debezium's shows the masked values"},
-		{true, "a snapshot takes parent tables before their children, and alternates with streaming if it outlasts source.copy.cycle"},
+		{true, "a snapshot takes tables by name and parents first, not in the order of table.include.list, and alternates with streaming if it outlasts source.copy.cycle"},
 		{r.c.Source.Snapshot != "never", "a table that is added to the lists later is copied, where Debezium publishes only its changes"},
 		{true, "Kafka is written in transactions, so a consumer without isolation.level=read_committed may see records twice after a crash, as it may with Debezium"},
 		{true, "source.version is replicant's, and no schema history or Connect offset is written, so Debezium cannot go on from where replicant stops"},
