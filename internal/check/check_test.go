@@ -57,3 +57,13 @@ func TestFit(t *testing.T) {
 		}
 	}
 }
+
+func TestAGaleraNodeMustLogTheOthersWrites(t *testing.T) {
+	node := &server{Server: &mysqlconn.Server{MariaDB: true, Variables: map[string]string{
+		"log_bin": "ON", "binlog_format": "ROW", "wsrep_on": "ON", "log_slave_updates": "OFF",
+	}}}
+	node.checkBinlog(nil)
+	if len(node.findings) != 1 || !strings.Contains(node.findings[0].Message, "Galera") || !strings.Contains(node.findings[0].Fix, "log_slave_updates=ON") {
+		t.Errorf("got %+v", node.findings)
+	}
+}

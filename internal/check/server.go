@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"strings"
 	"time"
 
 	"github.com/replicant-cdc/replicant/internal/finding"
@@ -24,8 +23,8 @@ const (
 type server struct {
 	*mysqlconn.Server
 	service mysqlconn.Service
-	// logged and unlogged are the databases of binlog_do_db and binlog_ignore_db.
-	logged, unlogged []string
+	// isLogged tells the databases that the binlog lets through, and is nil if the user may not ask.
+	isLogged func(database string) bool
 	// canSend means that its settings and privileges let a stream read its binlog.
 	canSend  bool
 	findings []finding.Finding
@@ -116,6 +115,10 @@ func (s *server) checkBinlog(conn *mysqlconn.Conn) {
 	if s.Variables["log_replica_updates"] == "ON" || s.Variables["log_slave_updates"] == "ON" {
 		return
 	}
+	if s.Variables["wsrep_on"] == "ON" {
+		s.refuse(s.configure("log_slave_updates", "ON"), "is a Galera node that does not log the writes of the other nodes (log_slave_updates=OFF)")
+		return
+	}
 	statement, setting := "SHOW SLAVE STATUS", "log_slave_updates"
 	if !s.MariaDB && s.Version >= 80026 {
 		statement, setting = "SHOW REPLICA STATUS", "log_replica_updates"
@@ -134,12 +137,9 @@ func (s *server) checkPrivileges(conn *mysqlconn.Conn) {
 			s.noteUnchecked(privilegesCheck, privilege, err)
 		}
 	}
-	status, err := conn.Query(s.StatusStatement())
+	var err error
+	s.isLogged, err = s.BinlogFilter(conn)
 	require("REPLICATION CLIENT", err)
-	if len(status) > 0 && len(status[0]) > 3 {
-		isComma := func(r rune) bool { return r == ',' }
-		s.logged, s.unlogged = strings.FieldsFunc(status[0][2], isComma), strings.FieldsFunc(status[0][3], isComma)
-	}
 	require("REPLICATION SLAVE", conn.Register(1<<30+rand.Uint32N(1<<30))) // far from the ids that people give their servers
 }
 

@@ -54,8 +54,7 @@ func (p *pass) checkTable(info replicant.TableInfo) {
 		}
 		p.add(f)
 	}
-	if s, database := p.server, info.Name.Database; len(s.logged) > 0 && !slices.Contains(s.logged, database) ||
-		len(s.logged) == 0 && slices.Contains(s.unlogged, database) {
+	if s, database := p.server, info.Name.Database; s.isLogged != nil && !s.isLogged(database) {
 		p.add(finding.Fail(settingsCheck, "remove binlog_do_db and binlog_ignore_db from my.cnf and restart the server, or leave the database out with --exclude",
 			"MySQL at %s keeps database %q out of its binlog, so its changes never reach the stream", s.Host, database))
 	}

@@ -2,8 +2,12 @@
 package finding
 
 import (
+	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
+	"io/fs"
+	"net"
 	"regexp"
 	"strings"
 
@@ -69,7 +73,7 @@ var advice = regexp.MustCompile(`[:;] (run: |(add|check|correct|create|give|gran
 
 // Of returns the failure for an error that the stream would meet too.
 func Of(check string, err error) Finding {
-	f := Fail(check, "remove this cause, and check again", "%v", err).With(Stops)
+	f := Fail(check, fixFor(check, err), "%v", err).With(Stops)
 	if at := advice.FindStringIndex(f.Message); at != nil {
 		f.Message, f.Fix = f.Message[:at[0]], f.Message[at[0]+len(": "):]
 	}
@@ -80,6 +84,33 @@ func Of(check string, err error) Finding {
 		f.AtStart = Quiet
 	}
 	return f
+}
+
+// fixFor advises on an error by its cause, for those that bring no advice of their own.
+func fixFor(check string, err error) string {
+	if file, is := errors.AsType[*fs.PathError](err); is {
+		if errors.Is(file, fs.ErrPermission) {
+			return "give this user access to " + file.Path
+		}
+		return "correct the path, or put the file at " + file.Path
+	}
+	if _, is := errors.AsType[*tls.CertificateVerificationError](err); is {
+		return "name the authority that signed the server's certificate as the CA, and use a host name that the certificate has"
+	}
+	if name, is := errors.AsType[*net.DNSError](err); is {
+		return fmt.Sprintf("correct the host name %q, or this machine's DNS", name.Name)
+	}
+	if _, is := errors.AsType[*net.OpError](err); is || errors.Is(err, context.DeadlineExceeded) {
+		return "check the host and port, that the server is running, and that no firewall is in the way"
+	}
+	switch transient := fault.IsTransient(err); {
+	case transient && check == "sink.registry":
+		return "check registry.url, and that the registry is running"
+	case transient:
+		return "check again, since this may pass"
+	default:
+		return "remove this cause, and check again"
+	}
 }
 
 // Err returns f as an error.

@@ -122,11 +122,14 @@ func (s *Server) End(c *Conn) (Point, error) {
 
 // BinlogFilter returns a test of whether binlog_do_db and binlog_ignore_db let a database's rows into the binlog.
 func (s *Server) BinlogFilter(c *Conn) (isLogged func(database string) bool, err error) {
-	row, err := c.QueryRow(s.StatusStatement())
+	rows, err := c.Query(s.StatusStatement())
 	if err != nil {
 		return nil, err
 	}
-	only, except := row[2], row[3]
+	var only, except string
+	if len(rows) > 0 { // a server without a binlog has none
+		only, except = rows[0][2], rows[0][3]
+	}
 	has := func(list, database string) bool {
 		if s.Variables["lower_case_table_names"] != "0" {
 			list, database = strings.ToLower(list), strings.ToLower(database)
