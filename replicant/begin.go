@@ -21,6 +21,8 @@ type startPoint struct {
 	time     time.Time
 }
 
+var errNoPlace = errors.New("write a GTID set, a position such as binlog.000042:157, or a time such as 2026-01-31T09:00:00Z")
+
 func parseStart(text string) (p startPoint, err error) {
 	if text == "" {
 		return p, nil
@@ -28,15 +30,27 @@ func parseStart(text string) (p startPoint, err error) {
 	if p.time, err = time.Parse(time.RFC3339, text); err == nil {
 		return p, nil
 	}
+	if day, err := time.Parse(time.DateOnly, text); err == nil { // which would pass for a GTID of MariaDB
+		return p, fmt.Errorf("a day needs its time and zone too: write %s", day.Format(time.RFC3339))
+	}
 	if p.gtids, err = offsets.ParseGTIDSet(text); err == nil && !p.gtids.IsEmpty() {
-		return p, nil
+		return p, checkNotOneGTID(text)
 	}
 	file, offset, _ := strings.Cut(text, ":")
 	if p.position.Offset, err = strconv.ParseUint(offset, 10, 64); err == nil && strings.Contains(file, ".") {
 		p.position.File = file
 		return p, nil
 	}
-	return p, fmt.Errorf("source.start is %q, and must be a GTID set, a position such as binlog.000042:157, or a time such as 2026-01-31T09:00:00Z", text)
+	return p, errNoPlace
+}
+
+// checkNotOneGTID refuses a GTID of MySQL in the place of a set, which would have all that came before it read again.
+func checkNotOneGTID(set string) error {
+	at := strings.LastIndexByte(set, ':')
+	if n, err := strconv.ParseUint(set[at+1:], 10, 64); at >= 0 && err == nil && n > 1 && strings.Count(set, ":") == 1 {
+		return fmt.Errorf("that is one transaction, not the set of all that are done with: write %s:1-%d to start after it", set[:at], n)
+	}
+	return nil
 }
 
 // begin gives a new stream its position and its tables.
@@ -81,10 +95,16 @@ func (r *run) moveToStart(conn *mysqlconn.Conn, end mysqlconn.Point) (err error)
 		}
 	}
 	r.moveTo(from, byGTID)
-	if err := r.checkHistory(conn, end); err != nil {
-		return fmt.Errorf("cannot start at %s: %w", r.options.Start, err)
+	switch err := r.checkHistory(conn, end); {
+	case errors.Is(err, errPurged):
+		return fmt.Errorf("cannot start at %s: MySQL at %s has purged binlogs with transactions that this leaves to be read: "+
+			"give a later place, and in a GTID set the transactions of every server", r.options.Start, r.server.Host)
+	case errors.Is(err, errLacking):
+		return fmt.Errorf("cannot start at %s: MySQL at %s does not have all of these transactions (it has %q): check the GTID set, and --source",
+			r.options.Start, r.server.Host, end.GTIDs.String())
+	default:
+		return err
 	}
-	return nil
 }
 
 func (r *run) beginNow(end mysqlconn.Point) error {
@@ -134,13 +154,13 @@ func (r *run) locateStart() (mysqlconn.Point, error) {
 		return mysqlconn.Point{}, err
 	}
 	if r.start.time.After(time.Now()) {
-		return mysqlconn.Point{}, fmt.Errorf("source.start is %s, which is in the future: check its time zone", r.start.time.Format(time.RFC3339))
+		return mysqlconn.Point{}, fmt.Errorf("cannot start at %s, which is in the future: check its time zone", r.start.time.Format(time.RFC3339))
 	}
 	file := r.start.position.File
 	if file == "" {
 		file, err = r.fileAt(files, r.start.time)
 	} else if !slices.Contains(files, file) {
-		err = fmt.Errorf("source.start names %s, and the binlog has %s to %s", file, files[0], files[len(files)-1])
+		err = fmt.Errorf("cannot start in %s: it is no file of the binlog, which has %s to %s", file, files[0], files[len(files)-1])
 	}
 	if err != nil {
 		return mysqlconn.Point{}, err
@@ -155,7 +175,7 @@ func (r *run) locateStart() (mysqlconn.Point, error) {
 	})
 	// Only the file's header may lie between the position given and the point found.
 	if err == nil && wanted.File != "" && at.Position != wanted && !r.isBoundary(wanted) {
-		err = fmt.Errorf("source.start is %s, which is not between two transactions: take a position from mysqlbinlog or SHOW BINLOG EVENTS", wanted)
+		err = fmt.Errorf("cannot start at %s, which is not between two transactions: take a position from mysqlbinlog or SHOW BINLOG EVENTS", wanted)
 	}
 	return at, err
 }
@@ -190,7 +210,7 @@ func (r *run) fileAt(files []string, t time.Time) (string, error) {
 		hasPast = !at.GTIDs.IsEmpty() || !strings.HasSuffix(file, ".000001")
 	}
 	if hasPast && t.Before(begun) {
-		return "", fmt.Errorf("source.start is %s, and the oldest binlog begins at %s", t.Format(time.RFC3339), begun.Format(time.RFC3339))
+		return "", fmt.Errorf("cannot start at %s: the oldest binlog begins at %s", t.Format(time.RFC3339), begun.Format(time.RFC3339))
 	}
 	return files[0], nil
 }

@@ -15,6 +15,9 @@ import (
 // errPurged marks a server that no longer has binlogs that the stream needs.
 var errPurged = errors.New("has purged binlogs that the stream still needs")
 
+// errLacking marks a server that does not have all that the stream delivered.
+var errLacking = errors.New("lacks transactions that this stream has delivered")
+
 // checkHistory confirms that the server has all that the stream delivered, and still logs all that it did not.
 func (r *run) checkHistory(conn *mysqlconn.Conn, end mysqlconn.Point) error {
 	head, server := r.state.Head, r.server
@@ -109,10 +112,10 @@ func (r *run) purged(what string) error {
 }
 
 func (r *run) lacking(what string) error {
-	return fmt.Errorf("MySQL at %s lacks transactions that this stream has delivered (%s), so it is another source, "+
+	return fmt.Errorf("MySQL at %s %w (%s), so it is another source, "+
 		"a replica that is behind, or was reset: point --source at a server that has them, "+
 		"move the stream with `replicant offsets set`, or start another stream with another --name",
-		r.server.Host, what)
+		r.server.Host, errLacking, what)
 }
 
 // retryIfCopying makes errPurged transient if the next connect will answer it with a new copy.

@@ -3,6 +3,7 @@ package replicant
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -27,8 +28,11 @@ func (s *Source) Seek(ctx context.Context, from offsets.Checkpoint, to string) (
 	moved := *s
 	moved.options.Start, moved.options.Takeover, moved.start = "", nil, startPoint{}
 	if to != "now" {
-		if moved.start, err = parseStart(to); err != nil || to == "" {
+		switch moved.start, err = parseStart(to); {
+		case to == "" || errors.Is(err, errNoPlace):
 			return nil, fault.Usage(errors.New(`the place must be "now", a GTID set, a position such as binlog.000042:157, or a time such as 2026-01-31T09:00:00Z`))
+		case err != nil:
+			return nil, fault.Usage(fmt.Errorf("cannot start at %s: %w", to, err))
 		}
 		moved.options.Start = to
 	}

@@ -37,7 +37,9 @@ func New(o Options) (*Source, error) {
 		s.address, err = mysqlconn.ParseURL(o.URL)
 	}
 	if err == nil {
-		s.start, err = parseStart(o.Start)
+		if s.start, err = parseStart(o.Start); err != nil {
+			err = fmt.Errorf("source.start is %q: %w", o.Start, err)
+		}
 	}
 	if err == nil {
 		_, _, err = o.filters(s.address.Database, false)

@@ -158,10 +158,11 @@ func TestStartPoints(t *testing.T) {
 
 		newStream(t, db.URL(), fmt.Sprintf("SOURCE_START=%s:%d", file, offset+1)).stops("not between two transactions")
 		newStream(t, db.URL(), "SOURCE_START=2999-01-01T00:00:00Z").stops("in the future")
+		newStream(t, db.URL(), "SOURCE_START=7-7-7").stops("does not have all of these transactions")
 		db.Exec(t, "ALTER TABLE t ADD v INT")
 		newStream(t, db.URL(), "SOURCE_START="+starts[1]).stops("binlog_row_metadata=FULL", "d.t")
 		purge(t, db)
-		for i, refusal := range []string{"has purged binlogs", "and the binlog has", "the oldest binlog begins at"} {
+		for i, refusal := range []string{"has purged binlogs", "no file of the binlog", "the oldest binlog begins at"} {
 			start := slices.Concat(starts[:2], []string{"2020-01-01T00:00:00Z"})[i]
 			newStream(t, db.URL(), "SOURCE_START="+strings.ReplaceAll(start, "\n", "")).stops(refusal)
 		}
