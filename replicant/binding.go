@@ -9,6 +9,7 @@ import (
 	"github.com/replicant-cdc/replicant/internal/mysqlconn"
 	"github.com/replicant-cdc/replicant/internal/state"
 	"github.com/replicant-cdc/replicant/replicant/internal/binlog"
+	"github.com/replicant-cdc/replicant/replicant/internal/ddl"
 	"github.com/replicant-cdc/replicant/replicant/internal/rowimage"
 	"github.com/replicant-cdc/replicant/replicant/internal/snapshot"
 )
@@ -27,6 +28,8 @@ type binding struct {
 	decoder *rowimage.Decoder
 	// unsure lists the columns whose labels may be garbled.
 	unsure []int
+	// rowEnd is the position of the column that tells history from current rows, or -1.
+	rowEnd int
 }
 
 func (r *run) bind(e *binlog.Event) error {
@@ -86,7 +89,7 @@ func (r *run) compile(b *binding) error {
 	}
 	decoder, err := rowimage.NewDecoder(tableMap, table, func(column *events.Column) { r.notices.lossy(b.name, column) })
 	if err == nil {
-		b.table, b.decoder, b.unsure = table, decoder, snapshot.UnsureColumns(table)
+		b.table, b.decoder, b.unsure, b.rowEnd = table, decoder, snapshot.UnsureColumns(table), ddl.RowEnd(table)
 	}
 	return err
 }

@@ -155,10 +155,14 @@ func (r *run) cascadeUnseen(b *binding, set binlog.RowSet) error {
 			if err != nil && !errors.Is(err, rowimage.ErrDiffWithoutDocument) || len(rest) == len(images) {
 				break
 			}
-			if err := r.cascade(b, &c, false); err != nil || len(rest) == 0 {
-				return err
+			if b.rowEnd < 0 || b.toCurrent(set.Op, &c) {
+				if err := r.cascade(b, &c, false); err != nil {
+					return err
+				}
 			}
-			images = rest
+			if images = rest; len(images) == 0 {
+				return nil
+			}
 		}
 	}
 	for _, l := range r.childrenOf(b.name) {

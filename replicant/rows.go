@@ -70,7 +70,8 @@ func (r *run) deliverRows(b *binding, e *binlog.Event, set binlog.RowSet, before
 		if err != nil && !lostJSON {
 			return r.stop(fmt.Sprintf("a row of %q cannot be read (%v)", b.name, err), "then run: replicant reload "+b.name.String())
 		}
-		size, isNew := len(images)-at-len(rest), at >= delivered && tx.progress.Bytes >= tx.delivered.Bytes
+		isChange := b.rowEnd < 0 || b.toCurrent(set.Op, &change)
+		size, isNew := len(images)-at-len(rest), isChange && at >= delivered && tx.progress.Bytes >= tx.delivered.Bytes
 		if isNew && r.out.isFull(size) {
 			if err := r.makeRoom(size, extend(before, images[:at])); err != nil {
 				return err
@@ -84,12 +85,9 @@ func (r *run) deliverRows(b *binding, e *binlog.Event, set binlog.RowSet, before
 		if isNew && !tx.begun {
 			r.out.add(events.Change{Op: events.Begin, Origin: change.Origin}, 0)
 		}
-		weight := int64(1)
-		if change.ChangesKey() {
-			weight = 2
+		if isChange {
+			tx.number(&change, count)
 		}
-		change.Order, change.TableOrder = tx.order+1, *count+1
-		tx.begun, tx.order, *count = true, tx.order+weight, *count+weight
 		if isNew {
 			r.out.add(change, size)
 		}

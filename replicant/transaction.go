@@ -173,6 +173,16 @@ func (tx *transaction) countOf(name events.TableName) *int64 {
 	return &tx.counts[i].Count
 }
 
+// number gives a change its place in the transaction. count is its table's counter.
+func (tx *transaction) number(c *events.Change, count *int64) {
+	weight := int64(1)
+	if c.ChangesKey() {
+		weight = 2
+	}
+	c.Order, c.TableOrder = tx.order+1, *count+1
+	tx.begun, tx.order, *count = true, tx.order+weight, *count+weight
+}
+
 // abandonTransaction drops a transaction that the server was logging as it crashed,
 // as replicas do. Its GTID stays out of the set, because the server uses it again.
 func (r *run) abandonTransaction() error {

@@ -158,6 +158,23 @@ func TestMariaDBSequencesAreNotTables(t *testing.T) {
 	}
 }
 
+func TestMariaDBHistoryRowsAreNotDelivered(t *testing.T) {
+	t.Parallel()
+	db := database(t, rig.MariaDB, "CREATE TABLE t (id INT PRIMARY KEY, v INT) WITH SYSTEM VERSIONING",
+		"CREATE TABLE child (id INT PRIMARY KEY, t INT, FOREIGN KEY (t) REFERENCES t (id) ON DELETE CASCADE)")
+	s := begin(t, db.URL())
+	db.Exec(t, insert(1), insert(2), "UPDATE t SET v = 1", "DELETE FROM t WHERE id = 1",
+		"SET binlog_row_image = MINIMAL", "UPDATE t SET v = 2", "DELETE FROM t", "DELETE HISTORY FROM t")
+	var got []string
+	for _, summary := range summaries(s.catchUp()) {
+		if summary != "BEGIN" && summary != "END" {
+			got = append(got, strings.Join(strings.Fields(summary)[:3], " "))
+		}
+	}
+	equal(t, got, []string{"c t id=1", "c t id=2", "u t id=1", "u t id=2", "d t id=1", "u t id=2", "d t id=2"})
+	contains(t, s.log, "child, through foreign key")
+}
+
 // The scripts are the statements that the two tools send.
 func TestOnlineSchemaChangeIsAChangeOfTheRealTable(t *testing.T) {
 	t.Parallel()

@@ -160,12 +160,15 @@ func isHidden(c *events.Column) bool {
 	return c.Generated && strings.HasPrefix(c.Default.Text, hiddenPrefix)
 }
 
-// rowEndColumn returns the name of the column that ends a row's version, or "".
+// RowEnd returns the position of the column that ends a row's version, or -1 if the table is not system-versioned.
+func RowEnd(t *events.Table) int {
+	return slices.IndexFunc(t.Columns, func(c events.Column) bool { return c.Generated && strings.HasSuffix(c.Default.Text, rowEnd) })
+}
+
+// rowEndColumn returns the name of that column, or "".
 func rowEndColumn(t *events.Table) string {
-	for _, c := range t.Columns {
-		if c.Generated && strings.HasSuffix(c.Default.Text, rowEnd) {
-			return c.Name
-		}
+	if i := RowEnd(t); i >= 0 {
+		return t.Columns[i].Name
 	}
 	return ""
 }
