@@ -25,6 +25,7 @@ func TestMistakesAreRefusedBeforeAnyConnection(t *testing.T) {
 		`unknown command "retyr"`:    {deadLettersCommand(), []string{"retyr"}},
 		"must be a host and port":    {checkCommand(), []string{source, "--listen=8083"}},
 		"--from: ${env:NO_SUCH_ONE}": {applyCommand(), []string{target, "--from=${env:NO_SUCH_ONE}"}},
+		"requests have no end":       {applyCommand(), []string{target, "--from=http://127.0.0.1:0", "--until-caught-up"}},
 	} {
 		c.verb.SetArgs(c.args)
 		c.verb.SilenceErrors, c.verb.SilenceUsage = true, true
