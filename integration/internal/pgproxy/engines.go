@@ -10,31 +10,45 @@ const dsqlRows, dsqlBytes = 3000, 10 << 20
 
 var maxMessage = map[Engine]int{CockroachDB: 16 << 20, DSQL: 10 << 20}
 
+// rule refuses statements by their text in lower case.
 type rule struct {
+	// word is in every statement that the pattern matches. Searching for it is far cheaper.
+	word    string
 	pattern *regexp.Regexp
 	reason  string
 }
 
-func refuse(pattern, reason string) rule { return rule{regexp.MustCompile("(?is)" + pattern), reason} }
+func refuse(pattern, reason string) rule { return refuseWith("", pattern, reason) }
+
+func refuseWith(word, pattern, reason string) rule {
+	return rule{word, regexp.MustCompile("(?s)" + strings.ToLower(pattern)), reason}
+}
+
+func (r rule) matches(sql string) bool {
+	return strings.Contains(sql, r.word) && r.pattern.MatchString(sql)
+}
 
 var neither = []rule{
-	refuse(`\bpg_(try_)?advisory|\bpg_terminate_backend|session_replication_role`, "unsupported function or setting"),
+	refuseWith("advisory", `\bpg_(try_)?advisory`, "unsupported function"),
+	refuseWith("pg_terminate_backend", ``, "unsupported function"),
+	refuseWith("session_replication_role", ``, "unsupported setting"),
 	refuse(`^CREATE TEMP`, "temporary tables are not supported"),
 	refuse(`^SET .*\bjit\b`, "unknown setting"),
-	refuse(`\bunnest\(([^)[]|\[[^]]*\])*,`, "unnest of several arrays is not documented"),
+	refuseWith("unnest(", `unnest\(([^)[]|\[[^]]*\])*,`, "unnest of several arrays is not documented"),
 	refuse(`^ALTER TABLE .* ALTER COLUMN "[^"]*" TYPE `, "ALTER COLUMN TYPE is limited or unsupported"),
 }
 
 var rules = map[Engine][]rule{
 	CockroachDB: append([]rule{
 		refuse(`^ALTER TABLE .* DROP CONSTRAINT "[^"]*pkey[^"]*"$`, "a primary key cannot be dropped without another"),
-		refuse(`^CREATE (UNIQUE )?INDEX ASYNC|\bDEFERRABLE\b|^SET CONSTRAINTS`, "unsupported syntax"),
+		refuse(`^(CREATE (UNIQUE )?INDEX ASYNC|SET CONSTRAINTS)`, "unsupported syntax"),
+		refuseWith("deferrable", `\bDEFERRABLE\b`, "unsupported syntax"),
 	}, neither...),
 	DSQL: append([]rule{
 		refuse(`^(SAVEPOINT|RELEASE|ROLLBACK TO|TRUNCATE|UPSERT)\b`, "unsupported statement"),
 		refuse(`^COPY .* BINARY`, "binary COPY is not documented"),
 		refuse(`^SET \w*timeout`, "setting not supported"),
-		refuse(`\bctid\b`, "system columns are not supported"),
+		refuseWith("ctid", `\bctid\b`, "system columns are not supported"),
 		refuse(`^CREATE (UNIQUE )?INDEX ("|CONCURRENTLY|IF)`, "unsupported mode, please use CREATE INDEX ASYNC"),
 		refuse(`^CREATE (UNIQUE )?INDEX .* DESC\b`, "index order is not supported"),
 		refuse(`^ALTER TABLE .* ADD COLUMN .* (DEFAULT|NOT NULL)`, "ADD COLUMN takes a name and a type only"),
@@ -60,8 +74,9 @@ func (l *link) unsupported(sql string) string {
 	if len(sql) > 2*ends && !ddl.MatchString(sql) {
 		sql = sql[:ends] + sql[len(sql)-ends:]
 	}
+	lower := strings.ToLower(sql)
 	for _, r := range rules[l.engine] {
-		if r.pattern.MatchString(sql) {
+		if r.matches(lower) {
 			return r.reason
 		}
 	}
