@@ -86,8 +86,10 @@ func TestCutoverRefusesUntilItIsSafe(t *testing.T) {
 	p.configure("dead_letters = true")
 	p.source.Script(t, `CREATE TABLE own (id INT AUTO_INCREMENT PRIMARY KEY, n INT); INSERT INTO own VALUES (8, 1);
 		CREATE TABLE made (id INT PRIMARY KEY, own INT, CONSTRAINT owner FOREIGN KEY (own) REFERENCES own (id));
+		CREATE TABLE part (id INT AUTO_INCREMENT PRIMARY KEY, own INT, CONSTRAINT whole FOREIGN KEY (own) REFERENCES own (id));
 		SET foreign_key_checks = 0; INSERT INTO made VALUES (1, 404)`)
-	p.target.Exec(t, "CREATE TABLE own (id serial PRIMARY KEY, n int CONSTRAINT positive CHECK (n > 0))")
+	p.target.Exec(t, "CREATE TABLE own (id serial PRIMARY KEY, n int CONSTRAINT positive CHECK (n > 0))", "CREATE DOMAIN ident AS int",
+		"CREATE TABLE part (id ident PRIMARY KEY, own int) PARTITION BY RANGE (id)", "CREATE TABLE rest PARTITION OF part DEFAULT")
 	p.catchUp()
 	refused := func(reasons ...string) {
 		t.Helper()
@@ -122,7 +124,8 @@ func TestCutoverRefusesUntilItIsSafe(t *testing.T) {
 	stop()
 	writer.Wait()
 
-	mentions(t, p.expect(0, "cutover", "--no-validate").Stdout, "the validation of foreign key owner")
+	mentions(t, p.expect(0, "cutover", "--no-validate").Stdout, "the validation of foreign key owner", "the validation of foreign key whole")
+	p.holds("INSERT INTO part (own) VALUES (8) RETURNING id", "1")
 	stream.Wait(t)
 	p.holds("INSERT INTO own (n) VALUES (1) RETURNING id", "10")
 	mentions(t, p.expect(1, "run").Stderr, "was retired by cutover")

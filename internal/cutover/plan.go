@@ -201,9 +201,15 @@ func (p *plan) addForeignKeys(ctx context.Context, child *table) (validations []
 			p.note("%s: it needs a unique index on exactly the columns of %s that it refers to", label, fk.Parent)
 			continue
 		default:
-			p.steps = append(p.steps, step{foreignKey: label, sql: fmt.Sprintf("ALTER TABLE %s ADD CONSTRAINT %s FOREIGN KEY (%s) REFERENCES %s (%s)%s%s NOT VALID",
+			add := step{foreignKey: label, sql: fmt.Sprintf("ALTER TABLE %s ADD CONSTRAINT %s FOREIGN KEY (%s) REFERENCES %s (%s)%s%s",
 				in, target.Quote(name), target.QuoteAll("", columns), parent.shape.Name, target.QuoteAll("", parentColumns),
-				action("DELETE", fk.OnDelete), action("UPDATE", fk.OnUpdate))})
+				action("DELETE", fk.OnDelete), action("UPDATE", fk.OnUpdate))}
+			if child.shape.Partitioned { // PostgreSQL before 18 adds none unchecked
+				validations = append(validations, add)
+				continue
+			}
+			add.sql += " NOT VALID"
+			p.steps = append(p.steps, add)
 		}
 		validation := step{foreignKey: label, job: p.db.Dialect.AsyncIndex, sql: "ALTER TABLE "}
 		if validation.job {

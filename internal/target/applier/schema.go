@@ -323,6 +323,9 @@ func (d *definer) alter(ctx context.Context, t *table, shape *catalog.Table, tc 
 		d.planned = append(d.planned, d.planner.DropIndexes(t.Target.Schema, old, t.Indexes)...)
 	}
 	d.planned = append(d.planned, outcome.Steps...)
+	for column, by := range outcome.Converted {
+		d.count(conversion{tc.After.TableName, column, by})
+	}
 	if t.Staging != "" && !tc.Rewritten && !outcome.Reload {
 		if change.Shape, err = d.mustRead(ctx, t.stagingName()); err != nil {
 			return err

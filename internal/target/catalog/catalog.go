@@ -21,14 +21,17 @@ type Table struct {
 	Indexes     []Index
 	ForeignKeys []ForeignKey
 	// Referenced lists the columns that foreign keys point at.
-	Referenced []string
+	Referenced  []string
+	Partitioned bool
 }
 
 // Column is a column of a Table.
 type Column struct {
 	Name string
 	// Type is the type as SQL writes it, and Base its name in pg_type: "numeric(6,2)" and "numeric".
+	// For a domain they tell the type beneath it.
 	Type, Base string
+	Domain     bool
 	NotNull    bool
 	Computed   bool
 	// Identity marks GENERATED ALWAYS AS IDENTITY.
@@ -44,7 +47,8 @@ type Index struct {
 	// Valid is false while the index is being built, and after that failed.
 	Valid bool
 	// Plain means that it has neither expressions nor a WHERE clause.
-	Plain bool
+	Plain      bool
+	Deferrable bool
 }
 
 // ForeignKey is a constraint of the child table.
@@ -79,13 +83,16 @@ func SameColumns(a, b []string) bool {
 }
 
 const (
-	columnsSQL = `SELECT a.attnum, a.attname, format_type(a.atttypid, a.atttypmod), t.typname, a.attnotnull, a.attgenerated, a.attidentity, c.oid
+	columnsSQL = `SELECT a.attnum, a.attname, format_type(a.atttypid, a.atttypmod), t.typname, a.attnotnull, a.attgenerated, a.attidentity, c.oid,
+t.typbasetype, t.oid, c.relkind
 FROM pg_attribute a JOIN pg_class c ON c.oid = a.attrelid JOIN pg_namespace n ON n.oid = c.relnamespace JOIN pg_type t ON t.oid = a.atttypid
 WHERE n.nspname = $1 AND c.relname = $2 AND c.relkind IN ('r', 'p') AND a.attnum > 0 AND NOT a.attisdropped ORDER BY a.attnum`
+	domainSQL = `SELECT format_type(d.typbasetype, d.typtypmod), b.typname, d.typnotnull, b.typbasetype, b.oid
+FROM pg_type d JOIN pg_type b ON b.oid = d.typbasetype WHERE d.oid = $1`
 	indexesSQL = `SELECT c.relname, i.indkey, i.indnkeyatts, i.indisunique, i.indisvalid, i.indexprs IS NULL AND i.indpred IS NULL
 FROM pg_index i JOIN pg_class c ON c.oid = i.indexrelid WHERE i.indrelid = $1 ORDER BY c.relname`
 	constraintsSQL = `SELECT conname, contype, conrelid, confrelid, conkey, confkey, confupdtype, condeferrable, pg_get_constraintdef(oid)
-FROM pg_constraint WHERE (conrelid = $1 OR confrelid = $1) AND contype IN ('p', 'f') ORDER BY conname`
+FROM pg_constraint WHERE (conrelid = $1 OR confrelid = $1) AND contype IN ('p', 'u', 'f') ORDER BY conname`
 )
 
 // Read returns the named table, or nil if there is none.
@@ -102,14 +109,20 @@ func read(ctx context.Context, db *target.DB, name target.Name) (*Table, error) 
 	if err != nil || len(columns.Rows) == 0 {
 		return nil, err
 	}
-	t, oid := &Table{Name: name}, string(columns.Rows[0][7])
+	t, oid := &Table{Name: name, Partitioned: is(columns.Rows[0][10], "p")}, string(columns.Rows[0][7])
 	names := numbering{}
 	for _, r := range columns.Rows {
 		names[string(r[0])] = string(r[1])
-		t.Columns = append(t.Columns, Column{
+		c := Column{
 			Name: string(r[1]), Type: string(r[2]), Base: string(r[3]), NotNull: is(r[4], "t"),
-			Computed: is(r[5], "s") || is(r[5], "v"), Identity: is(r[6], "a"),
-		})
+			Computed: is(r[5], "s") || is(r[5], "v"), Identity: is(r[6], "a"), Domain: isDomain(r[8]),
+		}
+		if c.Domain {
+			if err := c.resolve(ctx, db, string(r[9])); err != nil {
+				return nil, err
+			}
+		}
+		t.Columns = append(t.Columns, c)
 	}
 	indexes, err := db.Run(ctx, target.SQL(indexesSQL, oid))
 	if err != nil {
@@ -133,7 +146,11 @@ func read(ctx context.Context, db *target.DB, name target.Name) (*Table, error) 
 		if is(r[3], oid) {
 			t.Referenced = append(t.Referenced, names.of(numbers(r[5]))...)
 		}
+		if x := t.Index(string(r[0])); x != nil && !is(r[1], "f") {
+			x.Deferrable = is(r[7], "t")
+		}
 		switch {
+		case is(r[1], "u"):
 		case is(r[1], "p"):
 			t.KeyName, t.Key = string(r[0]), names.of(numbers(r[4]))
 		case is(r[2], oid):
@@ -144,6 +161,22 @@ func read(ctx context.Context, db *target.DB, name target.Name) (*Table, error) 
 		}
 	}
 	return t, nil
+}
+
+func isDomain(baseOID []byte) bool { return len(baseOID) > 0 && !is(baseOID, "0") }
+
+// resolve gives the column the type beneath a domain, which may be another domain.
+func (c *Column) resolve(ctx context.Context, db *target.DB, domainOID string) error {
+	result, err := db.Run(ctx, target.SQL(domainSQL, domainOID))
+	if err != nil || len(result.Rows) == 0 {
+		return err
+	}
+	r := result.Rows[0]
+	c.Type, c.Base, c.NotNull = string(r[0]), string(r[1]), c.NotNull || is(r[2], "t")
+	if !isDomain(r[3]) {
+		return nil
+	}
+	return c.resolve(ctx, db, string(r[4]))
 }
 
 func is(value []byte, text string) bool { return string(value) == text }

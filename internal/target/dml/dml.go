@@ -51,6 +51,9 @@ func New(m *mapping.Mapper, source *events.Table, shape *catalog.Table) (*Table,
 	}):
 		return nil, fmt.Errorf("table %s in the target needs a primary key or a unique index on (%s), the key of %s: add one",
 			t.name, target.QuoteAll("", key), source.TableName)
+	case len(key) > 0 && slices.ContainsFunc(shape.Indexes, func(x catalog.Index) bool { return x.Deferrable && catalog.SameColumns(x.Columns, key) }):
+		return nil, fmt.Errorf("table %s in the target has a DEFERRABLE constraint on (%s), the key of %s, which an upsert cannot use: "+
+			"create it again as NOT DEFERRABLE", t.name, target.QuoteAll("", key), source.TableName)
 	case len(key) == 0 && len(shape.Key) == 0 && !m.Dialect.RowAddress:
 		return nil, fmt.Errorf("%s has no key, so table %s in the target needs one of its own: create it with a column "+
 			"%s uuid PRIMARY KEY DEFAULT gen_random_uuid()", source.TableName, t.name, mapping.RowID)
@@ -146,7 +149,9 @@ func (t *Table) Patch(rows [][]events.Value) (statements []target.Statement) {
 // Move returns a statement that gives a row another key, so that the target's own
 // columns stay with it and its foreign keys see an update.
 func (t *Table) Move(before, after []events.Value) []target.Statement {
-	set := t.fields(t.groups([][]events.Value{after})[0].columns)
+	set := t.fields(slices.DeleteFunc(t.groups([][]events.Value{after})[0].columns, func(i int) bool {
+		return t.Codecs[i].Target.Identity && (before[i].Equal(after[i]) || !slices.Contains(t.Source.Key, i))
+	}))
 	where := t.fields(t.Source.Key)
 	for i := range where {
 		where[i].at += len(after)
@@ -194,6 +199,11 @@ func (t *Table) deleteTwins(g group) []target.Statement {
 		stored[i] = "t." + f.column()
 		if f.codec.Target.Base == "bpchar" {
 			given[i] += "::" + f.codec.Target.Type // pads as the column does
+		}
+		if f.codec.Target.Type == "numeric" && f.codec.Source.Type != events.Float && f.codec.Source.Type != events.Double {
+			// It keeps the decimals that each value came with, and MySQL's column may have gained some since.
+			stored[i], given[i] = "round("+stored[i]+", 30)", "round("+given[i]+", 30)"
+			continue
 		}
 		// These let the planner use an index, and spare most rows the conversion to text.
 		if f.codec.Native && f.codec.Source.Type != events.JSON && len(filters) <= maxFilters &&

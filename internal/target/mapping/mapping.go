@@ -3,6 +3,7 @@
 package mapping
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
@@ -197,6 +198,20 @@ func losslessType(c *events.Column) string {
 func Base(sqlType string) string {
 	base, _, _ := strings.Cut(strings.ToLower(sqlType), "(")
 	return base
+}
+
+var catalogNames = map[string]string{
+	"boolean": "bool", "smallint": "int2", "int": "int4", "integer": "int4", "bigint": "int8", "decimal": "numeric",
+	"real": "float4", "float": "float8", "double precision": "float8", "bit varying": "varbit",
+	"character varying": "varchar", "char": "bpchar", "character": "bpchar", "string": "text", "bytes": "bytea",
+	"timestamp without time zone": "timestamp", "timestamp with time zone": "timestamptz",
+}
+
+// CatalogName returns the name in pg_type of a type as a user may write it.
+func CatalogName(sqlType string) string {
+	_, rest, _ := strings.Cut(strings.ToLower(sqlType), ")")
+	name := strings.Join(strings.Fields(Base(sqlType)+" "+rest), " ")
+	return cmp.Or(catalogNames[name], name)
 }
 
 // NotNull reports whether column i is created NOT NULL: it is in MySQL, and no setting turns its values into NULL.

@@ -31,6 +31,8 @@ type Outcome struct {
 	Reload bool
 	// Emptied means that they remove all rows, and Rebuilt that they replace the table.
 	Emptied, Rebuilt bool
+	// Converted holds, by MySQL's name, the new columns whose value in existing rows a setting changed.
+	Converted map[string]mapping.Conversion
 }
 
 // column is a column that the table has after the change.
@@ -59,7 +61,7 @@ type alterer struct {
 
 // Alter plans an Alteration. The table keeps its name.
 func (p *Planner) Alter(change Alteration) (Outcome, error) {
-	a := &alterer{Planner: p, Alteration: change}
+	a := &alterer{Planner: p, Alteration: change, Outcome: Outcome{Converted: map[string]mapping.Conversion{}}}
 	a.Unsound = a.Unsound || a.Rewritten
 	a.pairColumns()
 	rekey, inPlace := a.rekeys(), true
@@ -96,7 +98,11 @@ func (a *alterer) pairColumns() {
 		name := a.Column(a.Before, i)
 		oldNames = append(oldNames, name)
 		if position(a.After, c.ID) < 0 && a.Shape.Column(name) != nil {
-			a.dropped = append(a.dropped, name)
+			at := len(a.dropped)
+			if a.Shape.Column(name).Computed { // before the columns that it is computed from
+				at = 0
+			}
+			a.dropped = slices.Insert(a.dropped, at, name)
 		}
 	}
 	for i := range a.After.Columns {
@@ -107,6 +113,7 @@ func (a *alterer) pairColumns() {
 		switch {
 		case c.stored != nil:
 			a.chooseType(&c)
+			a.Reload = a.Reload || a.respells(c)
 		case !a.Made && !slices.Contains(oldNames, c.name) && a.Shape.Column(c.name) != nil:
 			// The user has made the change already, and may not have given a new column MySQL's value.
 			fill, known := a.After.Columns[i].Fill()
@@ -118,6 +125,9 @@ func (a *alterer) pairColumns() {
 				var refused error
 				c.fill, refused = a.literal(a.After, i, fill)
 				c.lost = refused != nil
+				if _, by, _ := a.codec(a.After, i).Convert(fill); by != "" {
+					a.Converted[a.After.Columns[i].Name] = by
+				}
 			}
 		}
 		a.columns = append(a.columns, c)
@@ -130,7 +140,7 @@ func (a *alterer) chooseType(c *column) {
 	old := a.Type(a.Before, c.was)
 	chosen := !a.Made && c.stored.Base == "numeric" && c.stored.Type != old
 	switch {
-	case old == c.sqlType, c.stored.Computed, !a.Made && c.stored.Base != mapping.Base(old):
+	case old == c.sqlType, c.stored.Computed, !a.Made && (c.stored.Domain || c.stored.Base != mapping.Base(old)):
 		return
 	case (chosen || a.KeepsDeleted) && isExact(&a.Before.Columns[c.was], c.stored.Base) && isExact(&a.After.Columns[c.at], c.sqlType):
 		if old = c.stored.Base; old == "numeric" {
@@ -143,6 +153,20 @@ func (a *alterer) chooseType(c *column) {
 	}
 	c.retype, c.cast = true, a.conversion(c, old)
 	c.lost = c.cast == ""
+}
+
+// respells reports whether a column that stays text holds values that will be written otherwise from now on, as 1.5 is
+// when it gains a decimal. A later change would not find its row by them.
+func (a *alterer) respells(c column) bool {
+	was, now := &a.Before.Columns[c.was], &a.After.Columns[c.at]
+	if c.retype || c.stored.Computed || !among(c.stored.Base, "text", "varchar", "bpchar") {
+		return false
+	}
+	switch was.Type {
+	case events.Decimal, events.Date, events.DateTime, events.Timestamp, events.Time, events.Float:
+		return !now.Type.IsText() && (was.Type != now.Type || was.Scale != now.Scale)
+	}
+	return was.Type.IsInteger() && now.Type == events.Decimal && now.Scale > 0
 }
 
 // conversion returns the casts that turn a column's values into those that MySQL has after retyping it.

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -91,7 +92,9 @@ func (p *Planner) fillOf(t *events.Table, i int) (fill string, known bool, err e
 	if !known || c.Type == events.Text && c.Declared != "" && !c.Nullable && c.Default.Kind != events.LiteralDefault {
 		return "", false, nil // only text has the empty string for its zero
 	}
-	fill, err = p.literal(t, i, v)
+	if fill, err = p.literal(t, i, v); errors.Is(err, errUnreadable) {
+		return "", false, nil
+	}
 	return fill, true, err
 }
 

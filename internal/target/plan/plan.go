@@ -5,6 +5,7 @@
 package plan
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -82,15 +83,39 @@ func (p *Planner) primaryKey(table string, key []string) string {
 	return fmt.Sprintf("CONSTRAINT %s PRIMARY KEY (%s)", target.Quote(p.unique(table, "pkey")), target.QuoteAll("", key))
 }
 
+func (p *Planner) codec(t *events.Table, i int) *mapping.Codec {
+	sqlType := p.Type(t, i)
+	return p.Codec(t, i, catalog.Column{Type: sqlType, Base: mapping.CatalogName(sqlType), NotNull: p.NotNull(t, i)})
+}
+
+var errUnreadable = errors.New("the type that was chosen for a column may not read its default")
+
 // literal returns a value of column i as SQL, or nothing for NULL.
 func (p *Planner) literal(t *events.Table, i int, v events.Value) (string, error) {
-	sqlType := p.Type(t, i)
-	codec := p.Codec(t, i, catalog.Column{Type: sqlType, Base: mapping.Base(sqlType), NotNull: p.NotNull(t, i)})
+	codec := p.codec(t, i)
 	v, _, err := codec.Convert(v)
 	if err != nil || v.IsNull() {
 		return "", err
 	}
-	return codec.Cast(target.Literal(string(codec.AppendText(nil, v)))), nil
+	text := string(codec.AppendText(nil, v))
+	if !reads(codec, text) {
+		return "", errUnreadable
+	}
+	return codec.Cast(target.Literal(text)), nil
+}
+
+// reads reports whether a column's type can be expected to take text as the value that it stands for. A uuid or an enum refuses
+// the empty string. How bytes and bits are spelled depends on the type, and a name alone does not tell what lies beneath a domain.
+func reads(c *mapping.Codec, text string) bool {
+	switch from, base := c.Source.Type, c.Target.Base; {
+	case c.Native, base == "citext":
+		return true
+	case base == "bool" && from.IsInteger():
+		return text == "0" || text == "1"
+	case from.IsBinary(), from == events.Bit:
+		return text != "" && among(base, "uuid", "bool", "bit", "varbit", "int2", "int4", "int8", "numeric")
+	}
+	return text != ""
 }
 
 // defaultOf returns column i's literal default as SQL, or nothing if it has none that the target can hold.
