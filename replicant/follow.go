@@ -178,6 +178,9 @@ func (r *run) within(e *binlog.Event) (err error) {
 	if r.tx.id == "" && (e.Kind != binlog.Start || r.raw) {
 		r.nameTransaction(positionID(e.At), e.At)
 	}
+	if e.Kind == binlog.Statement {
+		r.noteOvertaking(e)
+	}
 	switch {
 	case r.raw && !r.tx.skipped:
 		err = r.applyRaw(e)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/replicant-cdc/replicant/events"
 	"github.com/replicant-cdc/replicant/internal/mysqlconn"
 	"github.com/replicant-cdc/replicant/internal/state"
 	"github.com/replicant-cdc/replicant/offsets"
@@ -22,6 +23,8 @@ type heldEvents struct {
 	events   []*binlog.Event
 	size     int
 	overflow bool
+	// overtaken has the tables that DDL has changed since the transaction was prepared.
+	overtaken []events.TableName
 }
 
 type preparedCache struct {
@@ -87,11 +90,81 @@ func (r *run) resolveXA(e *binlog.Event) (err error) {
 				return err
 			}
 		}
+		if err := r.checkNotOvertaken(held, prepare.Position); err != nil {
+			return err
+		}
 		if err := r.replayXA(held, prepare.Position); err != nil {
 			return err
 		}
 	}
 	r.state.SetPrepared(xid, nil)
+	return nil
+}
+
+// On MySQL 5.7 a prepared transaction loses its metadata locks when its client leaves or the server restarts.
+// DDL can then overtake it, and its rows would be read under a name or a definition that is no longer theirs.
+
+// overtakes returns the tables that an event changes, if the stream may be concerned.
+func (r *run) overtakes(e *binlog.Event) []events.TableName {
+	if e.Kind != binlog.Statement || e.Statement.Kind != ddl.Definition || e.Statement.IfNotExists {
+		return nil
+	}
+	names := e.Statement.Tables
+	// What is renamed within a captured database may come to have a captured name.
+	if !slices.ContainsFunc(names, func(n events.TableName) bool {
+		return r.filter.Captures(n) || len(names) > 1 && r.filter.Covers(n.Database)
+	}) {
+		return nil
+	}
+	return names
+}
+
+func (r *run) noteOvertaking(e *binlog.Event) {
+	for _, name := range r.overtakes(e) {
+		for _, h := range r.prepared.byXID {
+			if !slices.Contains(h.overtaken, name) {
+				h.overtaken = append(h.overtaken, name)
+			}
+		}
+	}
+}
+
+func (r *run) checkNotOvertaken(held *heldEvents, at offsets.Position) error {
+	if held != nil && len(held.overtaken) == 0 {
+		return nil
+	}
+	written := map[events.TableName]bool{}
+	noteWritten := func(e *binlog.Event) {
+		if e.Kind == binlog.TableMap {
+			name, _ := e.TableName() // the replay reports a failure
+			written[r.fold(name)] = true
+		}
+	}
+	var changed []events.TableName
+	if held != nil {
+		changed = held.overtaken
+		for _, e := range held.events {
+			noteWritten(e)
+		}
+	} else {
+		prepared := false
+		if _, err := r.scan(mysqlconn.Point{Position: at}, false, func(e *binlog.Event) bool {
+			if e.At.Compare(r.tx.at) >= 0 {
+				return false
+			}
+			if !prepared {
+				noteWritten(e)
+			}
+			prepared, changed = prepared || e.Kind == binlog.Prepare, append(changed, r.overtakes(e)...)
+			return true
+		}); err != nil {
+			return err
+		}
+	}
+	if i := slices.IndexFunc(changed, func(name events.TableName) bool { return written[name] }); i >= 0 {
+		return r.stop(fmt.Sprintf("an XA transaction commits rows of %q, which DDL has renamed or changed since they were prepared", changed[i]),
+			"then reload its tables")
+	}
 	return nil
 }
 

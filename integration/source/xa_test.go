@@ -70,3 +70,21 @@ func TestXABeyondTheCache(t *testing.T) {
 		s.expect(inserted(7)...)
 	})
 }
+
+// MySQL 5.7 frees a prepared transaction's metadata locks when its client leaves.
+func TestXAOvertakenByARename(t *testing.T) {
+	t.Parallel()
+	db := database(t, rig.MySQL57, createT, "CREATE TABLE other (id INT PRIMARY KEY)")
+	running, restarted := begin(t, db.URL()), begin(t, db.URL())
+	kept := prepare(t, db, "kept", "INSERT INTO other VALUES (1)")
+	db.Exec(t, "XA START 'overtaken'", insert(2), "XA END 'overtaken'", "XA PREPARE 'overtaken'")
+	db.Exec(t, "RENAME TABLE t TO u")
+	restarted.expect()
+	kept("COMMIT")
+	db.Exec(t, "XA COMMIT 'overtaken'")
+	for _, s := range []*stream{running, restarted} {
+		s.skip(s.stops("renamed or changed since they were prepared"))
+		s.run(0, "reload", db.Name+".u")
+		s.expect("c other id=1", "r u id=2")
+	}
+}
