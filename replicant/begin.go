@@ -67,10 +67,7 @@ func (r *run) begin(conn *mysqlconn.Conn, end mysqlconn.Point) error {
 	if r.options.Start == "" {
 		return r.beginNow(end)
 	}
-	if err := r.moveToStart(conn, end); err != nil {
-		return err
-	}
-	listing, err := r.list(r.point())
+	listing, err := r.listAtStart(conn, end)
 	if err != nil {
 		return err
 	}
@@ -78,6 +75,17 @@ func (r *run) begin(conn *mysqlconn.Conn, end mysqlconn.Point) error {
 	listing.forgetChanged()
 	r.begun = true
 	return r.adopt(listing)
+}
+
+// listAtStart moves the stream to Options.Start, and lists the tables from there.
+func (r *run) listAtStart(conn *mysqlconn.Conn, end mysqlconn.Point) (l *listing, err error) {
+	if err = r.moveToStart(conn, end); err == nil {
+		l, err = r.list(r.point())
+	}
+	if binlog.IsRefusal(err) {
+		err = r.refused(r.options.Start, err)
+	}
+	return l, err
 }
 
 // moveToStart moves the stream to Options.Start, if the server can go on from there.

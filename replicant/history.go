@@ -137,7 +137,12 @@ func (r *run) explainRefusal(refusal error) error {
 	case hadGTIDs != r.server.HasGTIDs():
 		return fault.Transient(refusal)
 	}
-	refusal = fmt.Errorf("MySQL at %s refuses to send its binlog after %s: %w", r.server.Host, r.state.Head.Position, refusal)
+	return r.refused(r.state.Head.Position.String(), refusal)
+}
+
+// refused adds the likely cause to the server's refusal to send its binlog after a place.
+func (r *run) refused(place string, refusal error) error {
+	refusal = fmt.Errorf("MySQL at %s refuses to send its binlog after %s: %w", r.server.Host, place, refusal)
 	// Under ON a server sends no transaction without a GTID, and under OFF none with one.
 	if mode := r.server.Variables["gtid_mode"]; !r.state.Head.ByGTID && (mode == "ON" || mode == "OFF") {
 		return fmt.Errorf("%w; if gtid_mode was switched while the stream was behind, set it to %s_PERMISSIVE until the stream has caught up", refusal, mode)

@@ -72,20 +72,24 @@ func (r *run) seek() error {
 	if fault.IsTransient(lost) {
 		return lost
 	}
+	var l *listing
 	if r.options.Start == "" {
 		r.moveTo(end, r.server.HasGTIDs())
-	} else if err := r.moveToStart(conn, end); err != nil {
+		l, err = r.list(r.point())
+	} else {
+		l, err = r.listAtStart(conn, end)
+	}
+	if err != nil {
 		return err
 	}
 	var between *changedSet
 	if lost == nil {
-		if between, err = r.changedBetween(old, oldHead); err != nil {
+		// A binlog that the server will not send may be the very reason for the move.
+		if between, err = r.changedBetween(old, oldHead); binlog.IsRefusal(err) {
+			between = nil
+		} else if err != nil {
 			return err
 		}
-	}
-	l, err := r.list(r.point())
-	if err != nil {
-		return err
 	}
 	r.forgetOpenTransactions()
 	r.reconcile(l, between)
@@ -133,9 +137,6 @@ func (r *run) changedBetween(old mysqlconn.Point, oldHead state.Head) (*changedS
 			changed.note(e, r.filter)
 			return true
 		})
-		if binlog.IsRefusal(err) {
-			return nil, nil
-		}
 		if err != nil {
 			return nil, err
 		}
