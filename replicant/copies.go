@@ -149,6 +149,10 @@ func (r *run) applyFilter() {
 			r.setCopy(name, &state.Copy{Phase: state.Excluded})
 		case captured && r.copiesNew(name):
 			r.loseDefinition(name)
+		case captured:
+			r.notices.warn("a table is captured again without a copy, so the sink lacks what changed while it was left out; "+
+				"replicant reload mends that", name.String())
+			r.setCopy(name, nil)
 		default:
 			r.setCopy(name, nil)
 		}

@@ -222,3 +222,16 @@ func TestSeek(t *testing.T) {
 		}
 	})
 }
+
+func TestATableThatComesBackWithoutACopyIsNamed(t *testing.T) {
+	t.Parallel()
+	db := database(t, rig.MySQL84, createT)
+	s := begin(t, db.URL())
+	db.Exec(t, insert(1))
+	s.settings = []string{"EXCLUDE=" + db.Name + ".t"}
+	s.expect()
+	db.Exec(t, insert(2))
+	s.settings = []string{"SNAPSHOT=never"}
+	s.expect(inserted(2)...)
+	contains(t, s.log, "captured again without a copy")
+}
