@@ -3,6 +3,7 @@ package target
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -75,6 +76,9 @@ var refusals = map[string]string{
 	"P0001": "a trigger raised an error",
 }
 
+// refusingType finds a type's name in the server's words, ahead of the value that may follow.
+var refusingType = regexp.MustCompile(`^(?:value too long|invalid input (?:syntax|value)) for (?:type|enum) ([\w. ()]+)(?::|$)`)
+
 type redacted struct {
 	error
 	text string
@@ -100,6 +104,9 @@ func Explain(err error) error {
 	reason, known := refusals[server.Code]
 	if !known {
 		reason = "a value does not suit its column"
+	}
+	if found := refusingType.FindStringSubmatch(server.Message); found != nil {
+		reason += " of type " + found[1]
 	}
 	if server.ColumnName != "" {
 		reason += fmt.Sprintf(", column %q", server.ColumnName)

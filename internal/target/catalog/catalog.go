@@ -34,8 +34,8 @@ type Column struct {
 	Domain     bool
 	NotNull    bool
 	Computed   bool
-	// Identity marks GENERATED ALWAYS AS IDENTITY.
-	Identity bool
+	// Identity marks GENERATED ALWAYS AS IDENTITY, and Counts an identity column of either kind.
+	Identity, Counts bool
 }
 
 // Index is an index of a Table.
@@ -115,7 +115,7 @@ func read(ctx context.Context, db *target.DB, name target.Name) (*Table, error) 
 		names[string(r[0])] = string(r[1])
 		c := Column{
 			Name: string(r[1]), Type: string(r[2]), Base: string(r[3]), NotNull: is(r[4], "t"),
-			Computed: is(r[5], "s") || is(r[5], "v"), Identity: is(r[6], "a"), Domain: isDomain(r[8]),
+			Computed: is(r[5], "s") || is(r[5], "v"), Identity: is(r[6], "a"), Counts: is(r[6], "a") || is(r[6], "d"), Domain: isDomain(r[8]),
 		}
 		if c.Domain {
 			if err := c.resolve(ctx, db, string(r[9])); err != nil {

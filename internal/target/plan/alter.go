@@ -139,16 +139,26 @@ func (a *alterer) pairColumns() {
 func (a *alterer) chooseType(c *column) {
 	old := a.Type(a.Before, c.was)
 	chosen := !a.Made && c.stored.Base == "numeric" && c.stored.Type != old
+	exact := isExact(&a.Before.Columns[c.was], c.stored.Base) && isExact(&a.After.Columns[c.at], c.sqlType)
+	other := c.stored.Base != mapping.CatalogName(old)
 	switch {
-	case old == c.sqlType, c.stored.Computed, !a.Made && (c.stored.Domain || c.stored.Base != mapping.Base(old)):
+	case old == c.sqlType, c.stored.Computed, !a.Made && (c.stored.Domain || other && (!chosen || !exact)):
 		return
-	case (chosen || a.KeepsDeleted) && isExact(&a.Before.Columns[c.was], c.stored.Base) && isExact(&a.After.Columns[c.at], c.sqlType):
+	case c.stored.Counts && a.After.Columns[c.at].Type.IsInteger() && among(c.sqlType, "numeric"):
+		if old, c.sqlType = c.stored.Base, "int8"; old == c.sqlType { // the widest that an identity column can be
+			return
+		}
+	case (chosen || a.KeepsDeleted) && exact:
 		if old = c.stored.Base; old == "numeric" {
 			old = c.stored.Type
 		}
 		if c.sqlType = widened(c.stored, c.sqlType); c.sqlType == "" {
 			c.sqlType = old
 			return
+		}
+	case other: // the settings have changed since the column was created
+		if old = c.stored.Base; old == "numeric" {
+			old = c.stored.Type
 		}
 	}
 	c.retype, c.cast = true, a.conversion(c, old)
