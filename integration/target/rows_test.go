@@ -329,6 +329,13 @@ func TestForeignKeysAddedWhileStreaming(t *testing.T) {
 	s.exec("ALTER TABLE d.low ADD FOREIGN KEY (mid) REFERENCES d.mid ON UPDATE CASCADE")
 	f.send(update(mid, "6262|3", "6363|3", lows))
 	s.expect("SELECT encode(mid, 'hex') FROM d.low", "(6363)")
+
+	f.send(mark(events.Truncate, low))
+	f.expectReloads("")
+	f.send(mark(events.Truncate, top))
+	f.expectReloads("mid")
+	f.send(ddl(mid, nil, top, nil))
+	s.expect(tablesSQL, "(d,low)")
 }
 
 func TestValuesThatTheTargetCannotHold(t *testing.T) {

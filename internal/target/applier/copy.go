@@ -192,6 +192,9 @@ func (s *Session) truncate(ctx context.Context, c *events.Change) error {
 		s.steps = append(s.steps, s.planner.Empty(b.live.Shape))
 		t.ForeignRows = false
 		s.touch(t)
+		if len(b.live.Shape.Referenced) > 0 {
+			return s.reloadChildren(ctx, t)
+		}
 	}
 	return err
 }

@@ -207,7 +207,7 @@ func (d *definer) follow(ctx context.Context, tc events.TableChange) error {
 	}
 	d.indexer.withdraw(t.ID)
 	if tc.After == nil {
-		return d.drop(t, false)
+		return d.drop(ctx, t, false)
 	}
 	shape, known := d.shapes[t.Target]
 	if !known {
@@ -228,7 +228,7 @@ func (d *definer) follow(ctx context.Context, tc events.TableChange) error {
 func (d *definer) create(ctx context.Context, source *events.Table) error {
 	if old := d.tables[source.TableName]; old != nil {
 		d.indexer.withdraw(old.ID)
-		if err := d.drop(old, true); err != nil {
+		if err := d.drop(ctx, old, true); err != nil {
 			return err
 		}
 	}
@@ -245,7 +245,7 @@ func (d *definer) create(ctx context.Context, source *events.Table) error {
 }
 
 // drop removes a table. One that must be kept gives up its name only when that is needed.
-func (d *definer) drop(t *table, needed bool) error {
+func (d *definer) drop(ctx context.Context, t *table, needed bool) error {
 	d.discardStaging(t)
 	d.clearLetters(t)
 	remove := false
@@ -257,6 +257,9 @@ func (d *definer) drop(t *table, needed bool) error {
 	}
 	switch {
 	case remove:
+		if err := d.unlink(ctx, t); err != nil {
+			return err
+		}
 		d.planned = append(d.planned, plan.Drop(t.Target))
 	case d.SchemaChanges == "ignore":
 	case needed:
@@ -291,6 +294,7 @@ func (d *definer) alter(ctx context.Context, t *table, shape *catalog.Table, tc 
 	if shape == nil { // binding it will create it, or adopt it under its new name
 		return nil
 	}
+	d.warnOfDroppedKeys(shape, tc)
 	change := plan.Alteration{TableChange: tc, Shape: shape, Made: t.Made, Unsound: t.unsound() || doubtful}
 	outcome, err := d.planner.Alter(change)
 	if d.SchemaChanges == "ignore" {
@@ -312,6 +316,9 @@ func (d *definer) alter(ctx context.Context, t *table, shape *catalog.Table, tc 
 			return err
 		} else if !remove {
 			return fmt.Errorf(`the new key of %s needs table %s emptied and reloaded: set target.existing_rows to "replace"`, tc.After.TableName, t.Target)
+		}
+		if err := d.reloadChildren(ctx, t); err != nil {
+			return err
 		}
 	}
 	if t.Made {
@@ -351,7 +358,7 @@ func (d *definer) rename(ctx context.Context, t *table, shape *catalog.Table, fr
 	to := t.Source.TableName
 	if old := d.tables[to]; old != nil {
 		d.indexer.withdraw(old.ID)
-		if err := d.drop(old, true); err != nil {
+		if err := d.drop(ctx, old, true); err != nil {
 			return err
 		}
 	}

@@ -198,6 +198,28 @@ func (n numbering) of(numbers []string) (names []string) {
 	return names
 }
 
+// Referrer is a foreign key that points at a table.
+type Referrer struct {
+	Child target.Name
+	Name  string
+	// Acts means that deleting a parent deletes or changes its children.
+	Acts bool
+}
+
+// Referrers returns the foreign keys of other tables that point at a table. One of a partitioned table comes before its partitions'.
+func Referrers(ctx context.Context, db *target.DB, name target.Name) (keys []Referrer, err error) {
+	result, err := db.Run(ctx, target.SQL(`SELECT n.nspname, c.relname, k.conname, k.confdeltype FROM pg_constraint k
+JOIN pg_class c ON c.oid = k.conrelid JOIN pg_namespace n ON n.oid = c.relnamespace
+JOIN pg_class p ON p.oid = k.confrelid JOIN pg_namespace pn ON pn.oid = p.relnamespace
+WHERE pn.nspname = $1 AND p.relname = $2 AND k.contype = 'f' AND c.oid <> p.oid ORDER BY c.relkind, k.oid`, name.Schema, name.Name))
+	for _, r := range result.Rows {
+		keys = append(keys, Referrer{
+			Child: target.Name{Schema: string(r[0]), Name: string(r[1])}, Name: string(r[2]), Acts: !is(r[3], "a") && !is(r[3], "r"),
+		})
+	}
+	return keys, err
+}
+
 // Tables returns the names of the tables in a schema.
 func Tables(ctx context.Context, db *target.DB, schema string) ([]string, error) {
 	result, err := db.Run(ctx, target.SQL(`SELECT c.relname FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace

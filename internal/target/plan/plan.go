@@ -131,6 +131,11 @@ func (p *Planner) defaultOf(t *events.Table, i int) string {
 // Drop returns the statement that drops a table.
 func Drop(name target.Name) store.Step { return step("DROP TABLE IF EXISTS %s", name) }
 
+// DropForeignKey returns the statement that drops a foreign key, whose table may be gone by then.
+func DropForeignKey(child target.Name, name string) store.Step {
+	return step("ALTER TABLE IF EXISTS %s DROP CONSTRAINT IF EXISTS %s", child, target.Quote(name))
+}
+
 // SetAside returns the steps that free a table's name and keep its rows.
 func (p *Planner) SetAside(name target.Name) []store.Step {
 	return p.Rename(name, target.Name{Schema: name.Schema, Name: p.unique(name.Name, "dropped")})
