@@ -113,7 +113,7 @@ func (p *plan) sequenceOf(ctx context.Context, in target.Name, c column) (string
 	if match := nextval.FindStringSubmatch(c.defaultSQL); match != nil {
 		return strings.ReplaceAll(match[1], "''", "'"), nil
 	}
-	if !c.generated {
+	if !c.Counts {
 		return "", nil
 	}
 	result, err := p.db.Run(ctx, target.SQL("SELECT pg_get_serial_sequence($1, $2)", in.String(), c.Name))

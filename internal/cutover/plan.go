@@ -42,9 +42,8 @@ type table struct {
 
 type column struct {
 	catalog.Column
-	// defaultSQL is empty without a default. generated marks an identity column of either kind.
+	// defaultSQL is empty without a default.
 	defaultSQL string
-	generated  bool
 }
 
 func (p *plan) add(format string, args ...any) {
@@ -123,7 +122,7 @@ func (p *plan) addIndexes(t *table, names map[string]string, m *mapping.Mapper) 
 	}
 }
 
-const defaultsSQL = `SELECT a.attname, a.attidentity, pg_get_expr(d.adbin, d.adrelid)
+const defaultsSQL = `SELECT a.attname, pg_get_expr(d.adbin, d.adrelid)
 FROM pg_attribute a JOIN pg_class c ON c.oid = a.attrelid JOIN pg_namespace n ON n.oid = c.relnamespace
 LEFT JOIN pg_attrdef d ON d.adrelid = a.attrelid AND d.adnum = a.attnum WHERE n.nspname = $1 AND c.relname = $2 AND a.attnum > 0`
 
@@ -146,8 +145,7 @@ func (p *plan) readTable(ctx context.Context, source *events.Table, name target.
 		if at < 0 {
 			return nil, fmt.Errorf("%s has no column %q: add it, or if it is mapped pass the stream's --config", name, m.Column(source, i))
 		}
-		identity := string(defaults.Rows[at][1])
-		t.columns = append(t.columns, column{Column: *found, defaultSQL: string(defaults.Rows[at][2]), generated: identity == "a" || identity == "d"})
+		t.columns = append(t.columns, column{Column: *found, defaultSQL: string(defaults.Rows[at][1])})
 	}
 	return t, nil
 }
