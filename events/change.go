@@ -42,6 +42,7 @@ const (
 )
 
 // Marker places a Read within its copy, as Debezium's source.snapshot does.
+// The last Define of a first listing that no copy follows may be Last.
 type Marker uint8
 
 // The markers.

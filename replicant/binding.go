@@ -159,7 +159,7 @@ func (r *run) definitionAt(b *binding) (snapshot.Definition, error) {
 		}
 		changed := newChangedSet()
 		if _, err = r.scan(mysqlconn.Point{Position: r.tx.at}, false, func(e *binlog.Event) bool {
-			changed.note(e, r.filter)
+			changed.note(e, r.isListed)
 			return !changed.hasAltered(b.name)
 		}); err != nil || today.Table != nil && !changed.hasAltered(b.name) {
 			return today, err

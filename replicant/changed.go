@@ -4,7 +4,6 @@ import (
 	"github.com/replicant-cdc/replicant/events"
 	"github.com/replicant-cdc/replicant/replicant/internal/binlog"
 	"github.com/replicant-cdc/replicant/replicant/internal/ddl"
-	"github.com/replicant-cdc/replicant/replicant/internal/filter"
 )
 
 // changedSet is the tables and databases that DDL has touched.
@@ -17,18 +16,18 @@ func newChangedSet() changedSet {
 	return changedSet{map[events.TableName]bool{}, map[string]bool{}}
 }
 
-// note reports whether the event is DDL within the filter's databases.
-func (c changedSet) note(e *binlog.Event, f *filter.Filter) (relevant bool) {
+// note reports whether the event is DDL within the covered databases.
+func (c changedSet) note(e *binlog.Event, covers func(database string) bool) (relevant bool) {
 	if e.Kind != binlog.Statement || e.Statement.Kind != ddl.Definition {
 		return false
 	}
 	s := &e.Statement
 	for _, name := range s.Tables {
-		if f.Covers(name.Database) {
+		if covers(name.Database) {
 			c.tables[name], relevant = c.tables[name] || !s.IfNotExists, true
 		}
 	}
-	if len(s.Tables) == 0 && f.Covers(s.Database) {
+	if len(s.Tables) == 0 && covers(s.Database) {
 		c.databases[s.Database], relevant = c.databases[s.Database] || s.WholeDatabase, true
 	}
 	return relevant

@@ -7,6 +7,7 @@ import (
 	"github.com/replicant-cdc/replicant/events"
 	"github.com/replicant-cdc/replicant/internal/mysqlconn"
 	"github.com/replicant-cdc/replicant/replicant/internal/ddl"
+	"github.com/replicant-cdc/replicant/replicant/internal/filter"
 	"github.com/replicant-cdc/replicant/replicant/internal/snapshot"
 )
 
@@ -17,6 +18,11 @@ func (r *run) tellsAllDDL() bool { return r.options.DDL == ddlAll && !r.mirror }
 // follows reports whether the catalog keeps a database's definitions.
 func (r *run) follows(database string) bool {
 	return r.filter.Covers(database) || database != "" && r.tellsAllDDL()
+}
+
+// isListed reports whether a listing reads a database's definitions.
+func (r *run) isListed(database string) bool {
+	return r.follows(database) && !filter.IsSystem(database)
 }
 
 // uncapturedStep returns an effect that the sink would otherwise not hear of.
@@ -99,6 +105,13 @@ func (d *dump) introduce(definition snapshot.Definition) (changes []events.Chang
 		changes = append(changes, d.statement(name.Database, definition.Statement, events.TableChange{After: definition.Table, Uncaptured: true}))
 	}
 	return changes
+}
+
+// markLast marks the end of a snapshot that has no rows.
+func (d *dump) markLast(changes []events.Change) {
+	if d.wanted && d.options.Snapshot == snapshotNever && len(changes) > 0 {
+		changes[len(changes)-1].Marker = events.Last
+	}
 }
 
 func charsetOf(collation string) string {

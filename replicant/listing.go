@@ -60,8 +60,8 @@ func (r *run) list(from mysqlconn.Point) (*listing, error) {
 		}
 		round, again := newChangedSet(), false
 		l.at, err = r.scan(l.at, byGTID, func(e *binlog.Event) bool {
-			l.changed.note(e, r.filter)
-			again = round.note(e, r.filter) || again
+			l.changed.note(e, r.isListed)
+			again = round.note(e, r.isListed) || again
 			return true
 		})
 		if err != nil || !again {
@@ -76,7 +76,7 @@ func (r *run) readDefinitions(conn *mysqlconn.Conn, l *listing) (err error) {
 	if l.databases, err = r.server.Databases(conn); err != nil {
 		return err
 	}
-	maps.DeleteFunc(l.databases, func(name, _ string) bool { return !r.filter.Covers(name) })
+	maps.DeleteFunc(l.databases, func(name, _ string) bool { return !r.isListed(name) })
 	if only := r.filter.Database(); only != "" && l.databases[only] == "" && r.state.Scope.Filter == "" {
 		return r.server.MissingDatabase(conn, only)
 	}
@@ -132,6 +132,9 @@ func (r *run) adopt(l *listing) error {
 			if changes = append(changes, dump.introduce(definition)...); isNews {
 				changes = append(changes, announcement(definition, origin))
 			}
+		}
+		if group[len(group)-1] == names[len(names)-1] {
+			dump.markLast(changes)
 		}
 		if err := r.out.sendAlone(changes, 0); err != nil {
 			return err

@@ -117,7 +117,7 @@ func (r *run) changedBetween(old mysqlconn.Point, oldHead state.Head) (*changedS
 			if e.At.Compare(last) >= 0 {
 				return false
 			}
-			changed.note(e, r.filter)
+			changed.note(e, r.isListed)
 			return true
 		})
 		return &changed, err
@@ -134,7 +134,7 @@ func (r *run) changedBetween(old mysqlconn.Point, oldHead state.Head) (*changedS
 				}
 				seen.Add(e.Transaction.GTID)
 			}
-			changed.note(e, r.filter)
+			changed.note(e, r.isListed)
 			return true
 		})
 		if err != nil {
@@ -155,7 +155,7 @@ func (r *run) reconcile(l *listing, between *changedSet) {
 	for _, name := range slices.Compact(names) {
 		known, live, c := r.state.Tables[name], l.definitions[name].Table, r.state.Copies[name]
 		untouched := between != nil && !between.has(name) && known != nil
-		if untouched || !r.filter.Covers(name.Database) || known != nil && live != nil && sameShape(known, live) {
+		if untouched || !r.isListed(name.Database) || known != nil && live != nil && sameShape(known, live) {
 			continue
 		}
 		exists := live != nil || l.changed.has(name)

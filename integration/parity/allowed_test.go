@@ -95,12 +95,8 @@ var allowances = []allowance{
 			d.scenario == "listed-order" && d.value().at("op").string() == "r" &&
 				(d.path == "" && d.topic() == "srv.rows.uniq" || d.is("snapshot", `"first"`))
 	}},
-	{"Schema changes of databases that the database lists leave out", func(d difference) bool {
-		about := d.value().at("databaseName").string()
-		return d.scenario == "no-data" && d.theirRecord != nil && about != "" && about != "outbox" && about != "zz"
-	}},
-	{"Last schema change with `snapshot.mode=no_data`", func(d difference) bool {
-		return d.scenario == "no-data" && d.theirs.string() == "last" && d.is("snapshot", `"true"`)
+	{"Unique index that becomes an uncaptured table's key", func(d difference) bool {
+		return d.scenario == "no-data" && d.theirs.String() == "[]" && d.is("primaryKeyColumnNames", `["n"]`)
 	}},
 	{"BEGIN of CREATE TABLE … SELECT", func(d difference) bool {
 		return d.path == "" && d.value().at("status").string() == "BEGIN" && d.transactionHas("START TRANSACTION")

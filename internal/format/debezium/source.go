@@ -41,7 +41,7 @@ func (e *Encoder) fillSource(b *sourceBlock, c *events.Change, database string, 
 	if c.Op == events.Define && strings.HasSuffix(c.Schema.Statement, " START TRANSACTION") {
 		thread = o.Thread // CREATE TABLE ... SELECT is within a transaction
 	}
-	if c.Op == events.Define && o.Copy {
+	if c.Op == events.Define && o.Copy && marker != events.Last {
 		marker = events.Copied
 	}
 	*b = sourceBlock{

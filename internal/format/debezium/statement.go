@@ -24,10 +24,10 @@ var (
 	clause = regexp.MustCompile("(?s)(?:`[^`]*`|\"[^\"]*\"|/\\*.*?\\*/|[^,])+")
 )
 
-// onlyIndexes reports whether a statement makes or drops an index that is not the table's key, in which Debezium sees no change.
+// onlyIndexes reports whether a statement makes or drops an index that is no captured table's key, in which Debezium sees no change.
 func onlyIndexes(text string, changes []events.TableChange) bool {
 	c := changes[0]
-	return namesIndex.MatchString(text) && c.Before != nil && c.After != nil && slices.Equal(c.Before.Key, c.After.Key)
+	return namesIndex.MatchString(text) && c.Before != nil && c.After != nil && (c.Uncaptured || slices.Equal(c.Before.Key, c.After.Key))
 }
 
 // statements returns the text that goes with each change. Debezium gives each

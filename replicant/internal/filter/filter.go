@@ -62,9 +62,12 @@ func (f *Filter) String() string { return f.text }
 // Database returns the database that capture is limited to, or "".
 func (f *Filter) Database() string { return f.database }
 
+// IsSystem reports whether a database is one of the server's own.
+func IsSystem(database string) bool { return slices.Contains(systemDatabases, database) }
+
 // Covers reports whether a database may hold captured tables.
 func (f *Filter) Covers(database string) bool {
-	if f.database != "" && database != f.database || slices.Contains(systemDatabases, database) {
+	if f.database != "" && database != f.database || IsSystem(database) {
 		return false
 	}
 	matches := func(p pattern) bool { return p.admits(database) }
