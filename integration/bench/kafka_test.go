@@ -17,6 +17,9 @@ import (
 	"github.com/replicant-cdc/replicant/integration/internal/rig"
 )
 
+// warmUps is how many passes the broker and the worker need before their JVMs have stopped compiling.
+const warmUps = 4
+
 // broker has the heap and collector that Kafka's start script gives it.
 func broker(t *testing.T) *rig.KafkaServer {
 	kafka := rig.NewKafka(t, rig.KafkaOptions{JVMArgs: []string{
@@ -75,7 +78,7 @@ func TestDebeziumKafka(t *testing.T) {
 	db, kafka := workload(t, "orders"), broker(t)
 	worker, admin := rig.NewConnect(t, kafka, peer), kadm.NewClient(kafka.Client(t))
 	name := func(side string, round int) string { return fmt.Sprint(side, round) }
-	for round := range rounds + 1 {
+	for round := range rounds + warmUps {
 		standingInKafka(t, db, kafka, name("ours", round))
 		connector := name("theirs", round)
 		worker.Create(t, connector, tuned(db, connector, largeBatches))
@@ -100,9 +103,10 @@ func TestDebeziumKafka(t *testing.T) {
 		requireRecords(t, kafka, connector, orders)
 		return s
 	}
-	// These warm up the worker and the broker.
-	connect(name("theirs", rounds), largeBatches)
-	publish(t, kafka, name("ours", rounds), orders, "--source", db.URL())
+	for pass := range warmUps {
+		connect(name("theirs", rounds+pass), largeBatches)
+		publish(t, kafka, name("ours", rounds+pass), orders, "--source", db.URL())
+	}
 
 	race("orders backlog to Kafka", "rows",
 		contender{"replicant, exactly once", orders, func(round int) sample { return publish(t, kafka, name("ours", round), orders, "--source", db.URL()) }},
@@ -121,14 +125,17 @@ func TestAvro(t *testing.T) {
 	config := settings(t, fmt.Sprintf("[registry]\nurl = %q\n", registry.URL()))
 	in := func(format string) contender {
 		var streams [][]string
-		for round := range rounds + 1 {
+		for round := range rounds + warmUps {
 			streams = append(streams, standingInKafka(t, db, kafka, fmt.Sprint(format, round), append(config, "--format", format)...))
 		}
 		return contender{format, orders, func(round int) sample { return publish(t, kafka, fmt.Sprint(format, round), orders, streams[round]...) }}
 	}
 	avro, json := in("avro"), in("debezium")
 	fillOrders(t, db, orders)
-	json.run(rounds) // warms up the broker
+	for pass := range warmUps {
+		avro.run(rounds + pass)
+		json.run(rounds + pass)
+	}
 	race("orders backlog to Kafka by format", "rows", avro, json)
 }
 

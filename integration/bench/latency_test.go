@@ -38,8 +38,10 @@ func TestDebeziumLatency(t *testing.T) {
 		}}
 	}
 	contenders := []contender{ours("exactly-once"), ours("at-least-once"), theirs("exactly-once", "enabled"), theirs("at-least-once", "disabled")}
-	for _, c := range contenders {
-		c.run(rounds) // warms up the worker and the broker
+	for pass := range warmUps {
+		for _, c := range contenders {
+			c.run(rounds + pass)
+		}
 	}
 	for i, result := range medians(contenders...) {
 		fmt.Printf("RESULT commit to consumer, p99: %s %s\n", contenders[i].name, result.elapsed)
