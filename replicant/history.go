@@ -137,7 +137,7 @@ func (r *run) explainRefusal(refusal error) error {
 	case hadGTIDs != r.server.HasGTIDs():
 		return fault.Transient(refusal)
 	}
-	return r.refused(r.state.Head.Position.String(), refusal)
+	return r.refused(r.state.Head.String(), refusal)
 }
 
 // refused adds the likely cause to the server's refusal to send its binlog after a place.
