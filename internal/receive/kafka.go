@@ -168,8 +168,13 @@ func (c *consumer) run(ctx context.Context) error {
 			lastRecord = time.Now()
 			c.Monitor.idle()
 		}
-		if wait = idleEvery; waiting || c.UntilCaughtUp {
+		switch {
+		case isBehind(fetches): // these are still to be applied
+			wait = time.Millisecond
+		case waiting, c.UntilCaughtUp:
 			wait = waitEvery
+		default:
+			wait = idleEvery
 		}
 	}
 }
@@ -200,7 +205,7 @@ func endsInMove(fetches kgo.Fetches) (found bool) {
 	return found
 }
 
-// round applies what was fetched, and says whether a partition waits for others and whether the goals are reached.
+// round applies what was fetched, or if that is much what was fetched before. It says whether a partition waits for others and whether the goals are reached.
 func (c *consumer) round(ctx context.Context, fetches kgo.Fetches) (waiting, done bool, err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -212,19 +217,19 @@ func (c *consumer) round(ctx context.Context, fetches kgo.Fetches) (waiting, don
 			return false, false, err
 		}
 	}
-	fetches.EachPartition(func(fetched kgo.FetchTopicPartition) {
-		if p := c.partitions[cursorOf(fetched.Topic, fetched.Partition)]; p != nil {
-			p.backlog = append(p.backlog, fetched.Records...)
-		}
-	})
-	c.others = map[string]map[string]place{}
-	for _, p := range c.partitions {
-		if err := c.drain(ctx, p); err != nil {
-			return false, false, err
-		}
-		waiting = waiting || len(p.backlog) > 0
+	if !isBehind(fetches) {
+		c.enqueue(fetches)
 	}
-	if err := c.save(ctx); err != nil || !c.UntilCaughtUp {
+	if waiting, err = c.drainAll(ctx); err != nil {
+		return false, false, err
+	}
+	var decoding sync.WaitGroup
+	if isBehind(fetches) {
+		c.enqueue(fetches)
+		decoding.Go(func() { c.decodeAhead(ctx) })
+	}
+	err = c.save(ctx)
+	if decoding.Wait(); err != nil || !c.UntilCaughtUp {
 		return waiting, false, err
 	}
 	done, err = c.caughtUp(ctx)

@@ -11,7 +11,6 @@ import (
 	"github.com/replicant-cdc/replicant/events"
 	"github.com/replicant-cdc/replicant/internal/format/envelope"
 	"github.com/replicant-cdc/replicant/internal/lease"
-	"github.com/replicant-cdc/replicant/internal/registry"
 	"github.com/replicant-cdc/replicant/internal/target"
 	"github.com/replicant-cdc/replicant/internal/target/store"
 )
@@ -37,8 +36,8 @@ type partition struct {
 	cursor *store.Cursor
 	place
 	changed bool
-	// backlog has the records that are fetched and not applied. While they wait, fetching is paused.
-	backlog   []*kgo.Record
+	// backlog has the records that are fetched and not applied. While they wait for other partitions, fetching is paused.
+	backlog   []fetched
 	heldSince time.Time
 	warned    bool
 	// window is loaded at the first row without a key. Other rows can be applied twice without harm.
@@ -47,6 +46,18 @@ type partition struct {
 
 // errHeld means that a record must wait for other partitions.
 var errHeld = errors.New("the record waits for other partitions")
+
+// drainAll applies the backlogs, and says whether one of them waits for other partitions.
+func (c *consumer) drainAll(ctx context.Context) (waiting bool, err error) {
+	c.others = map[string]map[string]place{}
+	for _, p := range c.partitions {
+		if err := c.drain(ctx, p); err != nil {
+			return false, err
+		}
+		waiting = waiting || len(p.backlog) > 0
+	}
+	return waiting, nil
+}
 
 func (c *consumer) drain(ctx context.Context, p *partition) error {
 	var e envelope.Event
@@ -57,7 +68,7 @@ func (c *consumer) drain(ctx context.Context, p *partition) error {
 		}
 		grave := p.Deleted
 		if err := c.apply(ctx, p, record, &grave, &e); errors.Is(err, errHeld) {
-			c.hold(p, record)
+			c.hold(p, record.Record)
 			return nil
 		} else if err != nil {
 			return err
@@ -83,20 +94,20 @@ func (c *consumer) hold(p *partition, record *kgo.Record) {
 	}
 }
 
-func (c *consumer) apply(ctx context.Context, p *partition, record *kgo.Record, grave *gravestone, e *envelope.Event) error {
+func (c *consumer) apply(ctx context.Context, p *partition, record fetched, grave *gravestone, e *envelope.Event) error {
 	if record.Attrs.IsControl() {
 		return nil
 	}
-	r, at := recordOf(record), position{p.label, record.Offset}
+	r, at := recordOf(record.Record), position{p.label, record.Offset}
 	redoing := record.Offset < p.RedoUntil
-	err := grave.decode(ctx, c.decoder, &r, e)
+	err := record.decode(ctx, c.decoder, &r, grave, e)
 	switch {
 	case err == nil && e.Table == nil, redoing && isMalformed(err):
 		return nil
 	case err == nil && redoing && !slices.Contains(p.Redo, e.Table.String()):
 		return nil
 	case err == nil:
-		if err = c.change(ctx, p, record, e, r.Moved, redoing); !isMalformed(err) {
+		if err = c.change(ctx, p, record.Record, e, r.Moved, redoing); !isMalformed(err) {
 			return err
 		}
 	}
@@ -109,21 +120,6 @@ func (c *consumer) apply(ctx context.Context, p *partition, record *kgo.Record, 
 		return errors.Join(err, c.save(ctx)) // what came before it stays applied
 	}
 	return nil
-}
-
-func recordOf(record *kgo.Record) envelope.Record {
-	r := envelope.Record{Topic: record.Topic, Key: record.Key, Value: record.Value}
-	for _, h := range record.Headers {
-		switch {
-		case envelope.IsMoveHeader(h.Key):
-			r.Moved = true
-		case h.Key == registry.KeyHeader && r.Key != nil:
-			r.Key = slices.Concat(h.Value, r.Key)
-		case h.Key == registry.ValueHeader && r.Value != nil:
-			r.Value = slices.Concat(h.Value, r.Value)
-		}
-	}
-	return r
 }
 
 func (c *consumer) change(ctx context.Context, p *partition, record *kgo.Record, e *envelope.Event, moved, redoing bool) (err error) {

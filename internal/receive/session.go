@@ -44,6 +44,8 @@ type session struct {
 	mapper   mapping.Mapper
 	// made holds the tables that `replicant run` wrote under the stream's name.
 	made map[events.TableName]*store.Table
+	// ahead means that the decoder is at records whose turn has not come.
+	ahead bool
 }
 
 func (r *receiver) open(ctx context.Context) (*session, error) {
@@ -119,6 +121,9 @@ func (s *session) Admit(source events.TableName) error {
 
 // Describe reads a table from the target's catalog.
 func (s *session) Describe(ctx context.Context, name events.TableName, columns []string) (*envelope.Stored, error) {
+	if s.ahead {
+		return nil, errAhead
+	}
 	shape, err := catalog.Read(ctx, s.store.DB, s.mapper.Table(name))
 	if err != nil || shape == nil {
 		return nil, err

@@ -14,10 +14,15 @@ type gravestone uint64
 
 // decode is Decoder.Decode that also resolves tombstones.
 func (g *gravestone) decode(ctx context.Context, d *envelope.Decoder, r *envelope.Record, e *envelope.Event) error {
-	err := d.Decode(ctx, r, e)
-	switch {
-	case err != nil:
+	if err := d.Decode(ctx, r, e); err != nil {
 		return err
+	}
+	return g.resolve(ctx, d, r, e)
+}
+
+// resolve must see the decoded records in their order.
+func (g *gravestone) resolve(ctx context.Context, d *envelope.Decoder, r *envelope.Record, e *envelope.Event) error {
+	switch {
 	case e.Tombstone && *g != gravestone(xxhash.Sum64(r.Key)):
 		return d.Bury(ctx, r, e)
 	case e.Op == events.Delete:

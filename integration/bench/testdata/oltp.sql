@@ -17,6 +17,7 @@ BEGIN
   SELECT id, id * 7919 % 100000, LEFT(SHA2(id, 512), 119), LEFT(SHA2(id, 256), 59) FROM s;
 END//
 
+-- Every update must change its row, or it is not logged: hence the minus.
 CREATE PROCEDURE write_only(transactions INT)
 BEGIN
   DECLARE a, b, d INT;
@@ -24,7 +25,7 @@ BEGIN
     SET a = 1 + RAND() * 99999, b = 1 + RAND() * 99999, d = 1 + RAND() * 99999;
     START TRANSACTION;
     UPDATE sbtest1 SET k = k + 1 WHERE id = a;
-    UPDATE sbtest1 SET c = LEFT(SHA2(transactions, 512), 119) WHERE id = b;
+    UPDATE sbtest1 SET c = LEFT(SHA2(-transactions, 512), 119) WHERE id = b;
     DELETE FROM sbtest1 WHERE id = d;
     INSERT INTO sbtest1 VALUES (d, a, LEFT(SHA2(a, 512), 119), LEFT(SHA2(b, 256), 59));
     COMMIT;
