@@ -69,14 +69,21 @@ func (d *Decoder) Decode(ctx context.Context, r *Record, e *Event) error {
 	)
 	for list.nextName() {
 		name, start := list.name, list.at
-		if string(name) == "source" && payload[start] == '{' {
-			if from, list.at = d.head.readSource(payload[start:]); list.at < 0 {
-				break
-			}
-			e.Mark, list.at, hasMore = from.mark, start+list.at, true
-			continue
+		// The objects that every row has are read as they are stepped over.
+		var length int
+		switch rest := payload[start:]; {
+		case rest[0] == '{' && string(name) == "source":
+			from, length = d.head.readSource(rest)
+			e.Mark = from.mark
+		case rest[0] == '{' && string(name) == "transaction":
+			length = e.readTransaction(rest)
+		case rest[0] == '{' && string(name) == "after":
+			d.image, length = readFields(d.image[:0], rest)
+		default:
+			length = skipValue(rest, 0, 0)
 		}
-		if list.at = skipValue(payload, start, 0); list.at < 0 {
+		if list.at = start + length; length < 0 {
+			list.fail()
 			break
 		}
 		hasMore = hasMore || string(name) != "ts_ms"
@@ -87,8 +94,6 @@ func (d *Decoder) Decode(ctx context.Context, r *Record, e *Event) error {
 			e.after = raw
 		case "op":
 			op = raw
-		case "transaction":
-			e.readTransaction(raw)
 		case "status":
 			status = raw
 		case "id":

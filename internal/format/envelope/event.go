@@ -119,8 +119,10 @@ func (h *sourceHead) readSource(data []byte) (s source, length int) {
 	return s, list.at
 }
 
-func (e *Event) readTransaction(block []byte) {
-	for list, _ := members(block); list.next(); {
+// readTransaction reads the transaction block at the start of data, and returns its length or -1.
+func (e *Event) readTransaction(data []byte) int {
+	list := items{data: data}
+	for list.next() {
 		switch string(list.name) {
 		case "id":
 			e.Transaction = transactionID(list.value)
@@ -128,6 +130,7 @@ func (e *Event) readTransaction(block []byte) {
 			e.Order = numberOrZero(list.value)
 		}
 	}
+	return list.at
 }
 
 // transactionID leaves an id's escapes in place, as ids are only compared.

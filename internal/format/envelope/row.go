@@ -13,16 +13,27 @@ import (
 // field is a member of a key or an image.
 type field struct{ name, value []byte }
 
+var errTooWide = fmt.Errorf("it has over %d members", maxColumns)
+
+// readFields appends the members of the object at the start of data, up to one too many, and returns its length or -1.
+func readFields(fields []field, data []byte) (_ []field, length int) {
+	list := items{data: data}
+	for list.next() {
+		if len(fields) <= maxColumns {
+			fields = append(fields, field{list.name, list.value})
+		}
+	}
+	return fields, list.at
+}
+
 func appendFields(fields []field, object []byte) ([]field, error) {
 	list, err := members(object)
 	if err != nil {
 		return fields, err
 	}
-	for list.next() {
-		if len(fields) == maxColumns {
-			return fields, fmt.Errorf("it has over %d members", maxColumns)
-		}
-		fields = append(fields, field{list.name, list.value})
+	list.data = object[list.at:]
+	if fields, list.at = readFields(fields, list.data); len(fields) > maxColumns {
+		return fields, errTooWide
 	}
 	return fields, list.err()
 }
@@ -47,14 +58,8 @@ func (d *Decoder) row(ctx context.Context, t *table, key []byte, e *Event, schem
 	if keySchema, e.key, err = d.readKey(ctx, key); err != nil {
 		return err
 	}
-	name, image := "after", e.after
-	if e.Op == events.Delete {
-		name, image = "before", e.before
-	}
-	if d.image = d.image[:0]; !isNull(image) || e.Op != events.Delete || len(d.keyFields) == 0 {
-		if d.image, err = appendFields(d.image, image); err != nil {
-			return Malformed(fmt.Errorf("%q: %w", name, err))
-		}
+	if err := d.readImage(e); err != nil {
+		return Malformed(err)
 	}
 	l, err := d.layoutOf(ctx, t, keySchema, schema)
 	if err != nil {
@@ -67,6 +72,26 @@ func (d *Decoder) row(ctx context.Context, t *table, key []byte, e *Event, schem
 	}
 	t.layouts = t.layouts[1:] // the user may change the target's column for it
 	return Malformed(fmt.Errorf("table %s: %w", t.bare.TableName, err))
+}
+
+// readImage leaves in d.image the members of the image that has the row's key. Decode has read those of "after".
+func (d *Decoder) readImage(e *Event) (err error) {
+	name := "after"
+	switch {
+	case e.Op == events.Delete && isNull(e.before) && len(d.keyFields) > 0:
+		d.image = d.image[:0]
+	case e.Op == events.Delete:
+		name = "before"
+		d.image, err = appendFields(d.image[:0], e.before)
+	case isNull(e.after) || e.after[0] != '{':
+		err = errNotObject
+	case len(d.image) > maxColumns:
+		err = errTooWide
+	}
+	if err != nil {
+		return fmt.Errorf("%q: %w", name, err)
+	}
+	return nil
 }
 
 func (d *Decoder) images(l *layout, e *Event) (err error) {
