@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"unicode/utf8"
 
+	"github.com/replicant-cdc/replicant/internal/digits"
 	"github.com/replicant-cdc/replicant/internal/format/connect"
 	"github.com/replicant-cdc/replicant/internal/format/jsontext"
 )
@@ -102,7 +103,7 @@ func (r *reader) value(dst []byte, n *node) []byte {
 		if n.kind == kindInt && number != int64(int32(number)) {
 			r.fail(errShort)
 		}
-		return jsontext.AppendInt(dst, number)
+		return digits.AppendInt(dst, number)
 	case kindFloat:
 		return jsontext.AppendFloat(dst, float64(math.Float32frombits(uint32(r.word(4)))), 32)
 	case kindDouble:

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/replicant-cdc/replicant/internal/digits"
 	"github.com/replicant-cdc/replicant/internal/format"
 	"github.com/replicant-cdc/replicant/internal/format/jsontext"
 )
@@ -72,13 +73,13 @@ func (w *jsonWriter) Bool(dst []byte, b bool) []byte {
 
 func (w *jsonWriter) Int(dst []byte, n int64) []byte {
 	if dst = append(dst, w.lead...); n >= 0 {
-		return jsontext.AppendUint(dst, uint64(n))
+		return digits.AppendUint(dst, uint64(n))
 	}
-	return jsontext.AppendInt(dst, n)
+	return digits.AppendInt(dst, n)
 }
 
 func (w *jsonWriter) Uint(dst []byte, n uint64) []byte {
-	return jsontext.AppendUint(append(dst, w.lead...), n)
+	return digits.AppendUint(append(dst, w.lead...), n)
 }
 
 func (w *jsonWriter) Float(dst []byte, f float64) []byte {

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/replicant-cdc/replicant/events"
+	"github.com/replicant-cdc/replicant/internal/digits"
 	"github.com/replicant-cdc/replicant/internal/format/jsontext"
 )
 
@@ -42,7 +43,7 @@ func (j JSON) appendUnclosed(dst []byte, s *Schema) []byte {
 		dst = jsontext.AppendString(append(dst, `,"name":`...), s.Name)
 	}
 	if s.Version != 0 {
-		dst = jsontext.AppendInt(append(dst, `,"version":`...), int64(s.Version))
+		dst = digits.AppendInt(append(dst, `,"version":`...), int64(s.Version))
 	}
 	if s.Doc != "" {
 		dst = jsontext.AppendString(append(dst, `,"doc":`...), s.Doc)

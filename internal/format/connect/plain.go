@@ -8,6 +8,7 @@ import (
 	"strconv"
 
 	"github.com/replicant-cdc/replicant/events"
+	"github.com/replicant-cdc/replicant/internal/digits"
 	"github.com/replicant-cdc/replicant/internal/format"
 	"github.com/replicant-cdc/replicant/internal/format/jsontext"
 )
@@ -107,8 +108,8 @@ func appendPlain(dst []byte, s *Schema, v events.Value) []byte {
 	case s.Type == Double:
 		return jsontext.AppendFloat(dst, v.Float(), 64)
 	case s.Unsigned:
-		return jsontext.AppendUint(dst, v.Uint())
+		return digits.AppendUint(dst, v.Uint())
 	default:
-		return jsontext.AppendInt(dst, v.Int())
+		return digits.AppendInt(dst, v.Int())
 	}
 }

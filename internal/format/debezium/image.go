@@ -2,6 +2,7 @@ package debezium
 
 import (
 	"github.com/replicant-cdc/replicant/events"
+	"github.com/replicant-cdc/replicant/internal/digits"
 	"github.com/replicant-cdc/replicant/internal/format/connect"
 	"github.com/replicant-cdc/replicant/internal/format/jsontext"
 )
@@ -96,7 +97,7 @@ func (e *Encoder) appendImage(dst []byte, w *imageWriter, row []events.Value) (_
 		}
 		switch lane {
 		case jsonIntLane:
-			dst = jsontext.AppendInt(append(dst, f.lead...), v.Int())
+			dst = digits.AppendInt(append(dst, f.lead...), v.Int())
 		case jsonTextLane:
 			dst = jsontext.AppendText(append(dst, f.lead...), v.Bytes())
 		case jsonBytesLane:

@@ -7,8 +7,8 @@ import (
 	"math"
 
 	"github.com/replicant-cdc/replicant/events"
+	"github.com/replicant-cdc/replicant/internal/digits"
 	"github.com/replicant-cdc/replicant/internal/format/connect"
-	"github.com/replicant-cdc/replicant/internal/format/jsontext"
 )
 
 const microsPerDay = 86400 * 1e6
@@ -148,7 +148,7 @@ func appendISOEnding(dst []byte, microseconds int64) []byte {
 // appendMicroseconds adds a million, which keeps the leading zeros, and whose 1 makes room for the point.
 func appendMicroseconds(dst []byte, n int64) []byte {
 	point := len(dst)
-	dst = jsontext.AppendInt(dst, 1e6+n)
+	dst = digits.AppendInt(dst, 1e6+n)
 	dst[point] = '.'
 	return dst
 }

@@ -3,7 +3,6 @@ package jsontext
 import (
 	"encoding/json"
 	"math"
-	"strconv"
 	"strings"
 	"testing"
 
@@ -25,29 +24,16 @@ func TestEscapesAtEveryPosition(t *testing.T) {
 
 func TestAgreesWithTheStandardLibrary(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		text, n, f := rapid.String().Draw(t, "text"), rapid.Int64().Draw(t, "n"), rapid.Float64().Draw(t, "f")
+		text, f := rapid.String().Draw(t, "text"), rapid.Float64().Draw(t, "f")
 		var textBack string
 		if err := json.Unmarshal(AppendString(nil, text), &textBack); err != nil || textBack != text {
 			t.Fatalf("read back %q, %v", textBack, err)
-		}
-		if got := string(AppendInt(nil, n)); got != strconv.FormatInt(n, 10) {
-			t.Fatalf("got %s", got)
 		}
 		var floatBack float64
 		if err := json.Unmarshal(AppendFloat(nil, f, 64), &floatBack); err != nil || floatBack != f {
 			t.Fatalf("read back %v, %v", floatBack, err)
 		}
 	})
-}
-
-func TestEveryGroupOfFourDigits(t *testing.T) {
-	for n := range uint64(10000) {
-		for _, m := range []uint64{n, n * 10001, n * 1e8, math.MaxUint64 - n} {
-			if got := string(AppendUint(nil, m)); got != strconv.FormatUint(m, 10) {
-				t.Fatalf("%d became %s", m, got)
-			}
-		}
-	}
 }
 
 func TestJavaNotation(t *testing.T) {

@@ -14,6 +14,7 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/reflect/protoreflect"
 
+	"github.com/replicant-cdc/replicant/internal/digits"
 	"github.com/replicant-cdc/replicant/internal/format/connect"
 	"github.com/replicant-cdc/replicant/internal/format/jsontext"
 )
@@ -238,13 +239,13 @@ func (r reader) element(dst []byte, n *node, v slot) ([]byte, error) {
 	case protoreflect.DoubleKind:
 		return jsontext.AppendFloat(dst, math.Float64frombits(v.word), 64), nil
 	case protoreflect.Int32Kind, protoreflect.Sfixed32Kind:
-		return jsontext.AppendInt(dst, int64(int32(v.word))), nil
+		return digits.AppendInt(dst, int64(int32(v.word))), nil
 	case protoreflect.Int64Kind, protoreflect.Sfixed64Kind:
-		return jsontext.AppendInt(dst, int64(v.word)), nil
+		return digits.AppendInt(dst, int64(v.word)), nil
 	case protoreflect.Sint32Kind, protoreflect.Sint64Kind:
-		return jsontext.AppendInt(dst, protowire.DecodeZigZag(v.word)), nil
+		return digits.AppendInt(dst, protowire.DecodeZigZag(v.word)), nil
 	default:
-		return jsontext.AppendUint(dst, v.word), nil
+		return digits.AppendUint(dst, v.word), nil
 	}
 }
 
@@ -268,19 +269,19 @@ func appendTime(dst []byte, s shape, slots []slot) ([]byte, error) {
 		if int64(day.Month()) != part(1) || int64(day.Day()) != part(2) {
 			return dst, errors.New("a date is not in the calendar")
 		}
-		return jsontext.AppendInt(dst, day.Unix()/secondsPerDay), nil
+		return digits.AppendInt(dst, day.Unix()/secondsPerDay), nil
 	case timeShape:
 		if part(3)%1e6 != 0 {
 			return dst, errFraction
 		}
-		return jsontext.AppendInt(dst, part(0)*3600e3+part(1)*60e3+part(2)*1e3+part(3)/1e6), nil
+		return digits.AppendInt(dst, part(0)*3600e3+part(1)*60e3+part(2)*1e3+part(3)/1e6), nil
 	default:
 		const maxSeconds = math.MaxInt64/1000 - 3
 		seconds := int64(slots[0].word)
 		if seconds > maxSeconds || seconds < -maxSeconds || part(1)%1e6 != 0 {
 			return dst, errFraction
 		}
-		return jsontext.AppendInt(dst, seconds*1e3+part(1)/1e6), nil
+		return digits.AppendInt(dst, seconds*1e3+part(1)/1e6), nil
 	}
 }
 

@@ -176,11 +176,11 @@ func (w *logicalWriter) Bytes(dst, unscaled []byte) []byte {
 	dst = w.Open(dst, 0)
 	start := len(dst)
 	dst = protowire.AppendBytes(protowire.AppendTag(dst, 1, protowire.BytesType), unscaled)
-	return w.Close(numbers(dst, 2, digits(unscaled), w.scale), start)
+	return w.Close(numbers(dst, 2, digitCount(unscaled), w.scale), start)
 }
 
-// digits is the precision of the value itself, which is what the converter writes.
-func digits(unscaled []byte) int64 {
+// digitCount is the precision of the value itself, which is what the converter writes.
+func digitCount(unscaled []byte) int64 {
 	if len(unscaled) == 0 || len(unscaled) > 8 {
 		return int64(len(new(big.Int).Abs(connect.Unscaled(unscaled)).String()))
 	}

@@ -9,6 +9,7 @@ import (
 	"strconv"
 
 	"github.com/replicant-cdc/replicant/events"
+	"github.com/replicant-cdc/replicant/internal/digits"
 	"github.com/replicant-cdc/replicant/internal/format"
 	"github.com/replicant-cdc/replicant/internal/format/jsontext"
 )
@@ -144,11 +145,11 @@ func text(dst []byte, name, value string) []byte {
 }
 
 func number(dst []byte, name string, value uint64) []byte {
-	return jsontext.AppendUint(member(dst, name), value)
+	return digits.AppendUint(member(dst, name), value)
 }
 
 func numbers(dst []byte, name string, values []int) []byte {
-	return list(member(dst, name), values, func(dst []byte, n int) []byte { return jsontext.AppendInt(dst, int64(n)) })
+	return list(member(dst, name), values, func(dst []byte, n int) []byte { return digits.AppendInt(dst, int64(n)) })
 }
 
 func list[T any](dst []byte, items []T, appendItem func([]byte, T) []byte) []byte {

@@ -1,8 +1,13 @@
 // Package decimal prints the packed form in which MySQL stores DECIMAL values, in rows and inside JSON.
 package decimal
 
-// MaxText is the length of the longest text: a sign, a zero, a point and maxDigits.
-const MaxText = maxDigits + 3
+import (
+	"encoding/binary"
+	"math"
+	"slices"
+
+	"github.com/replicant-cdc/replicant/internal/digits"
+)
 
 const (
 	// maxDigits is above the 65 of a column because expressions put up to 81 into JSON.
@@ -24,7 +29,7 @@ func NewFormat(precision, scale int) (Format, bool) {
 	if precision < 1 || precision > maxDigits || scale < 0 || scale > precision {
 		return Format{}, false
 	}
-	size := func(digits int) int { return digits/groupDigits*groupSize[groupDigits] + groupSize[digits%groupDigits] }
+	size := func(width int) int { return width/groupDigits*groupSize[groupDigits] + groupSize[width%groupDigits] }
 	whole := precision - scale
 	return Format{whole: uint8(whole), scale: uint8(scale), size: uint8(size(whole) + size(scale))}, true
 }
@@ -32,74 +37,56 @@ func NewFormat(precision, scale int) (Format, bool) {
 // Size returns the number of bytes in a packed value.
 func (f Format) Size() int { return int(f.size) }
 
-// Text prints packed, which is Size bytes long, into the end of buf, with all
-// its decimals and no padding. It reports false if packed is damaged.
-func (f Format) Text(buf *[MaxText]byte, packed []byte) (text []byte, ok bool) {
-	r := groups{packed: packed}
-	negative := packed[0] < 0x80
-	if negative {
-		r.invert = 0xFF
+// Append prints packed, which is Size bytes long, with all its decimals and no
+// padding. It reports false if packed is damaged.
+func (f Format) Append(dst, packed []byte) (_ []byte, ok bool) {
+	// A negative value has every bit inverted, and the first bit of any is inverted once more.
+	var invert, seen uint32
+	sign := len(dst)
+	if packed[0] < 0x80 {
+		invert, dst = math.MaxUint32, append(dst, '-')
 	}
-	at := len(buf)
-	var seen uint32
-	for left := uint(f.scale); left > 0; {
-		digits := (left-1)%groupDigits + 1
-		group := r.last(digits)
-		if group >= groupLimit[digits] {
-			return nil, false
+	mask, at := invert^1<<31, 0
+	for left := uint(f.whole); left > 0; mask = invert {
+		width := (left-1)%groupDigits + 1
+		group := (word(packed[at:]) ^ mask) >> (32 - 8*groupSize[width])
+		switch {
+		case group >= groupLimit[width]:
+			return dst, false
+		case seen != 0:
+			dst = digits.AppendPadded(dst, uint64(group), int(width))
+		case group != 0:
+			dst = digits.AppendUint(dst, uint64(group))
 		}
-		at, left, seen = put(buf, at, group, digits), left-digits, seen|group
+		at, left, seen = at+groupSize[width], left-width, seen|group
+	}
+	if seen == 0 {
+		dst = append(dst, '0')
 	}
 	if f.scale > 0 {
-		at--
-		buf[at] = '.'
+		dst = append(dst, '.')
 	}
-	start := at
-	for left, end := uint(f.whole), at; left > 0; end -= groupDigits {
-		digits := min(left, groupDigits)
-		group := r.last(digits)
-		if group >= groupLimit[digits] {
-			return nil, false
+	for left := uint(f.scale); left > 0; mask = invert {
+		width := min(left, groupDigits)
+		group := (word(packed[at:]) ^ mask) >> (32 - 8*groupSize[width])
+		if group >= groupLimit[width] {
+			return dst, false
 		}
-		if left, seen = left-digits, seen|group; group != 0 {
-			start = put(buf, put(buf, start, 0, uint(start-end)), group, 1)
-		}
+		dst = digits.AppendPadded(dst, uint64(group), int(width))
+		at, left, seen = at+groupSize[width], left-width, seen|group
 	}
-	if start == at {
-		start = put(buf, at, 0, 1)
+	if invert != 0 && seen == 0 {
+		dst = slices.Delete(dst, sign, sign+1)
 	}
-	if negative && seen != 0 {
-		start--
-		buf[start] = '-'
-	}
-	return buf[start:], true
+	return dst, true
 }
 
-// groups reads a value backwards. A negative one has every bit inverted, and
-// the first bit of any is inverted once more.
-type groups struct {
-	packed []byte
-	invert byte
-}
-
-func (r *groups) last(digits uint) (group uint32) {
-	from := len(r.packed) - groupSize[digits]
-	for i := from; i < len(r.packed); i++ {
-		b := r.packed[i] ^ r.invert
-		if i == 0 {
-			b ^= 0x80
-		}
-		group = group<<8 | uint32(b)
+// word returns a number that starts with b's first bytes. One load of what follows them too is faster than a loop.
+func word(b []byte) uint32 {
+	if cap(b) >= 4 {
+		return binary.BigEndian.Uint32(b[:4])
 	}
-	r.packed = r.packed[:from]
-	return group
-}
-
-// put writes n so that it ends at end and has at least the given digits, and returns its start.
-func put(buf *[MaxText]byte, end int, n uint32, digits uint) (start int) {
-	for start = end; n != 0 || start > end-int(digits); n /= 10 {
-		start--
-		buf[start] = '0' + byte(n%10)
-	}
-	return start
+	var padded [4]byte
+	copy(padded[:], b)
+	return binary.BigEndian.Uint32(padded[:])
 }

@@ -9,6 +9,7 @@ import (
 	"strconv"
 
 	"github.com/replicant-cdc/replicant/events"
+	"github.com/replicant-cdc/replicant/internal/digits"
 	"github.com/replicant-cdc/replicant/replicant/internal/decimal"
 )
 
@@ -107,9 +108,9 @@ func (p *printer) scalar(v value) bool {
 		p.out = append(p.out, literals[n]...)
 	case typeInt16, typeInt32, typeInt64:
 		unused := 64 - 8*size
-		p.out = strconv.AppendInt(p.out, int64(n<<unused)>>unused, 10)
+		p.out = digits.AppendInt(p.out, int64(n<<unused)>>unused)
 	case typeUint16, typeUint32, typeUint64:
-		p.out = strconv.AppendUint(p.out, n, 10)
+		p.out = digits.AppendUint(p.out, n)
 	case typeDouble:
 		return p.double(math.Float64frombits(n))
 	case typeString:
@@ -183,9 +184,7 @@ func (p *printer) decimal(data []byte) bool {
 	if !ok || len(data)-2 != format.Size() {
 		return false
 	}
-	var buf [decimal.MaxText]byte
-	text, ok := format.Text(&buf, data[2:])
-	p.out = append(p.out, text...)
+	p.out, ok = format.Append(p.out, data[2:])
 	return ok
 }
 

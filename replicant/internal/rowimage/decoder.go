@@ -69,7 +69,9 @@ func NewDecoder(m *TableMap, t *events.Table, lossy Lossy) (*Decoder, error) {
 
 // Insert reads an inserted row. A column that the image leaves out has its default if that is certain, and is else Absent.
 func (d *Decoder) Insert(data, present []byte, a *arena.Arena) (row []events.Value, rest []byte, err error) {
-	row, rest, err = d.Delete(data, present, a)
+	if row, rest, err = d.Delete(data, present, a); err != nil || countSet(present, len(row)) == len(row) {
+		return row, rest, err
+	}
 	for i := range row {
 		if row[i].IsAbsent() {
 			row[i] = d.fields[i].fill

@@ -7,7 +7,6 @@ import (
 
 	"github.com/replicant-cdc/replicant/events"
 	"github.com/replicant-cdc/replicant/replicant/internal/arena"
-	"github.com/replicant-cdc/replicant/replicant/internal/decimal"
 )
 
 // littleEndian reads a number of one to eight bytes.
@@ -38,9 +37,8 @@ func (d *Decoder) fixed(f *field, b []byte, a *arena.Arena) (v events.Value, ok 
 	case formFloat:
 		return d.float(b), true
 	case formDecimal:
-		var buf [decimal.MaxText]byte
-		text, ok := f.decimal.Text(&buf, b)
-		return events.BytesValue(a.Copy(text)), ok
+		text, ok := f.decimal.Append(d.scratch, b)
+		return events.BytesValue(d.keep(text, a)), ok
 	case formBit:
 		return events.UintValue(bigEndian(b)), true
 	case formYear:
