@@ -14,6 +14,15 @@ const (
 	commitAge  = time.Second
 )
 
+// A sink that keeps up with a backlog finds the queue empty all the time, and would spend itself on commits.
+// So one that holds burstSize waits for burstGap to see if more comes, until it is burstAge old.
+// A mirror does not, since it does its work in the commit.
+const (
+	burstSize = 128 << 10
+	burstGap  = 2 * time.Millisecond
+	burstAge  = 50 * time.Millisecond
+)
+
 // committer decides where commits end. Whatever arrives while one is in flight
 // makes the next, so commits grow with the load and an idle stream has no linger.
 type committer struct {
@@ -22,6 +31,8 @@ type committer struct {
 	traits events.Traits
 	// stopped means that batches were left unwritten because the process is stopping, and paused for a pause.
 	stopped, paused bool
+	// run is gather's memory.
+	run []weighed
 
 	// These describe the commit in the making. changed is nil if there is none.
 	changed       offsets.Checkpoint
@@ -44,20 +55,50 @@ func (c *committer) drain(stopping context.Context, q *queue) error {
 			break
 		}
 		c.worked = true
-		if err := c.write(b.Batch); err != nil {
+		if err := c.take(c.gather(b, q), q); err != nil {
 			return err
-		}
-		q.room.Release(b.weight)
-		if c.isDue(b.Batch, len(q.batches) == 0) {
-			if err := c.commit(); err != nil {
-				return err
-			}
 		}
 	}
 	if c.partial {
 		return nil
 	}
 	return c.commit()
+}
+
+// gather adds, during a burst, the batches that follow the first of a transaction, in the hope of its last.
+func (c *committer) gather(first weighed, q *queue) []weighed {
+	c.run = append(c.run[:0], first)
+	if c.partial || !c.inBurst() || c.traits.MaxChanges > 0 || c.traits.MaxSize > 0 {
+		return c.run
+	}
+	for b, weight := first, first.weight; b.Partial && weight < q.memory/2 && !q.staysEmpty(burstGap); weight += b.weight {
+		b = <-q.batches
+		c.run = append(c.run, b)
+	}
+	return c.run
+}
+
+// take writes consecutive batches, and commits where that is due.
+func (c *committer) take(run []weighed, q *queue) error {
+	defer clear(run)
+	// A large transaction starts a commit of its own, so that it is split only if it is too large
+	// by itself, and holds up no other. A sink that spreads its commits splits it anyway.
+	if run[len(run)-1].Partial && !c.partial && c.traits.Spread <= 1 {
+		if err := c.commit(); err != nil {
+			return err
+		}
+	}
+	for _, b := range run {
+		if err := c.write(b.Batch); err != nil {
+			return err
+		}
+		if q.room.Release(b.weight); c.isDue(b.Batch, q) {
+			if err := c.commit(); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 // next waits for a batch. A pause begins only between transactions, because to discard part of one the sink would have to give up its claim.
@@ -88,10 +129,7 @@ func standsAlone(b *events.Batch) bool {
 func (c *committer) write(b *events.Batch) error {
 	spread := max(1, c.traits.Spread)
 	exceeds := func(n, limit int) bool { return limit > 0 && n > limit*spread }
-	// A large transaction starts a commit of its own, so that it is split only if it is too large by itself.
-	// A sink that spreads its commits splits it anyway.
-	if standsAlone(b) || b.Partial && !c.partial && spread == 1 ||
-		exceeds(c.changes+len(b.Changes), c.traits.MaxChanges) || exceeds(c.size+b.Size, c.traits.MaxSize) {
+	if standsAlone(b) || exceeds(c.changes+len(b.Changes), c.traits.MaxChanges) || exceeds(c.size+b.Size, c.traits.MaxSize) {
 		if err := c.commit(); err != nil {
 			return err
 		}
@@ -108,12 +146,20 @@ func (c *committer) write(b *events.Batch) error {
 	return c.sink.Write(c.ctx, b)
 }
 
-func (c *committer) isDue(last *events.Batch, drained bool) bool {
+func (c *committer) isDue(last *events.Batch, q *queue) bool {
 	age := time.Since(c.begun)
 	if standsAlone(last) || c.traits.MaxAge > 0 && age >= c.traits.MaxAge {
 		return true
 	}
-	return !c.partial && (drained || c.size >= commitSize || age >= commitAge)
+	var patience time.Duration
+	if c.inBurst() {
+		patience = burstGap
+	}
+	return !c.partial && (c.size >= commitSize || age >= commitAge || q.staysEmpty(patience))
+}
+
+func (c *committer) inBurst() bool {
+	return c.size >= burstSize && time.Since(c.begun) < burstAge && !c.traits.Mirror
 }
 
 func (c *committer) commit() error {

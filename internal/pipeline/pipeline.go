@@ -184,8 +184,8 @@ func (p *pipeline) streamAll(ctx, sinkCtx context.Context) error {
 func (p *pipeline) stream(ctx, sinkCtx context.Context) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	traits, q := p.sink.Traits(), newQueue(p.Tracker)
-	from := offsets.Checkpoint{}
+	traits := p.sink.Traits()
+	q, from := newQueue(p.Tracker, traits), offsets.Checkpoint{}
 	from.Apply(p.checkpoint)
 	var sourceErr error
 	go func() {

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/replicant-cdc/replicant/events"
 	"github.com/replicant-cdc/replicant/internal/fault"
@@ -89,7 +90,7 @@ func TestWhereCommitsEnd(t *testing.T) {
 		sink := new(memory)
 		p := newPipeline(Stream{Sink: sink})
 		p.checkpoint = offsets.Checkpoint{}
-		q := newQueue(p.Tracker)
+		q := newQueue(p.Tracker, c.traits)
 		for i := range c.batches {
 			if err := q.put(t.Context(), c.batches.batch(i)); err != nil {
 				t.Fatal(err)
@@ -100,6 +101,64 @@ func TestWhereCommitsEnd(t *testing.T) {
 		if err != nil || !slices.Equal(sink.commits, c.want) {
 			t.Errorf("%s: commits %q, want %q; %v", c.why, sink.commits, c.want, err)
 		}
+	}
+}
+
+func TestABurstTakesInOnlyTransactionsWhoseEndIsAtHand(t *testing.T) {
+	for batches, want := range map[script][]string{"wppwpw": {"012345"}, "wpp": {"0"}, "wpd": {"01", "2"}} {
+		synctest.Test(t, func(t *testing.T) {
+			sink := new(memory)
+			p := newPipeline(Stream{Sink: sink})
+			p.checkpoint = offsets.Checkpoint{}
+			q := newQueue(p.Tracker, events.Traits{})
+			for i := range batches {
+				b := batches.batch(i)
+				b.Size = burstSize
+				if err := q.put(t.Context(), b); err != nil {
+					t.Fatal(err)
+				}
+			}
+			close(q.batches)
+			if err := (&committer{pipeline: p, ctx: t.Context()}).drain(t.Context(), q); err != nil || !slices.Equal(sink.commits, want) {
+				t.Errorf("%s: commits %q, want %q; %v", batches, sink.commits, want, err)
+			}
+		})
+	}
+}
+
+func TestOnlyABurstIsWaitedFor(t *testing.T) {
+	for _, c := range []struct {
+		why    string
+		size   int
+		gap    time.Duration
+		mirror bool
+		want   int
+	}{
+		{"small batches commit at once", burstSize - 1, burstGap / 2, false, 80},
+		{"large ones merge until they are old", burstSize, burstGap / 2, false, 2},
+		{"but not across a gap", burstSize, 2 * burstGap, false, 80},
+		{"nor for a mirror", burstSize, burstGap / 2, true, 80},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			sink, traits := new(memory), events.Traits{Mirror: c.mirror}
+			p := newPipeline(Stream{Sink: sink})
+			p.checkpoint = offsets.Checkpoint{}
+			q := newQueue(p.Tracker, traits)
+			go func() {
+				defer close(q.batches)
+				for range 80 {
+					b := script("w").batch(0)
+					b.Size = c.size
+					if err := q.put(t.Context(), b); err != nil {
+						t.Error(err)
+					}
+					time.Sleep(c.gap) // on the bubble's clock
+				}
+			}()
+			if err := (&committer{pipeline: p, ctx: t.Context(), traits: traits}).drain(t.Context(), q); err != nil || len(sink.commits) != c.want {
+				t.Errorf("%s: %d commits, want %d; %v", c.why, len(sink.commits), c.want, err)
+			}
+		})
 	}
 }
 
