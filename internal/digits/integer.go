@@ -36,12 +36,12 @@ func AppendPadded(dst []byte, n uint64, width int) []byte {
 	return binary.LittleEndian.AppendUint64(dst, (eight(n)+zeros)>>(8*(8-width)&63))[:len(dst)+width]
 }
 
-// eight spreads n, which is below 1e8, over the bytes of a word, the first digit
-// in the lowest. Each step halves every lane, dividing by multiplication and shift.
-func eight(n uint64) uint64 {
-	fours := n/1e4 | n%1e4<<32
-	hundreds := fours * 10486 >> 20 & 0x0000007F0000007F
-	twos := hundreds | (fours-hundreds*100)<<16
-	tens := twos * 103 >> 10 & 0x000F000F000F000F
-	return tens | (twos-tens*10)<<8
-}
+// eight spreads n, which is below 1e8, over the bytes of a word, the first digit in the lowest.
+func eight(n uint64) uint64 { return uint64(fours[uint32(n)/1e4]) | uint64(fours[uint32(n)%1e4])<<32 }
+
+var fours = func() (spread [1e4]uint32) {
+	for n := range uint32(len(spread)) {
+		spread[n] = n/1000 | n/100%10<<8 | n/10%10<<16 | n%10<<24
+	}
+	return spread
+}()
