@@ -106,6 +106,7 @@ func medians(contenders ...contender) []sample {
 	times, results := make([][]time.Duration, len(contenders)), make([]sample, len(contenders))
 	for round := range rounds {
 		for i, c := range contenders {
+			awaitQuiet()
 			s := c.run(round)
 			times[i], results[i].resident = append(times[i], s.elapsed), max(results[i].resident, s.resident)
 		}
@@ -115,6 +116,25 @@ func medians(contenders ...contender) []sample {
 		results[i].elapsed = times[i][rounds/2]
 	}
 	return results
+}
+
+// awaitQuiet lets the last contender's JVM or server finish what it does in the background.
+// It returns at once without /proc, and gives up on a machine that stays busy.
+func awaitQuiet() {
+	const window, patience = 300 * time.Millisecond, 20 * time.Second
+	ticks := func() (idle, all int64) {
+		stat, _ := os.ReadFile("/proc/stat")
+		var user, nice, system, waiting int64
+		_, _ = fmt.Sscanf(string(stat), "cpu %d %d %d %d %d", &user, &nice, &system, &idle, &waiting)
+		return idle, user + nice + system + idle + waiting
+	}
+	for began := time.Now(); time.Since(began) < patience; {
+		idleBefore, allBefore := ticks()
+		<-time.After(window)
+		if idle, all := ticks(); 10*(idle-idleBefore) >= 9*(all-allBefore) {
+			return
+		}
+	}
 }
 
 // race prints each contender's rate, and how many times as fast the first is.

@@ -86,6 +86,36 @@ func TestKafkaRecordsOfEveryKind(t *testing.T) {
 	exits(t, s.catchUp(p.url, ""), 1, "changes are lost")
 }
 
+// A fetch of thousands of records is decoded before its turn, once the decoder knows their table.
+func TestALargeFetchKeepsItsOrder(t *testing.T) {
+	t.Parallel()
+	s, p := newSite(t, itemTable), newTopic(t, 1)
+	consumer := s.command(p.url, "[target]\ndead_letters = true").Start(t)
+	p.add(0, item("c", 0, "first", 0))
+	consumer.WaitFor(t, "the first row", s.has(items, "(0,first)"))
+
+	var records []*kgo.Record
+	add := func(e event) { records = append(records, p.record(0, e.key, e.value())) }
+	add(event{table: "item", op: "t"})
+	for id := 1; id <= 1000; id++ {
+		add(item("c", id, "old", 0))
+		add(item("d", id, "old", 0))
+		records = append(records, p.record(0, item("d", id, "", 0).key, ""))
+		add(item("c", id, "new", 0))
+	}
+	records = append(records, p.record(0, `{"id":7}`, ""), p.record(0, "", "garbage"))
+	add(note("last", 0))
+	// In a transaction they become visible at once.
+	writer := rig.Kafka(t).Client(t, kgo.TransactionalID(p.name))
+	rig.Must(t, writer.BeginTransaction())
+	rig.Must(t, writer.ProduceSync(t.Context(), records...).FirstErr())
+	rig.Must(t, writer.EndTransaction(t.Context(), kgo.TryCommit))
+
+	consumer.WaitFor(t, "the last row", s.has("TABLE shop.log", "(last)"))
+	s.expect("SELECT name, count(*), min(id), count(*) FILTER (WHERE id = 7) FROM shop.item GROUP BY 1", "(new,999,1,0)")
+	s.expect("SELECT count(*) FROM _replicant.dead_letters", "(1)")
+}
+
 func TestTruncateOnOnePartitionSparesNewerRows(t *testing.T) {
 	t.Parallel()
 	s, p := newSite(t, itemTable), newTopic(t, 3)

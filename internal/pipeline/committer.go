@@ -71,19 +71,23 @@ func (c *committer) gather(first weighed, q *queue) []weighed {
 	if c.partial || !c.inBurst() || c.traits.MaxChanges > 0 || c.traits.MaxSize > 0 {
 		return c.run
 	}
-	for b, weight := first, first.weight; b.Partial && weight < q.memory/2 && !q.staysEmpty(burstGap); weight += b.weight {
+	for b, weight := first, first.weight; b.Partial && !standsAlone(b.Batch); weight += b.weight {
+		if weight >= q.memory/2 || q.staysEmpty(burstGap) {
+			break
+		}
 		b = <-q.batches
 		c.run = append(c.run, b)
 	}
 	return c.run
 }
 
-// take writes consecutive batches, and commits where that is due.
+// take writes what gather returned, and commits if that is due.
 func (c *committer) take(run []weighed, q *queue) error {
 	defer clear(run)
+	last := run[len(run)-1].Batch
 	// A large transaction starts a commit of its own, so that it is split only if it is too large
 	// by itself, and holds up no other. A sink that spreads its commits splits it anyway.
-	if run[len(run)-1].Partial && !c.partial && c.traits.Spread <= 1 {
+	if last.Partial && !c.partial && c.traits.Spread <= 1 {
 		if err := c.commit(); err != nil {
 			return err
 		}
@@ -92,13 +96,12 @@ func (c *committer) take(run []weighed, q *queue) error {
 		if err := c.write(b.Batch); err != nil {
 			return err
 		}
-		if q.room.Release(b.weight); c.isDue(b.Batch, q) {
-			if err := c.commit(); err != nil {
-				return err
-			}
-		}
+		q.room.Release(b.weight)
 	}
-	return nil
+	if !c.isDue(last, q) {
+		return nil
+	}
+	return c.commit()
 }
 
 // next waits for a batch. A pause begins only between transactions, because to discard part of one the sink would have to give up its claim.
@@ -146,6 +149,7 @@ func (c *committer) write(b *events.Batch) error {
 	return c.sink.Write(c.ctx, b)
 }
 
+// isDue may wait for burstGap.
 func (c *committer) isDue(last *events.Batch, q *queue) bool {
 	age := time.Since(c.begun)
 	if standsAlone(last) || c.traits.MaxAge > 0 && age >= c.traits.MaxAge {

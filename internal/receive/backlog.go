@@ -23,8 +23,9 @@ var errAhead = errors.New("the record is ahead of the target")
 // fetched is a record that waits to be applied.
 type fetched struct {
 	*kgo.Record
-	// event is nil unless the record was decoded ahead.
+	// event is nil unless the record was decoded ahead, with the outcome err.
 	event *envelope.Event
+	err   error
 }
 
 func (c *consumer) enqueue(fetches kgo.Fetches) {
@@ -37,7 +38,7 @@ func (c *consumer) enqueue(fetches kgo.Fetches) {
 	})
 }
 
-// decodeAhead decodes each backlog up to its first error, which comes again in the record's turn.
+// decodeAhead decodes each backlog as far as it needs no look at the target, and ends at the first error.
 // It shares nothing with a commit, and must be the decoder's only user.
 func (c *consumer) decodeAhead(ctx context.Context) {
 	c.ahead = true
@@ -49,10 +50,14 @@ func (c *consumer) decodeAhead(ctx context.Context) {
 			if f.event != nil || f.Attrs.IsControl() {
 				continue
 			}
-			if r := recordOf(f.Record); c.decoder.Decode(ctx, &r, &decoded[i]) != nil {
+			r := recordOf(f.Record)
+			err := c.decoder.Decode(ctx, &r, &decoded[i])
+			if errors.Is(err, errAhead) {
 				break
 			}
-			f.event = &decoded[i]
+			if f.event, f.err = &decoded[i], err; err != nil {
+				return
+			}
 		}
 	}
 }
@@ -62,7 +67,9 @@ func (f fetched) decode(ctx context.Context, d *envelope.Decoder, r *envelope.Re
 	if f.event == nil {
 		return grave.decode(ctx, d, r, e)
 	}
-	*e = *f.event
+	if *e = *f.event; f.err != nil {
+		return f.err
+	}
 	return grave.resolve(ctx, d, r, e)
 }
 

@@ -22,7 +22,7 @@ import (
 )
 
 const (
-	// A commit takes what was fetched during the last one, up to these bounds. The bytes are compressed.
+	// These bound one fetch, which is about what a commit takes. The bytes are compressed.
 	commitRecords              = 20_000
 	fetchBytes, partitionBytes = 4 << 20, 2 << 20
 	// idleCommit is how often an idle process checks that its partitions are still its own.
@@ -119,7 +119,7 @@ func (c *consumer) join(ctx context.Context) error {
 		kgo.FetchIsolationLevel(kgo.ReadCommitted()), kgo.KeepControlRecords(),
 		kgo.ConsumeStartOffset(kgo.NewOffset().AtStart()), kgo.ConsumeResetOffset(kgo.NoResetOffset()),
 		kgo.FetchMaxBytes(fetchBytes), kgo.FetchMaxPartitionBytes(partitionBytes), kgo.FetchMaxWait(500 * time.Millisecond),
-		kgo.MetadataMinAge(250 * time.Millisecond), kgo.MetadataMaxAge(3 * time.Second), // new topics are found this soon
+		kgo.MetadataMinAge(50 * time.Millisecond), kgo.MetadataMaxAge(3 * time.Second), // new topics are found this soon
 	})...)
 	if err != nil {
 		return fault.Usage(err)
@@ -147,6 +147,7 @@ func (c *consumer) close() {
 
 func (c *consumer) run(ctx context.Context) error {
 	var lastRecord time.Time
+	var behind bool // the last fetch is still to be applied
 	for wait := waitEvery; ; {
 		if c.Monitor.awaitResume(ctx); ctx.Err() != nil {
 			return nil
@@ -161,15 +162,15 @@ func (c *consumer) run(ctx context.Context) error {
 			return err
 		}
 		c.client.AllowRebalance()
-		if fetches.NumRecords() > 0 {
+		if fetches.NumRecords() > 0 || behind {
 			lastRecord = time.Now()
 			c.Monitor.alive()
 		} else if !waiting && time.Since(lastRecord) >= idleEvery && c.reachable(ctx) {
 			lastRecord = time.Now()
 			c.Monitor.idle()
 		}
-		switch {
-		case isBehind(fetches): // these are still to be applied
+		switch behind = isBehind(fetches); {
+		case behind:
 			wait = time.Millisecond
 		case waiting, c.UntilCaughtUp:
 			wait = waitEvery

@@ -2,6 +2,7 @@ package debezium
 
 import (
 	"github.com/replicant-cdc/replicant/events"
+	"github.com/replicant-cdc/replicant/internal/civil"
 	"github.com/replicant-cdc/replicant/internal/digits"
 	"github.com/replicant-cdc/replicant/internal/format/connect"
 	"github.com/replicant-cdc/replicant/internal/format/jsontext"
@@ -90,7 +91,7 @@ func (e *Encoder) appendImage(dst []byte, w *imageWriter, row []events.Value) (_
 	for i := range w.fields {
 		f := &w.fields[i]
 		v, lane := row[f.index], f.lane
-		if v.IsNull() || v.IsAbsent() || f.unsigned && v.Int() < 0 || f.dated && !v.Civil().Exists() {
+		if v.IsNull() || v.IsAbsent() || f.unsigned && v.Int() < 0 || f.dated && !civil.Exists(packed(v).Date()) {
 			lane = slowLane
 		} else if f.convert != nil && lane != slowLane && lane != jsonMadeLane {
 			v = f.convert(&e.arena, v)

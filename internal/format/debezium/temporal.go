@@ -7,11 +7,10 @@ import (
 	"math"
 
 	"github.com/replicant-cdc/replicant/events"
+	"github.com/replicant-cdc/replicant/internal/civil"
 	"github.com/replicant-cdc/replicant/internal/digits"
 	"github.com/replicant-cdc/replicant/internal/format/connect"
 )
-
-const microsPerDay = 86400 * 1e6
 
 var errTimeRange = errors.New(`the value is beyond the range of its type in this mode: ` +
 	`set types.time (time.precision.mode) to "adaptive_time_microseconds" or "microseconds"`)
@@ -73,7 +72,7 @@ func (t Types) mapDateTime(decimals int) mapping {
 	case t.Time == "nanoseconds":
 		return mapping{
 			convert: nanos, schema: int64Schema.Logical("io.debezium.time.NanoTimestamp"),
-			inspect: func(v events.Value) error { return within(v.Civil().UnixMicro(), math.MaxInt64/1000) },
+			inspect: func(v events.Value) error { return within(packed(v).UnixMicro(), math.MaxInt64/1000) },
 		}
 	case t.Time == "microseconds", decimals > 3:
 		return mapping{convert: micros, schema: int64Schema.Logical("io.debezium.time.MicroTimestamp")}
@@ -89,43 +88,45 @@ func within(n, limit int64) error {
 	return nil
 }
 
+func packed(v events.Value) civil.Packed { return civil.Packed(v.Uint()) }
+
 func days(_ *connect.Arena, v events.Value) events.Value {
-	return events.IntValue(v.Civil().UnixMicro() / microsPerDay)
+	return events.IntValue(civil.Days(packed(v).Date()))
 }
 
 // millis drops the microseconds first, so that an instant before 1970 is rounded down too.
 func millis(_ *connect.Arena, v events.Value) events.Value {
-	at := v.Civil()
-	return events.IntValue((at.UnixMicro() - int64(at.Microsecond%1e3)) / 1e3)
+	at := packed(v)
+	return events.IntValue((at.UnixMicro() - int64(at.Microsecond()%1e3)) / 1e3)
 }
 
 func micros(_ *connect.Arena, v events.Value) events.Value {
-	return events.IntValue(v.Civil().UnixMicro())
+	return events.IntValue(packed(v).UnixMicro())
 }
 
 func nanos(_ *connect.Arena, v events.Value) events.Value {
-	return events.IntValue(v.Civil().UnixMicro() * 1e3)
+	return events.IntValue(packed(v).UnixMicro() * 1e3)
 }
 
 // zonedConverter writes ISO 8601 in UTC with exactly that many decimals.
 func zonedConverter(decimals int) converter {
 	return func(a *connect.Arena, v events.Value) events.Value {
-		at := v.Civil()
+		at := packed(v)
 		dst := appendSeconds(a.Bytes, at)
 		if decimals > 0 {
-			dst = appendMicroseconds(dst, int64(at.Microsecond))[:len(dst)+1+decimals]
+			dst = appendMicroseconds(dst, int64(at.Microsecond()))[:len(dst)+1+decimals]
 		}
 		return a.Keep(append(dst, 'Z'))
 	}
 }
 
 func isoDate(a *connect.Arena, v events.Value) events.Value {
-	return a.Keep(append(appendSeconds(a.Bytes, v.Civil())[:len(a.Bytes)+len("0000-00-00")], 'Z'))
+	return a.Keep(append(appendSeconds(a.Bytes, packed(v))[:len(a.Bytes)+len("0000-00-00")], 'Z'))
 }
 
 func isoTimestamp(a *connect.Arena, v events.Value) events.Value {
-	at := v.Civil()
-	return a.Keep(appendISOEnding(appendSeconds(a.Bytes, at), int64(at.Microsecond)))
+	at := packed(v)
+	return a.Keep(appendISOEnding(appendSeconds(a.Bytes, at), int64(at.Microsecond())))
 }
 
 // isoTime goes beyond ISO 8601 for a TIME that is negative or longer than a day.
@@ -153,16 +154,18 @@ func appendMicroseconds(dst []byte, n int64) []byte {
 	return dst
 }
 
-func appendSeconds(dst []byte, at events.Civil) []byte {
+func appendSeconds(dst []byte, at civil.Packed) []byte {
+	year, month, day := at.Date()
+	hour, minute, second := at.Clock()
 	dst = append(dst, "0000-00-00T00:00:00"...)
 	text := dst[len(dst)-19:]
-	putPair(text[0:], at.Year/100)
-	putPair(text[2:], at.Year%100)
-	putPair(text[5:], at.Month)
-	putPair(text[8:], at.Day)
-	putPair(text[11:], at.Hour)
-	putPair(text[14:], at.Minute)
-	putPair(text[17:], at.Second)
+	putPair(text[0:], year/100)
+	putPair(text[2:], year%100)
+	putPair(text[5:], month)
+	putPair(text[8:], day)
+	putPair(text[11:], hour)
+	putPair(text[14:], minute)
+	putPair(text[17:], second)
 	return dst
 }
 

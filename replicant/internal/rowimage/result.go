@@ -150,7 +150,7 @@ func resultCivil(b []byte) (events.Value, bool) {
 	default:
 		return events.Value{}, false
 	}
-	return civil(n&0xFFFF, n>>16&0xFF, n>>24&0xFF, n>>32&0xFF, n>>40&0xFF, n>>48, micros)
+	return moment(n&0xFFFF, n>>16&0xFF, n>>24&0xFF, n>>32&0xFF, n>>40&0xFF, n>>48, micros)
 }
 
 func resultDuration(b []byte) (events.Value, bool) {

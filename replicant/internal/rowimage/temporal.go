@@ -1,6 +1,9 @@
 package rowimage
 
-import "github.com/replicant-cdc/replicant/events"
+import (
+	"github.com/replicant-cdc/replicant/events"
+	"github.com/replicant-cdc/replicant/internal/civil"
+)
 
 // microsPerDigit is the worth of the last digit of a fraction, by scale.
 var microsPerDigit = [7]uint64{1e6, 1e5, 1e4, 1e3, 100, 10, 1}
@@ -13,12 +16,10 @@ func fraction(b []byte) uint64 {
 	return bigEndian(b) * microsPerDigit[2*len(b)]
 }
 
-// civil accepts zero parts and days that the month lacks, as the server does.
-func civil(year, month, day, hour, minute, second, micros uint64) (v events.Value, ok bool) {
-	return events.CivilValue(events.Civil{
-		Year: int(year), Month: int(month), Day: int(day),
-		Hour: int(hour), Minute: int(minute), Second: int(second), Microsecond: int(micros),
-	}), year <= 9999 && month <= 12 && day <= 31 && hour < 24 && minute < 60 && second < 60 && micros < 1e6
+// moment accepts zero parts and days that the month lacks, as the server does.
+func moment(year, month, day, hour, minute, second, micros uint64) (v events.Value, ok bool) {
+	return events.UintValue(uint64(civil.Pack(year, month, day, hour, minute, second, micros))),
+		year <= 9999 && month <= 12 && day <= 31 && hour < 24 && minute < 60 && second < 60 && micros < 1e6
 }
 
 func span(negative bool, hours, minutes, seconds, micros uint64) (v events.Value, ok bool) {
@@ -33,12 +34,12 @@ func magnitude(n int64) (negative bool, size uint64) { return n < 0, uint64(max(
 
 func date(b []byte) (events.Value, bool) {
 	n := littleEndian(b)
-	return civil(n>>9, n>>5&15, n&31, 0, 0, 0, 0)
+	return moment(n>>9, n>>5&15, n&31, 0, 0, 0, 0)
 }
 
 func dateTime(b []byte) (events.Value, bool) {
 	n := bigEndian(b[:5]) ^ 1<<39
-	return civil(n>>22/13, n>>22%13, n>>17&31, n>>12&31, n>>6&63, n&63, fraction(b[5:]))
+	return moment(n>>22/13, n>>22%13, n>>17&31, n>>12&31, n>>6&63, n&63, fraction(b[5:]))
 }
 
 // duration reads a TIME. Its seconds and its fraction make one number, counted from the middle of its range.
@@ -53,7 +54,7 @@ func duration(b []byte) (events.Value, bool) {
 // timestamp turns seconds since 1970 into a date in UTC. It is by hand because it runs for every row.
 func timestamp(seconds, micros uint64) (events.Value, bool) {
 	if seconds == 0 && micros == 0 {
-		return civil(0, 0, 0, 0, 0, 0, 0)
+		return moment(0, 0, 0, 0, 0, 0, 0)
 	}
 	// Days count from March 1 of the year 0, which puts leap days at the ends of years and centuries.
 	const daysUntil1970, daysPer400Years, daysPer4Years = 719468, 146097, 1461
@@ -66,7 +67,7 @@ func timestamp(seconds, micros uint64) (events.Value, bool) {
 		year, month = year+1, month-12
 	}
 	clock := seconds % 86400
-	return civil(year, month, day+1, clock/3600, clock/60%60, clock%60, micros)
+	return moment(year, month, day+1, clock/3600, clock/60%60, clock%60, micros)
 }
 
 // The old formats are those before MySQL 5.6.4 at scale 0, and those of MariaDB 5.3 at other scales.
@@ -81,12 +82,12 @@ func oldTimestamp(b []byte, scale int) (events.Value, bool) {
 func oldDateTime(b []byte, scale int) (events.Value, bool) {
 	if scale == 0 {
 		n := littleEndian(b)
-		return civil(n/1e10, n/1e8%100, n/1e6%100, n/1e4%100, n/100%100, n%100, 0)
+		return moment(n/1e10, n/1e8%100, n/1e6%100, n/1e4%100, n/100%100, n%100, 0)
 	}
 	micros := bigEndian(b) * microsPerDigit[scale]
 	seconds := micros / 1e6
 	days := seconds / 86400
-	return civil(days/32/13, days/32%13, days%32, seconds/3600%24, seconds/60%60, seconds%60, micros%1e6)
+	return moment(days/32/13, days/32%13, days%32, seconds/3600%24, seconds/60%60, seconds%60, micros%1e6)
 }
 
 func oldDuration(b []byte, scale int) (events.Value, bool) {
