@@ -293,6 +293,9 @@ func (w *rowWriter) flush(ctx context.Context) error {
 		if !w.hopes(len(net.Inserts)) || slices.ContainsFunc(net.Inserts, fold.IsPartial) {
 			net.Upserts, net.Inserts = append(net.Upserts, net.Inserts...), nil
 		}
+		if len(r.to.Shape.ForeignKeys) == 0 { // else a row may need one that came before it
+			fold.SortByKey(r.to.Source, net.Upserts)
+		}
 		if err := w.tx.Queue(ctx, append(r.to.Patch(net.Patches), r.to.Put(net.Upserts)...)...); err != nil {
 			return err
 		}

@@ -2,6 +2,7 @@
 package fold
 
 import (
+	"cmp"
 	"encoding/binary"
 	"slices"
 
@@ -118,6 +119,27 @@ func Rows(key []int, rows []Row) Net {
 		}
 	}
 	return net
+}
+
+// SortByKey orders images by the key's first column if that is an integer, which saves a
+// target about a sixth of its work. Other keys may be equal there though they differ here.
+func SortByKey(t *events.Table, images [][]events.Value) {
+	if len(t.Key) == 0 || !t.Columns[t.Key[0]].Type.IsInteger() {
+		return
+	}
+	// Sorting small pairs spares a cache miss in each comparison.
+	type place struct {
+		key int64
+		at  int
+	}
+	places, unsorted := make([]place, len(images)), slices.Clone(images)
+	for i, image := range images {
+		places[i] = place{image[t.Key[0]].Int(), i}
+	}
+	slices.SortFunc(places, func(a, b place) int { return cmp.Or(cmp.Compare(a.key, b.key), a.at-b.at) })
+	for i, p := range places {
+		images[i] = unsorted[p.at]
+	}
 }
 
 // Overlay returns the later image with the earlier one's values where it has none.

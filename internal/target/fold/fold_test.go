@@ -91,3 +91,16 @@ func TestKeylessRowsAreAMultiset(t *testing.T) {
 		t.Fatalf("got %d inserts and %d deletes, want 2 and 2", len(net.Inserts), len(net.Deletes))
 	}
 }
+
+func TestSortByKeyKeepsTheOrderOfEquals(t *testing.T) {
+	for keyType, want := range map[events.Type][]int64{events.Int: {1, 0, 2}, events.VarChar: {0, 1, 2}} {
+		var images [][]events.Value
+		for i, key := range []int64{5, -1, 5} {
+			images = append(images, []events.Value{events.IntValue(int64(i)), events.IntValue(key)})
+		}
+		SortByKey(&events.Table{Columns: []events.Column{{}, {Type: keyType}}, Key: []int{1, 0}}, images)
+		if got := []int64{images[0][0].Int(), images[1][0].Int(), images[2][0].Int()}; !slices.Equal(got, want) {
+			t.Errorf("%s: got %v, want %v", keyType, got, want)
+		}
+	}
+}
