@@ -18,7 +18,7 @@ import (
 
 // heapFloor keeps the collector from running hundreds of times a second while
 // little is live and much passes through. It is never touched, so it takes no memory itself.
-const heapFloor = 24 << 20
+const heapFloor = 40 << 20
 
 func runCommand() *cobra.Command {
 	return addStreamFlags(&cobra.Command{

@@ -162,3 +162,21 @@ func TestCommitsShrinkToFit(t *testing.T) {
 	s.catchUp()
 	s.expect("SELECT count(*), min(length(body)) FROM "+d.Name+".item", "(990,12000)")
 }
+
+// A transaction this large goes to the target in parts, each sent while the next is prepared.
+func TestARowRefusedInALargeTransactionIsSetAside(t *testing.T) {
+	t.Parallel()
+	d := rig.MySQL(t, rig.MySQL84).NewDatabase(t)
+	d.Script(t, "CREATE TABLE item (id INT PRIMARY KEY, note TEXT)")
+	s := newStream(t, engines()[0], "dead_letters = true", d)
+	s.catchUp()
+	s.exec(fmt.Sprintf("ALTER TABLE %s.item ADD CHECK (id <> 300)", d.Name))
+	d.Script(t, `BEGIN;
+INSERT INTO item WITH RECURSIVE s (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM s WHERE n < 1000) SELECT n, REPEAT('a', 20000) FROM s;
+UPDATE item SET note = 'b' WHERE id IN (1, 999);
+DELETE FROM item WHERE id = 500;
+COMMIT;`)
+	s.catchUp()
+	s.expect(fmt.Sprintf("SELECT count(*), count(*) FILTER (WHERE note = 'b') FROM %s.item", d.Name), "(998,2)")
+	s.expect("SELECT count(*) FROM _replicant.dead_letters", "(1)")
+}

@@ -66,17 +66,19 @@ func (c *committer) drain(stopping context.Context, q *queue) error {
 }
 
 // gather adds, during a burst, the batches that follow the first of a transaction, in the hope of its last.
+// It takes up to a queue's worth, and frees their room so that the source goes on meanwhile.
 func (c *committer) gather(first weighed, q *queue) []weighed {
 	c.run = append(c.run[:0], first)
 	if c.partial || !c.inBurst() || c.traits.MaxChanges > 0 || c.traits.MaxSize > 0 {
 		return c.run
 	}
 	for b, weight := first, first.weight; b.Partial && !standsAlone(b.Batch); weight += b.weight {
-		if weight >= q.memory/2 || q.staysEmpty(burstGap) {
+		if weight >= q.memory || q.staysEmpty(burstGap) {
 			break
 		}
 		b = <-q.batches
-		c.run = append(c.run, b)
+		q.room.Release(b.weight)
+		c.run = append(c.run, weighed{Batch: b.Batch})
 	}
 	return c.run
 }

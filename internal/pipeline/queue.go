@@ -13,7 +13,7 @@ import (
 
 const (
 	// These are what the source may read ahead while a commit is in flight. For a mirror that makes the next commit.
-	queueMemory, mirrorQueueMemory = 6 << 20, 16 << 20
+	queueMemory, mirrorQueueMemory = 3 << 20, 16 << 20
 	queueBatches                   = 1024
 )
 

@@ -23,7 +23,6 @@ import (
 
 const (
 	// These bound one fetch, which is about what a commit takes. The bytes are compressed.
-	commitRecords              = 20_000
 	fetchBytes, partitionBytes = 4 << 20, 2 << 20
 	// idleCommit is how often an idle process checks that its partitions are still its own.
 	idleCommit = 2 * time.Second
@@ -169,13 +168,8 @@ func (c *consumer) run(ctx context.Context) error {
 			lastRecord = time.Now()
 			c.Monitor.idle()
 		}
-		switch behind = isBehind(fetches); {
-		case behind:
-			wait = time.Millisecond
-		case waiting, c.UntilCaughtUp:
+		if behind, wait = isBehind(fetches), idleEvery; behind || waiting || c.UntilCaughtUp {
 			wait = waitEvery
-		default:
-			wait = idleEvery
 		}
 	}
 }
@@ -195,7 +189,7 @@ func (c *consumer) reachable(ctx context.Context) bool {
 func (c *consumer) poll(ctx context.Context, wait time.Duration) kgo.Fetches {
 	ctx, cancel := context.WithTimeout(ctx, wait)
 	defer cancel()
-	return c.client.PollRecords(ctx, commitRecords)
+	return c.client.PollFetches(ctx)
 }
 
 func endsInMove(fetches kgo.Fetches) (found bool) {

@@ -55,6 +55,9 @@ type Session struct {
 	converted map[conversion]int64
 	// noCopy is set once the target has refused COPY itself, whatever the rows.
 	noCopy atomic.Bool
+	flight *flight
+	// spare is memory for the next pending.
+	spare []change
 
 	commit
 }
@@ -164,8 +167,14 @@ func (s *Session) Write(ctx context.Context, batch *events.Batch) error {
 	var seen []*events.Table
 	s.pending = slices.Grow(s.pending, len(batch.Changes))
 	for i := range batch.Changes {
+		c := &batch.Changes[i]
+		if s.flight != nil && !s.passesFlight(c) {
+			if err := s.land(ctx); err != nil {
+				return err
+			}
+		}
 		var err error
-		switch c := &batch.Changes[i]; c.Op {
+		switch c.Op {
 		case events.Read, events.Insert, events.Update, events.Delete:
 			if !isReplaced(batch.Changes[i:]) {
 				err = s.addRow(ctx, c)
@@ -206,18 +215,14 @@ func (s *Session) Write(ctx context.Context, batch *events.Batch) error {
 	if s.weight += batch.Size; s.weight < flushWeight || s.Traits().MaxChanges > 0 {
 		return nil
 	}
-	if err := s.apply(ctx, s.pending); err != nil {
-		return err
-	}
-	s.txn.forget()
-	err := s.applyLog.record(s.pending)
-	clear(s.pending)
-	s.pending, s.weight = s.pending[:0], 0
-	return err
+	return s.sendPending(ctx)
 }
 
 // Commit makes what was written durable, with the checkpoint entries that changed.
 func (s *Session) Commit(ctx context.Context, changed offsets.Checkpoint) error {
+	if err := s.land(ctx); err != nil {
+		return err
+	}
 	serial := s.pending
 	if s.Writers > 1 {
 		var err error
@@ -319,6 +324,7 @@ func (s *Session) Settle(ctx context.Context) error {
 
 // Close discards what is not committed and gives up the claim.
 func (s *Session) Close() {
+	s.abortFlight()
 	s.txn.close()
 	s.indexer.stop()
 	s.applyLog.close()
