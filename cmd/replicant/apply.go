@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"runtime"
 
 	"github.com/spf13/cobra"
 
@@ -61,6 +60,6 @@ func runApply(cmd *cobra.Command, c *config.Config) (err error) {
 	defer stopServing()
 	// The tracker is never told that a sink was opened, so it stores no report: the processes of a group would overwrite each other's.
 	defer tracker.Keep(nil, nil, c.Logger)(nil)
-	defer runtime.KeepAlive(make([]byte, heapFloor))
+	spaceCollections()
 	return receive.Run(cmd.Context(), settings)
 }

@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"os"
-	"runtime"
 
 	"github.com/spf13/cobra"
 
@@ -15,10 +14,6 @@ import (
 	"github.com/replicant-cdc/replicant/internal/status"
 	"github.com/replicant-cdc/replicant/replicant"
 )
-
-// heapFloor keeps the collector from running hundreds of times a second while
-// little is live and much passes through. It is never touched, so it takes no memory itself.
-const heapFloor = 40 << 20
 
 func runCommand() *cobra.Command {
 	return addStreamFlags(&cobra.Command{
@@ -74,7 +69,7 @@ func run(cmd *cobra.Command, c *config.Config, display *progress.Display) (err e
 	if converter, ok := sink.(status.Converter); ok {
 		tracker.CountConversions(converter)
 	}
-	defer runtime.KeepAlive(make([]byte, heapFloor))
+	spaceCollections()
 	err = pipeline.Stream{Source: source, Sink: sink, Logger: c.Logger, Tracker: tracker, Pause: pause}.Run(ctx)
 	return withSkipCommand(err, cmd, c)
 }
