@@ -28,12 +28,13 @@ type Dialect struct {
 	// StatementRows is how many rows one statement carries.
 	StatementRows int
 
-	Arrays     bool // rows may be passed as one array for each column
-	Copy       bool // binary COPY works inside a transaction
-	Upsert     bool // UPSERT is a statement
-	Savepoints bool
-	RowAddress bool // a table without a key has ctid or a hidden key that can be read
-	Terminate  bool // pg_terminate_backend ends the sessions of an earlier owner
+	Arrays      bool // rows may be passed as one array for each column
+	Copy        bool // binary COPY works inside a transaction
+	CopyFollows bool // COPY may follow other statements in one message
+	Upsert      bool // UPSERT is a statement
+	Savepoints  bool
+	RowAddress  bool // a table without a key has ctid or a hidden key that can be read
+	Terminate   bool // pg_terminate_backend ends the sessions of an earlier owner
 
 	TransactionalDDL bool
 	Truncate         bool
@@ -61,7 +62,7 @@ var (
 			"SET datestyle = 'ISO'; SET intervalstyle = 'postgres'; SET bytea_output = 'hex'; SET extra_float_digits = 3",
 		Lifetime: time.Hour,
 		MaxValue: 1<<30 - 1<<20, StatementRows: 5000,
-		Arrays: true, Copy: true, Savepoints: true, RowAddress: true, Terminate: true,
+		Arrays: true, Copy: true, CopyFollows: true, Savepoints: true, RowAddress: true, Terminate: true,
 		TransactionalDDL: true, Truncate: true, AlterType: true, AlterKey: true, DropKey: true, Constrain: true,
 		IndexMode: "CONCURRENTLY",
 	}

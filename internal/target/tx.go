@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -16,8 +17,11 @@ const maxQueued, maxQueuedBytes = 1000, 1 << 20
 // Tx is a transaction whose statements travel together, so that many cost one round trip.
 type Tx struct {
 	conn         *pgxpool.Conn
+	copyFollows  bool
 	batch        pgconn.Batch
 	queued, size int
+	// control repeats those of the queued statements that Control added.
+	control []string
 }
 
 // Start begins a transaction, which the caller must close.
@@ -26,9 +30,19 @@ func (db *DB) Start(ctx context.Context) (*Tx, error) {
 	if err != nil {
 		return nil, lost(err)
 	}
-	tx := &Tx{conn: conn}
-	tx.add(SQL("BEGIN"))
+	tx := &Tx{conn: conn, copyFollows: db.Dialect.CopyFollows}
+	tx.Control("BEGIN")
 	return tx, nil
+}
+
+// Control queues a statement that begins the transaction or concerns a savepoint.
+func (tx *Tx) Control(sql string) {
+	tx.add(SQL(sql))
+	tx.control = append(tx.control, sql)
+}
+
+func (tx *Tx) clearQueue() {
+	tx.batch, tx.queued, tx.size, tx.control = pgconn.Batch{}, 0, 0, tx.control[:0]
 }
 
 func (tx *Tx) add(s Statement) {
@@ -70,7 +84,7 @@ func (tx *Tx) Flush(ctx context.Context) error {
 
 func (tx *Tx) send(ctx context.Context) (Result, error) {
 	results, err := tx.conn.Conn().PgConn().ExecBatch(ctx, &tx.batch).ReadAll()
-	tx.batch, tx.queued, tx.size = pgconn.Batch{}, 0, 0
+	tx.clearQueue()
 	if err != nil {
 		return Result{}, lost(err)
 	}
@@ -79,6 +93,10 @@ func (tx *Tx) send(ctx context.Context) (Result, error) {
 
 // Copy executes what is queued and then a COPY FROM STDIN.
 func (tx *Tx) Copy(ctx context.Context, sql string, data io.Reader) error {
+	if tx.copyFollows && len(tx.control) == tx.queued { // this saves a round trip, in which the server would idle
+		sql = strings.Join(append(tx.control, sql), "; ")
+		tx.clearQueue()
+	}
 	if err := tx.Flush(ctx); err != nil {
 		return err
 	}

@@ -13,8 +13,18 @@ import (
 // never idle. It has the transaction to itself, and shares nothing else that is written.
 type flight struct {
 	changes []change
+	bulk    bulk
 	cancel  context.CancelFunc
 	outcome chan error
+}
+
+// sendsAhead reports whether changes go to the target before their commit.
+// A bounded commit is sent in one go, so that its transaction never waits for the source.
+func (s *Session) sendsAhead() bool { return s.db.Dialect.MaxChanges == 0 && s.Writers <= 1 }
+
+func (s *Session) pendingIsDue() bool {
+	targetIsIdle := s.flight == nil || len(s.flight.outcome) > 0
+	return s.sendsAhead() && (s.weight >= flushWeight || s.weight >= earlyBulkWeight && targetIsIdle && s.pendingIsBulk())
 }
 
 // sendPending sends what waits ahead of the commit, and lets go of it.
@@ -22,14 +32,18 @@ func (s *Session) sendPending(ctx context.Context) error {
 	if err := s.land(ctx); err != nil {
 		return err
 	}
-	changes := s.pending
-	s.pending, s.spare, s.weight = s.spare, nil, 0
-	if len(changes) == 0 || !s.arePlain(changes) {
-		return s.noteSent(changes, s.apply(ctx, changes))
+	f, t := &flight{changes: s.pending, bulk: s.bulk, outcome: make(chan error, 1)}, s.txn
+	var ready *bulk
+	if s.pendingIsBulk() {
+		ready = &f.bulk
 	}
-	f, t := &flight{changes: changes, outcome: make(chan error, 1)}, s.txn
+	s.pending, s.bulk, s.weight = s.spare, s.spareBulk, 0
+	s.spare, s.spareBulk = nil, bulk{}
+	if ready == nil && (len(f.changes) == 0 || !s.arePlain(f.changes)) {
+		return s.noteSent(f, s.apply(ctx, f.changes))
+	}
 	ctx, f.cancel = context.WithCancel(context.WithoutCancel(ctx))
-	go func() { f.outcome <- s.attempt(ctx, t, changes) }()
+	go func() { f.outcome <- s.attempt(ctx, t, f.changes, ready) }()
 	s.flight = f
 	return nil
 }
@@ -48,7 +62,7 @@ func (s *Session) land(ctx context.Context) error {
 	} else if err != nil {
 		err = fmt.Errorf("apply the changes from %s on: %w", position(f.changes[0].from), err)
 	}
-	return s.noteSent(f.changes, err)
+	return s.noteSent(f, err)
 }
 
 // abortFlight leaves the transaction to be closed.
@@ -60,14 +74,14 @@ func (s *Session) abortFlight() {
 	}
 }
 
-func (s *Session) noteSent(changes []change, err error) error {
+func (s *Session) noteSent(f *flight, err error) error {
 	if err != nil {
 		return err
 	}
 	s.txn.forget()
-	err = s.applyLog.record(changes)
-	clear(changes)
-	s.spare = changes[:0]
+	err = s.applyLog.record(f.changes)
+	clear(f.changes)
+	s.spare, s.spareBulk = f.changes[:0], f.bulk.emptied()
 	return err
 }
 

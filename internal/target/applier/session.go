@@ -56,8 +56,9 @@ type Session struct {
 	// noCopy is set once the target has refused COPY itself, whatever the rows.
 	noCopy atomic.Bool
 	flight *flight
-	// spare is memory for the next pending.
-	spare []change
+	// spare and spareBulk are memory for the next pending and bulk.
+	spare     []change
+	spareBulk bulk
 
 	commit
 }
@@ -68,6 +69,7 @@ type commit struct {
 	// pending has not been sent yet.
 	pending []change
 	weight  int
+	bulk    bulk
 	round   round
 	// frugal means that the transaction was too large, and leaves to reloads all that it can.
 	frugal bool
@@ -98,7 +100,8 @@ func newSession(ctx context.Context, c Config) (*Session, error) {
 func token() string { return strings.ToLower(rand.Text()[:8]) }
 
 func (s *Session) reset() {
-	s.commit = commit{txn: &txn{db: s.db}, changed: map[string]*table{}}
+	clear(s.pending)
+	s.commit = commit{txn: &txn{db: s.db}, pending: s.pending[:0], bulk: s.bulk.emptied(), changed: map[string]*table{}}
 }
 
 // Open claims the stream, finishes what the last owner left undone, and returns the checkpoint.
@@ -166,7 +169,7 @@ func (s *Session) Write(ctx context.Context, batch *events.Batch) error {
 	}
 	var seen []*events.Table
 	s.pending = slices.Grow(s.pending, len(batch.Changes))
-	for i := range batch.Changes {
+	for i := 0; i < len(batch.Changes); i++ {
 		c := &batch.Changes[i]
 		if s.flight != nil && !s.passesFlight(c) {
 			if err := s.land(ctx); err != nil {
@@ -176,9 +179,11 @@ func (s *Session) Write(ctx context.Context, batch *events.Batch) error {
 		var err error
 		switch c.Op {
 		case events.Read, events.Insert, events.Update, events.Delete:
-			if !isReplaced(batch.Changes[i:]) {
-				err = s.addRow(ctx, c)
+			first := i
+			for i+1 < len(batch.Changes) && isRow(&batch.Changes[i+1]) && batch.Changes[i+1].Table == c.Table {
+				i++
 			}
+			err = s.addRows(ctx, batch.Changes[first:i+1])
 		case events.Define:
 			if !isSighting(c) {
 				err = s.define(ctx, c)
@@ -211,8 +216,7 @@ func (s *Session) Write(ctx context.Context, batch *events.Batch) error {
 	if err := s.see(ctx, seen); err != nil {
 		return err
 	}
-	// A bounded commit is sent in one go, so that its transaction never waits for the source.
-	if s.weight += batch.Size; s.weight < flushWeight || s.Traits().MaxChanges > 0 {
+	if s.weight += batch.Size; !s.pendingIsDue() {
 		return nil
 	}
 	return s.sendPending(ctx)
@@ -220,6 +224,11 @@ func (s *Session) Write(ctx context.Context, batch *events.Batch) error {
 
 // Commit makes what was written durable, with the checkpoint entries that changed.
 func (s *Session) Commit(ctx context.Context, changed offsets.Checkpoint) error {
+	if s.flight != nil && s.pendingIsBulk() {
+		if err := s.sendPending(ctx); err != nil {
+			return err
+		}
+	}
 	if err := s.land(ctx); err != nil {
 		return err
 	}

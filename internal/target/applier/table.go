@@ -35,6 +35,8 @@ type binding struct {
 	table *table
 	// staging is set during a reload.
 	live, staging *dml.Table
+	// copied is whichever of them takes copied rows, if it can take them in bulk.
+	copied *dml.Table
 	// linked means that the target's table has foreign keys, to it or from it.
 	linked bool
 	// independent means that writers can share the table's rows among them.
@@ -121,7 +123,7 @@ func (s *Session) bindTo(ctx context.Context, t *table, source *events.Table, sh
 			return nil, err
 		}
 	}
-	b.independent, t.bound = independent(b), b
+	b.independent, b.copied, t.bound = independent(b), bulkTarget(b), b
 	return b, nil
 }
 
@@ -179,8 +181,9 @@ func isReplaced(changes []events.Change) bool {
 		!slices.ContainsFunc(c.Table.Key, func(i int) bool { return !c.Before[i].Equal(next.After[i]) })
 }
 
-func (s *Session) addRow(ctx context.Context, from *events.Change) error {
-	b, err := s.bind(ctx, from.Table)
+// addRows takes row changes of one table.
+func (s *Session) addRows(ctx context.Context, rows []events.Change) error {
+	b, err := s.bind(ctx, rows[0].Table)
 	if err != nil {
 		return err
 	}
@@ -188,12 +191,20 @@ func (s *Session) addRow(ctx context.Context, from *events.Change) error {
 		t.Phase = store.Live
 		s.touch(t)
 	}
-	c := s.prepare(b, from)
-	if c.refused != nil && !s.DeadLetters {
-		return stop(&c, c.refused)
+	sendsAhead := s.sendsAhead()
+	for i := range rows {
+		if isReplaced(rows[i:]) {
+			continue
+		}
+		c := s.prepare(b, &rows[i])
+		if c.refused != nil && !s.DeadLetters {
+			return stop(&c, c.refused)
+		}
+		if s.pending = append(s.pending, c); sendsAhead {
+			s.bulk.extend(s.pending)
+		}
+		s.weight += changeWeight + valueWeight*(len(c.from.Before)+len(c.from.After))
 	}
-	s.pending = append(s.pending, c)
-	s.weight += changeWeight + valueWeight*(len(from.Before)+len(from.After))
 	return nil
 }
 
@@ -229,7 +240,7 @@ func (s *Session) prepare(b *binding, from *events.Change) change {
 				b.live.Shape.Name, target.Quote(codec.Target.Name))
 			return c
 		}
-		if c.After != nil {
+		if c.After != nil && !codec.Passes(c.After[i]) {
 			v, by, err := codec.Convert(c.After[i])
 			if err != nil {
 				c.refused = err

@@ -3,6 +3,7 @@ package applier
 import (
 	"context"
 	"errors"
+	"strconv"
 
 	"github.com/replicant-cdc/replicant/internal/fault"
 	"github.com/replicant-cdc/replicant/internal/target"
@@ -18,7 +19,8 @@ type txn struct {
 	tx   *target.Tx
 	done []work
 	// forgotten means that done is not kept, so starting over takes the pipeline's reading again.
-	forgotten bool
+	forgotten  bool
+	savepoints int
 }
 
 // forget lets go of the rows that were sent.
@@ -33,18 +35,19 @@ func (t *txn) try(ctx context.Context, w work) error {
 		if !t.db.Dialect.Savepoints || len(t.done) == 0 && !t.forgotten {
 			return t.abandonOn(t.run(ctx, w))
 		}
-		err := t.tx.Queue(ctx, target.SQL("SAVEPOINT part"))
+		// No name comes twice: if this savepoint was never made, going back to it must not undo the part before.
+		t.savepoints++
+		savepoint := "SAVEPOINT part" + strconv.Itoa(t.savepoints)
+		t.tx.Control(savepoint)
+		err := t.run(ctx, w)
 		if err == nil {
-			err = t.run(ctx, w)
-		}
-		release := target.SQL("RELEASE SAVEPOINT part")
-		if err == nil {
-			return t.tx.Queue(ctx, release)
+			t.tx.Control("RELEASE " + savepoint)
+			return nil
 		}
 		if target.Code(err) == "" || fault.IsTransient(target.Explain(err)) {
 			return t.abandonOn(err)
 		}
-		if undo := t.run(ctx, queue(ctx, target.SQL("ROLLBACK TO SAVEPOINT part"), release)); undo != nil {
+		if undo := t.run(ctx, queue(ctx, target.SQL("ROLLBACK TO "+savepoint), target.SQL("RELEASE "+savepoint))); undo != nil {
 			return t.abandonOn(undo)
 		}
 		return err

@@ -2,8 +2,6 @@ package dml
 
 import (
 	"encoding/binary"
-	"io"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -144,41 +142,4 @@ func appendSized(dst []byte, codec *mapping.Codec, v events.Value) []byte {
 	dst = codec.Append(dst, v)
 	binary.BigEndian.PutUint32(dst[start-4:], uint32(len(dst)-start))
 	return dst
-}
-
-// CanCopy reports whether every column can be sent in its own type, as binary COPY demands.
-func (t *Table) CanCopy() bool {
-	return t.dialect.Copy && !slices.ContainsFunc(t.written, func(i int) bool { return !t.Codecs[i].Native })
-}
-
-// Copy returns a COPY of full images and its data. That is encoded as it is read, while the server works on what came before.
-func (t *Table) Copy(rows [][]events.Value) (sql string, data io.Reader) {
-	sql = "COPY " + t.name + " (" + target.QuoteAll("", t.Written()) + ") FROM STDIN BINARY"
-	return sql, &copyData{fields: t.fields(t.written), rows: rows, buf: []byte("PGCOPY\n\xff\r\n\x00\x00\x00\x00\x00\x00\x00\x00\x00")}
-}
-
-type copyData struct {
-	fields []field
-	rows   [][]events.Value
-	buf    []byte
-	sent   int
-}
-
-func (c *copyData) Read(p []byte) (int, error) {
-	if c.sent == len(c.buf) {
-		c.buf, c.sent = c.buf[:0], 0
-	}
-	for c.sent == 0 && len(c.rows) > 0 && len(c.buf) < len(p)-len(p)/8 {
-		c.buf = binary.BigEndian.AppendUint16(c.buf, uint16(len(c.fields)))
-		for _, f := range c.fields {
-			c.buf = appendSized(c.buf, f.codec, c.rows[0][f.at])
-		}
-		c.rows = c.rows[1:]
-	}
-	if len(c.buf) == 0 {
-		return 0, io.EOF
-	}
-	n := copy(p, c.buf[c.sent:])
-	c.sent += n
-	return n, nil
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/replicant-cdc/replicant/events"
+	"github.com/replicant-cdc/replicant/internal/civil"
 	"github.com/replicant-cdc/replicant/internal/target/catalog"
 )
 
@@ -41,6 +42,9 @@ func (m *Mapper) Codec(t *events.Table, i int, to catalog.Column) *Codec {
 	}
 	c.check = c.neededCheck()
 	c.OID, c.ArrayOID, c.Append, c.Native = pgtype.TextOID, pgtype.TextArrayOID, c.AppendText, c.IsText()
+	if c.Native && (c.Source.Type.IsText() || c.Source.Type == events.Enum || c.Source.Type == events.Set) {
+		c.Append = appendBytes
+	}
 	if encode := binaryForm(c.Source, to); encode != nil {
 		oids := typeOIDs[to.Base]
 		c.OID, c.ArrayOID, c.Append, c.Native = oids[0], oids[1], encode, true
@@ -113,18 +117,18 @@ func binaryForm(from *events.Column, to catalog.Column) func([]byte, events.Valu
 		return func(dst []byte, v events.Value) []byte { return order.AppendUint64(dst, v.Uint()) }
 	case base == "date" && from.Type == events.Date:
 		return func(dst []byte, v events.Value) []byte {
-			return order.AppendUint32(dst, uint32((v.Civil().UnixMicro()-microsUntil2000)/microsPerDay))
+			return order.AppendUint32(dst, uint32((civil.Packed(v.Uint()).UnixMicro()-microsUntil2000)/microsPerDay))
 		}
 	case (base == "timestamp" || base == "timestamptz") && isDate(from.Type):
 		return func(dst []byte, v events.Value) []byte {
-			return order.AppendUint64(dst, uint64(v.Civil().UnixMicro()-microsUntil2000))
+			return order.AppendUint64(dst, uint64(civil.Packed(v.Uint()).UnixMicro()-microsUntil2000))
 		}
 	case base == "interval" && from.Type == events.Time:
 		return func(dst []byte, v events.Value) []byte {
 			return order.AppendUint64(order.AppendUint64(dst, v.Uint()), 0) // no days, no months
 		}
 	case base == "bytea" && (from.Type.IsBinary() || from.Type.IsText()):
-		return func(dst []byte, v events.Value) []byte { return append(dst, v.Bytes()...) }
+		return appendBytes
 	case base == "jsonb" && from.Type == events.JSON:
 		return func(dst []byte, v events.Value) []byte { return append(append(dst, 1), v.Bytes()...) }
 	case base == "bit" && to.Type == lossless:
@@ -136,6 +140,8 @@ func binaryForm(from *events.Column, to catalog.Column) func([]byte, events.Valu
 	}
 	return nil
 }
+
+func appendBytes(dst []byte, v events.Value) []byte { return append(dst, v.Bytes()...) }
 
 // appendNumeric appends a plain decimal number as groups of four digits.
 func appendNumeric(dst, text []byte) []byte {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/replicant-cdc/replicant/events"
+	"github.com/replicant-cdc/replicant/internal/civil"
 	"github.com/replicant-cdc/replicant/internal/units"
 )
 
@@ -42,6 +43,21 @@ func (c *Codec) neededCheck() check {
 		return checkText
 	}
 	return checkNothing
+}
+
+// Passes reports whether Convert would return v as it is. It is quick, and may say no where Convert then finds nothing.
+func (c *Codec) Passes(v events.Value) bool {
+	switch c.check {
+	case checkNothing:
+		return true
+	case checkDate:
+		year, month, day := civil.Packed(v.Uint()).Date()
+		return v.IsNull() || year > 0 && civil.Exists(year, month, day)
+	case checkText:
+		return len(v.Bytes()) <= c.limit && bytes.IndexByte(v.Bytes(), 0) < 0
+	default:
+		return false
+	}
 }
 
 // Convert returns v as the target can hold it, and the setting that changed it.

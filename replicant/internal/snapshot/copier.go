@@ -115,7 +115,7 @@ func (c *copier) run() error {
 		}
 		reading.Wait()
 	}()
-	width, review := newWidth(len(c.idle), time.Now()), time.NewTicker(widthPeriod)
+	width, review := newWidth(len(c.idle), c.Mirror, time.Now()), time.NewTicker(widthPeriod)
 	defer review.Stop()
 	for {
 		c.unlockWhenRead()

@@ -14,7 +14,13 @@ type width struct {
 	heldUp time.Duration
 }
 
-func newWidth(most int, now time.Time) width { return width{readers: most, most: most, since: now} }
+// newWidth starts with one reader for a mirror, which seldom takes more than that one reads.
+func newWidth(most int, mirror bool, now time.Time) width {
+	if mirror {
+		return width{readers: 1, most: most, since: now}
+	}
+	return width{readers: most, most: most, since: now}
+}
 
 func (w *width) adjust(now time.Time) {
 	switch period := now.Sub(w.since); {

@@ -7,7 +7,7 @@ import (
 
 func TestWidthFollowsTheSink(t *testing.T) {
 	now := time.Now()
-	w := newWidth(6, now)
+	w := newWidth(6, false, now)
 	for i, step := range []struct {
 		passed, heldUp time.Duration
 		want           int
@@ -25,5 +25,17 @@ func TestWidthFollowsTheSink(t *testing.T) {
 		if w.adjust(now); w.readers != step.want {
 			t.Fatalf("step %d: %d readers, want %d", i, w.readers, step.want)
 		}
+	}
+}
+
+func TestMirrorStartsWithOneReaderAndGetsMoreIfItKeepsUp(t *testing.T) {
+	now := time.Now()
+	w := newWidth(4, true, now)
+	for _, want := range []int{1, 2, 4, 4} {
+		if w.readers != want {
+			t.Fatalf("%d readers, want %d", w.readers, want)
+		}
+		now = now.Add(widthPeriod)
+		w.adjust(now)
 	}
 }
