@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/replicant-cdc/replicant/events"
+	"github.com/replicant-cdc/replicant/internal/fault"
 	"github.com/replicant-cdc/replicant/internal/target"
 	"github.com/replicant-cdc/replicant/internal/target/store"
 )
@@ -13,18 +14,31 @@ import (
 // never idle. It has the transaction to itself, and shares nothing else that is written.
 type flight struct {
 	changes []change
-	bulk    bulk
 	cancel  context.CancelFunc
-	outcome chan error
+	// pour is set if more changes may join.
+	pour *pour
+	// err is the outcome, once ended is closed.
+	err   error
+	ended chan struct{}
 }
 
-// sendsAhead reports whether changes go to the target before their commit.
-// A bounded commit is sent in one go, so that its transaction never waits for the source.
-func (s *Session) sendsAhead() bool { return s.db.Dialect.MaxChanges == 0 && s.Writers <= 1 }
+func (s *Session) takeOff(ctx context.Context, f *flight, send func(context.Context, *txn) error) {
+	t := s.txn
+	ctx, f.cancel = context.WithCancel(context.WithoutCancel(ctx))
+	s.flight, f.ended = f, make(chan struct{})
+	go func() {
+		defer close(f.ended)
+		f.err = send(ctx, t)
+	}()
+}
 
-func (s *Session) pendingIsDue() bool {
-	targetIsIdle := s.flight == nil || len(s.flight.outcome) > 0
-	return s.sendsAhead() && (s.weight >= flushWeight || s.weight >= earlyBulkWeight && targetIsIdle && s.pendingIsBulk())
+// endFlight waits for the flight, which no changes join from now on.
+func (s *Session) endFlight() {
+	if p := s.flight.pour; p != nil {
+		close(p.more)
+	}
+	<-s.flight.ended
+	s.flight = nil
 }
 
 // sendPending sends what waits ahead of the commit, and lets go of it.
@@ -32,19 +46,12 @@ func (s *Session) sendPending(ctx context.Context) error {
 	if err := s.land(ctx); err != nil {
 		return err
 	}
-	f, t := &flight{changes: s.pending, bulk: s.bulk, outcome: make(chan error, 1)}, s.txn
-	var ready *bulk
-	if s.pendingIsBulk() {
-		ready = &f.bulk
+	changes := s.pending
+	s.pending, s.spare, s.weight = s.spare, nil, 0
+	if len(changes) == 0 || !s.arePlain(changes) {
+		return s.noteSent(changes, s.apply(ctx, changes))
 	}
-	s.pending, s.bulk, s.weight = s.spare, s.spareBulk, 0
-	s.spare, s.spareBulk = nil, bulk{}
-	if ready == nil && (len(f.changes) == 0 || !s.arePlain(f.changes)) {
-		return s.noteSent(f, s.apply(ctx, f.changes))
-	}
-	ctx, f.cancel = context.WithCancel(context.WithoutCancel(ctx))
-	go func() { f.outcome <- s.attempt(ctx, t, f.changes, ready) }()
-	s.flight = f
+	s.takeOff(ctx, &flight{changes: changes}, func(ctx context.Context, t *txn) error { return s.attempt(ctx, t, changes, hopeful) })
 	return nil
 }
 
@@ -56,32 +63,36 @@ func (s *Session) land(ctx context.Context) error {
 	}
 	defer f.cancel()
 	defer context.AfterFunc(ctx, f.cancel)()
-	err := <-f.outcome
-	if s.flight = nil; target.IsRefusal(err) {
+	s.endFlight()
+	err := f.err
+	if f.pour != nil && err != nil && !fault.IsTransient(target.Explain(err)) {
+		s.noteFailedHope(err)
+		err = s.attempt(ctx, s.txn, f.changes, folded)
+	}
+	if target.IsRefusal(err) {
 		err = s.apply(ctx, f.changes)
 	} else if err != nil {
 		err = fmt.Errorf("apply the changes from %s on: %w", position(f.changes[0].from), err)
 	}
-	return s.noteSent(f, err)
+	return s.noteSent(f.changes, err)
 }
 
 // abortFlight leaves the transaction to be closed.
 func (s *Session) abortFlight() {
-	if f := s.flight; f != nil {
-		f.cancel()
-		<-f.outcome
-		s.flight = nil
+	if s.flight != nil {
+		s.flight.cancel()
+		s.endFlight()
 	}
 }
 
-func (s *Session) noteSent(f *flight, err error) error {
+func (s *Session) noteSent(changes []change, err error) error {
 	if err != nil {
 		return err
 	}
 	s.txn.forget()
-	err = s.applyLog.record(f.changes)
-	clear(f.changes)
-	s.spare, s.spareBulk = f.changes[:0], f.bulk.emptied()
+	err = s.applyLog.record(changes)
+	clear(changes)
+	s.spare = changes[:0]
 	return err
 }
 

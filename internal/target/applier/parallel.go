@@ -184,7 +184,7 @@ func (s *Session) writeShare(ctx context.Context, writer int, share []change) ([
 			return share, nil
 		}
 		t := &txn{db: s.db}
-		err := s.attempt(ctx, t, part, nil)
+		err := s.attempt(ctx, t, part, hopeful)
 		if err == nil {
 			err = t.commit(ctx, func(tx *target.Tx) error { return s.claim.Fence(ctx, tx, writer) })
 		}

@@ -52,7 +52,7 @@ func (s *Session) applyOrSplit(ctx context.Context, changes []change) error {
 	if err := s.checkLinks(ctx, changes, foldsMove); err != nil {
 		return err
 	}
-	err := s.attempt(ctx, s.txn, changes, nil)
+	err := s.attempt(ctx, s.txn, changes, hopeful)
 	if target.Code(err) == "23503" {
 		if err := s.checkLinks(ctx, changes, func(*change) bool { return true }); err != nil {
 			return err
@@ -100,14 +100,11 @@ func foldsMove(c *change) bool {
 	return c.Moves(c.from.Table.Key) && c.to.table.Made && !c.to.linked && !fold.IsPartial(c.After)
 }
 
-// attempt tries each manner until the target accepts one. If ready is not nil, it is the changes in the hopeful manner.
-func (s *Session) attempt(ctx context.Context, t *txn, changes []change, ready *bulk) (err error) {
-	for how := hopeful; ; how++ {
+// attempt tries each manner, from the first given, until the target accepts one.
+func (s *Session) attempt(ctx context.Context, t *txn, changes []change, first manner) (err error) {
+	for how := first; ; how++ {
 		var hoped bool
 		err = t.try(ctx, func(tx *target.Tx) error {
-			if hoped = how == hopeful && ready != nil; hoped {
-				return ready.send(ctx, tx)
-			}
 			w := &rowWriter{Session: s, tx: tx, how: how}
 			defer func() { hoped = w.hoped }()
 			return w.write(ctx, changes)
@@ -116,14 +113,18 @@ func (s *Session) attempt(ctx context.Context, t *txn, changes []change, ready *
 			return err
 		}
 		if hoped {
-			if code := target.Code(err); code == "42501" || code == "0A000" {
-				s.noCopy.Store(true)
-			}
+			s.noteFailedHope(err)
 			continue
 		}
 		if how = max(how, folded); how == ordered || len(changes) == 1 || !target.IsRefusal(err) {
 			return err
 		}
+	}
+}
+
+func (s *Session) noteFailedHope(err error) {
+	if code := target.Code(err); code == "42501" || code == "0A000" {
+		s.noCopy.Store(true)
 	}
 }
 
@@ -320,7 +321,8 @@ func (w *rowWriter) add(ctx context.Context, to *dml.Table, rows [][]events.Valu
 	if w.hoped = true; !to.CanCopy() || w.noCopy.Load() {
 		return w.tx.Queue(ctx, to.Insert(rows)...)
 	}
-	return w.tx.Copy(ctx, to.CopySQL(), to.CopyData(rows))
+	sql, data := to.Copy(rows, nil)
+	return w.tx.Copy(ctx, sql, data)
 }
 
 // onlyAdded returns the images of a run that only adds whole rows. These need no folding, as the target finds a repeated key itself.

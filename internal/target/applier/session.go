@@ -56,9 +56,8 @@ type Session struct {
 	// noCopy is set once the target has refused COPY itself, whatever the rows.
 	noCopy atomic.Bool
 	flight *flight
-	// spare and spareBulk are memory for the next pending and bulk.
-	spare     []change
-	spareBulk bulk
+	// spare is memory for the next pending, or the next pour.
+	spare []change
 
 	commit
 }
@@ -69,7 +68,6 @@ type commit struct {
 	// pending has not been sent yet.
 	pending []change
 	weight  int
-	bulk    bulk
 	round   round
 	// frugal means that the transaction was too large, and leaves to reloads all that it can.
 	frugal bool
@@ -100,8 +98,7 @@ func newSession(ctx context.Context, c Config) (*Session, error) {
 func token() string { return strings.ToLower(rand.Text()[:8]) }
 
 func (s *Session) reset() {
-	clear(s.pending)
-	s.commit = commit{txn: &txn{db: s.db}, pending: s.pending[:0], bulk: s.bulk.emptied(), changed: map[string]*table{}}
+	s.commit = commit{txn: &txn{db: s.db}, changed: map[string]*table{}}
 }
 
 // Open claims the stream, finishes what the last owner left undone, and returns the checkpoint.
@@ -216,19 +213,18 @@ func (s *Session) Write(ctx context.Context, batch *events.Batch) error {
 	if err := s.see(ctx, seen); err != nil {
 		return err
 	}
-	if s.weight += batch.Size; !s.pendingIsDue() {
+	// A bounded commit is sent in one go, so that its transaction never waits for the source.
+	if s.weight += batch.Size; s.Traits().MaxChanges > 0 {
 		return nil
+	}
+	if err := s.pourPending(ctx); err != nil || s.weight < flushWeight {
+		return err
 	}
 	return s.sendPending(ctx)
 }
 
 // Commit makes what was written durable, with the checkpoint entries that changed.
 func (s *Session) Commit(ctx context.Context, changed offsets.Checkpoint) error {
-	if s.flight != nil && s.pendingIsBulk() {
-		if err := s.sendPending(ctx); err != nil {
-			return err
-		}
-	}
 	if err := s.land(ctx); err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package applier
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -35,8 +36,6 @@ type binding struct {
 	table *table
 	// staging is set during a reload.
 	live, staging *dml.Table
-	// copied is whichever of them takes copied rows, if it can take them in bulk.
-	copied *dml.Table
 	// linked means that the target's table has foreign keys, to it or from it.
 	linked bool
 	// independent means that writers can share the table's rows among them.
@@ -50,6 +49,9 @@ func (b *binding) dests() []*dml.Table {
 	}
 	return []*dml.Table{b.live, b.staging}
 }
+
+// destOfReads returns the table that copied rows go to.
+func (b *binding) destOfReads() *dml.Table { return cmp.Or(b.staging, b.live) }
 
 // touch marks a table's record to be stored with the commit.
 func (s *Session) touch(t *table) { s.changed[t.ID] = t }
@@ -123,7 +125,7 @@ func (s *Session) bindTo(ctx context.Context, t *table, source *events.Table, sh
 			return nil, err
 		}
 	}
-	b.independent, b.copied, t.bound = independent(b), bulkTarget(b), b
+	b.independent, t.bound = independent(b), b
 	return b, nil
 }
 
@@ -191,7 +193,6 @@ func (s *Session) addRows(ctx context.Context, rows []events.Change) error {
 		t.Phase = store.Live
 		s.touch(t)
 	}
-	sendsAhead := s.sendsAhead()
 	for i := range rows {
 		if isReplaced(rows[i:]) {
 			continue
@@ -200,9 +201,7 @@ func (s *Session) addRows(ctx context.Context, rows []events.Change) error {
 		if c.refused != nil && !s.DeadLetters {
 			return stop(&c, c.refused)
 		}
-		if s.pending = append(s.pending, c); sendsAhead {
-			s.bulk.extend(s.pending)
-		}
+		s.pending = append(s.pending, c)
 		s.weight += changeWeight + valueWeight*(len(c.from.Before)+len(c.from.After))
 	}
 	return nil
