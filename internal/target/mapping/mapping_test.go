@@ -97,6 +97,27 @@ func TestEscapedNUL(t *testing.T) {
 	}
 }
 
+func TestOnlyWhatNeedsNoConversionPasses(t *testing.T) {
+	dialect := target.PostgreSQL
+	dialect.MaxValue = 4
+	m := &Mapper{Dialect: dialect}
+	rapid.Check(t, func(t *rapid.T) {
+		kind := rapid.SampledFrom([]events.Type{events.Date, events.Timestamp, events.Text, events.Enum, events.Blob, events.JSON}).Draw(t, "type")
+		table := &events.Table{Columns: []events.Column{{Type: kind}}}
+		codec := m.Codec(table, 0, catalog.Column{Base: m.Type(table, 0)})
+		v := events.BytesValue(rapid.SliceOfN(rapid.ByteMax(3), 0, 6).Draw(t, "bytes"))
+		if isDate(kind) {
+			v = events.CivilValue(events.Civil{
+				Year: rapid.IntRange(0, 4).Draw(t, "year"), Month: rapid.IntRange(0, 12).Draw(t, "month"), Day: rapid.IntRange(0, 31).Draw(t, "day"),
+			})
+		}
+		v = rapid.SampledFrom([]events.Value{v, v, v, {}, events.Absent()}).Draw(t, "value")
+		if got, by, err := codec.Convert(v); codec.Passes(v) && (err != nil || by != "" || !got.Equal(v)) {
+			t.Fatalf("it passes, but converts by %q with error %v", by, err)
+		}
+	})
+}
+
 func TestRounds(t *testing.T) {
 	price, at := events.Column{Type: events.Decimal, Length: 9, Scale: 3}, events.Column{Type: events.DateTime, Scale: 3}
 	for _, c := range []struct {
