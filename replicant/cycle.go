@@ -215,6 +215,9 @@ func (r *run) copyOptions() snapshot.Options {
 	o := snapshot.Options{
 		ChunkRows: r.out.maxChanges, ChunkSize: r.out.maxSize, RangeSize: int64(settings.RangeSize), RowsPerSecond: settings.RowsPerSecond,
 		Where: r.rowFilters(), Mirror: r.mirror, Deliver: r.out.sendAlone, Lossy: r.notices.lossy,
+		StartsOver: func(table events.TableName) {
+			r.notices.warn("DDL, a lock or a lost connection interrupted a table that must be read in one piece, so it is read again from its start", table.String())
+		},
 		Progress: func(table events.TableName, rows, estimate int64, done bool) {
 			r.options.OnCopy(CopyProgress{Table: table, Rows: rows, Estimate: estimate, Done: done})
 		},

@@ -55,7 +55,25 @@ func TestANewCollationResetsProgress(t *testing.T) {
 	x.converge()
 }
 
-// Only a table that must be read in one piece may make DDL wait, whatever else its cycle and its connection have read.
+func TestAKeyWithoutRangesStillGivesWayToDDL(t *testing.T) {
+	t.Parallel()
+	for name, key := range map[string]string{"prefix": "k TEXT, PRIMARY KEY (k(9))", "double": "k DOUBLE PRIMARY KEY"} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			x := newTrial(t, newDatabase(t))
+			x.db.Exec(t, "CREATE TABLE item (n INT, "+key+")", "INSERT INTO item SELECT n, n FROM "+numbers(200))
+			x.options.Copy.Cycle = time.Millisecond
+			x.after(40, events.Read, "item", func() {
+				x.db.Exec(t, "SET lock_wait_timeout = 20", "ALTER TABLE item ADD c INT DEFAULT 5 FIRST", "RENAME TABLE item TO moved",
+					"DELETE FROM moved WHERE n % 7 = 0", "UPDATE moved SET k = -n WHERE n % 5 = 0")
+			})
+			x.converge()
+			wantText(t, x.log.String(), "read again from its start")
+		})
+	}
+}
+
+// Only a table without a key may make DDL wait, whatever else its cycle and its connection have read.
 func TestATableWithoutAKeyHoldsUpNoOther(t *testing.T) {
 	t.Parallel()
 	x := newTrial(t, newDatabase(t))

@@ -16,6 +16,7 @@ import (
 const (
 	tablesCheck = "source.tables"
 	oneView     = "so it is copied within one view, however long that takes: DDL on it waits until the end, and a crash starts it over"
+	oneTry      = "so it is copied within one view, however long that takes: a crash or DDL on it starts it over"
 )
 
 func (p *pass) checkTables(ctx context.Context) {
@@ -63,14 +64,19 @@ func (p *pass) checkTable(info replicant.TableInfo) {
 		return
 	}
 	p.tables = append(p.tables, info)
+	hasViews := t.Engine == "innodb" || t.Engine == "rocksdb"
 	switch {
 	case len(t.Key) == 0:
 		p.add(finding.Warn("table.key", addKey(t, false), "%q has no key (no primary key, and no unique index of NOT NULL columns), %s", t.TableName, oneView))
 	case info.InOneView && info.Copied:
+		consequence := oneView
+		if hasViews {
+			consequence = oneTry
+		}
 		p.add(finding.Warn("table.key", addKey(t, true), "the key of %q cannot be read in ranges (it has a prefix, a FLOAT, a DOUBLE, a SET or an unpadded CHAR), %s",
-			t.TableName, oneView))
+			t.TableName, consequence))
 	}
-	if info.Copied && t.Engine != "innodb" && t.Engine != "rocksdb" {
+	if info.Copied && !hasViews {
 		p.add(finding.Warn("table.engine", "ALTER TABLE "+quote(t.TableName)+" ENGINE = InnoDB;",
 			"%q uses the engine %s, which has no consistent views, so its copy is read ahead of the stream and may start over", t.TableName, t.Engine))
 	}

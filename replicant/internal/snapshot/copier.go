@@ -31,6 +31,8 @@ type Options struct {
 	Deliver func(changes []events.Change, size int) error
 	// Progress is told of each delivery.
 	Progress func(table events.TableName, rows, estimate int64, done bool)
+	// StartsOver is told of a table whose read in one piece was cut short.
+	StartsOver func(events.TableName)
 	// Lossy may be called from several goroutines.
 	Lossy func(events.TableName, *events.Column)
 }
@@ -224,7 +226,11 @@ func (c *copier) receive(news report) error {
 	}
 	switch {
 	case news.err != nil:
-		return c.giveWay(news.err)
+		err := c.giveWay(news.err)
+		if err == nil && news.job.pinned {
+			c.StartsOver(t.table.TableName)
+		}
+		return err
 	case news.cut != nil:
 		t.learn(news.job.span, news.cut)
 		return nil

@@ -62,14 +62,14 @@ type Hold struct {
 
 	// closing stops new reads. Time alone does not set it until the cycle has progressed.
 	closing, progressed atomic.Bool
-	// pinned are the readers that outlast closing, because what they read cannot be resumed.
-	pinned map[*mysqlconn.Conn]bool
+	// pinned has the readers that outlast closing, because their tables cannot be resumed.
+	pinned map[*mysqlconn.Conn]events.TableName
 	mutex  sync.Mutex
 }
 
 // Hold starts a cycle that lasts about as long as limit.
 func (s Source) Hold(ctx context.Context, names []events.TableName, limit time.Duration) (_ *Hold, err error) {
-	h := &Hold{source: s, Definitions: map[events.TableName]Definition{}, pinned: map[*mysqlconn.Conn]bool{}, patience: limit + margin}
+	h := &Hold{source: s, Definitions: map[events.TableName]Definition{}, pinned: map[*mysqlconn.Conn]events.TableName{}, patience: limit + margin}
 	h.ctx, h.cancel = context.WithCancel(ctx)
 	defer func() {
 		if err != nil {
@@ -134,8 +134,28 @@ func (h *Hold) watch(probe *mysqlconn.Conn, held []events.TableName, deadline ti
 			inTheWay = isAwaited(probe, held) || !h.keepGuard()
 		}
 		if inTheWay || late && h.progressed.Load() {
-			h.letGo()
+			break
+		}
+	}
+	for h.letGo(); ; {
+		select {
+		case <-h.ctx.Done():
 			return
+		case <-ticker.C:
+			h.dropAwaitedPins(probe)
+		}
+	}
+}
+
+// dropAwaitedPins ends the pinned reads that DDL waits for: to read a table again is better than to block its users.
+// One without a key stays, since its sink would have to be emptied, and so does one whose engine makes each write wait like DDL.
+func (h *Hold) dropAwaitedPins(probe *mysqlconn.Conn) {
+	h.mutex.Lock()
+	pinned := maps.Clone(h.pinned)
+	h.mutex.Unlock()
+	for conn, name := range pinned {
+		if t := h.Definitions[name].Table; len(t.Key) > 0 && isVersioned(t) && isAwaited(probe, []events.TableName{name}) {
+			conn.Close()
 		}
 	}
 }
@@ -157,7 +177,7 @@ func (h *Hold) letGo() {
 	}
 	h.guard.Close()
 	for _, conn := range h.readers {
-		if !h.pinned[conn] {
+		if _, pinned := h.pinned[conn]; !pinned {
 			conn.Close()
 		}
 	}
@@ -173,7 +193,7 @@ func (h *Hold) pin(conn *mysqlconn.Conn, name events.TableName) error {
 	if h.closing.Load() { // DDL may have come between the guard's end and the touch
 		return ErrInterrupted
 	}
-	h.pinned[conn] = true
+	h.pinned[conn] = name
 	return nil
 }
 
