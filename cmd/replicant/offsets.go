@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 	"time"
@@ -37,19 +36,11 @@ func showOffsetsCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use: "show", Short: "Print the committed position", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			c, err := loadConfig(cmd, os.Stderr)
+			stored, err := peek(cmd)
 			if err != nil {
 				return err
 			}
-			sink, err := newSink(c)
-			if err != nil {
-				return err
-			}
-			checkpoint, err := sink.Peek(cmd.Context())
-			if err != nil {
-				return err
-			}
-			at, err := standingOf(checkpoint)
+			at, err := standingOf(stored.checkpoint)
 			if err != nil {
 				return err
 			}

@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -26,19 +25,11 @@ func reloadCommand() *cobra.Command {
 }
 
 func reload(cmd *cobra.Command, args []string) error {
-	c, err := loadConfig(cmd, os.Stderr)
+	stored, err := peek(cmd)
 	if err != nil {
 		return err
 	}
-	sink, err := newSink(c)
-	if err != nil {
-		return err
-	}
-	checkpoint, err := sink.Peek(cmd.Context())
-	if err != nil {
-		return err
-	}
-	stream, err := state.Load(checkpoint)
+	stream, err := state.Load(stored.checkpoint)
 	if err != nil {
 		return err
 	}
@@ -52,10 +43,10 @@ func reload(cmd *cobra.Command, args []string) error {
 		}
 	}
 	key, value := mailbox.Reload(names...)
-	if err := sink.Post(cmd.Context(), key, value); err != nil {
+	if err := stored.sink.Post(cmd.Context(), key, value); err != nil {
 		return err
 	}
-	c.Logger.Info("asked for a reload", "tables", strings.Join(args, ","))
+	stored.config.Logger.Info("asked for a reload", "tables", strings.Join(args, ","))
 	return nil
 }
 

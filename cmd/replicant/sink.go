@@ -5,11 +5,14 @@ import (
 	"os"
 	"strings"
 
+	"github.com/spf13/cobra"
+
 	"github.com/replicant-cdc/replicant/apply"
 	"github.com/replicant-cdc/replicant/emit"
 	"github.com/replicant-cdc/replicant/internal/config"
 	"github.com/replicant-cdc/replicant/internal/fault"
 	"github.com/replicant-cdc/replicant/internal/pipeline"
+	"github.com/replicant-cdc/replicant/offsets"
 )
 
 func isSQL(to string) bool {
@@ -33,4 +36,22 @@ func newSink(c *config.Config) (sink pipeline.Sink, err error) {
 		err = errors.New("--to must be stdout, file:PATH, kafka://host:9092, https://host/path or postgresql://user@host:port/database")
 	}
 	return sink, fault.Usage(err)
+}
+
+// peeked is a stream's checkpoint, read without a claim, and where it came from.
+type peeked struct {
+	config     *config.Config
+	sink       pipeline.Sink
+	checkpoint offsets.Checkpoint
+}
+
+func peek(cmd *cobra.Command) (p peeked, err error) {
+	if p.config, err = loadConfig(cmd, os.Stderr); err != nil {
+		return p, err
+	}
+	if p.sink, err = newSink(p.config); err != nil {
+		return p, err
+	}
+	p.checkpoint, err = p.sink.Peek(cmd.Context())
+	return p, err
 }
