@@ -7,6 +7,7 @@ COPY . .
 ARG TARGETOS TARGETARCH VERSION=dev
 RUN CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH \
     go build -trimpath -buildvcs=false -ldflags "-s -w -X main.version=$VERSION" -o /out/replicant ./cmd/replicant \
+    && packaging/notices.sh "$TARGETOS-$TARGETARCH" >/out/THIRD_PARTY_NOTICES \
     && mkdir -p /out/data
 
 FROM scratch
@@ -14,6 +15,7 @@ COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
 COPY --from=build /out/replicant /usr/local/bin/replicant
 COPY --from=build --chown=65532:65532 /out/data /data
 COPY LICENSE /usr/share/doc/replicant/LICENSE
+COPY --from=build /out/THIRD_PARTY_NOTICES /usr/share/doc/replicant/
 USER 65532:65532
 # stdout, file and HTTP streams keep their checkpoint here: mount a volume on it.
 WORKDIR /data

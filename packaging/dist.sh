@@ -31,22 +31,8 @@ for shell in bash zsh fish; do
 	"$printer" completion "$shell" >"$dist/replicant.$shell"
 done
 cp LICENSE config.example.toml packaging/replicant.service "$dist"
-
-# The licences and notices of Go and of each module that is linked, from a package's folder up to its module's.
-for target in $targets; do
-	CGO_ENABLED=0 GOOS=${target%-*} GOARCH=${target#*-} go list -deps \
-		-f '{{if and .Module (not .Module.Main)}}{{.Module.Path}}@{{.Module.Version}}|{{.Module.Dir}}|{{.Dir}}{{end}}' ./cmd/replicant
-done | while IFS='|' read -r module root dir; do
-	while [ "${#dir}" -ge "${#root}" ]; do
-		find "$dir" -maxdepth 1 -type f \( -iname '*licen[cs]e*' -o -iname 'notice*' -o -iname 'copying*' -o -iname 'patents*' \) ! -name '*.go' ! -name '*.sh' |
-			while read -r file; do echo "$module${file#"$root"}|$file"; done
-		dir=${dir%/*}
-	done
-done | { echo "$(go env GOVERSION)|$(go env GOROOT)/LICENSE" && LC_ALL=C sort -u; } | while IFS='|' read -r title file; do
-	printf '======== %s\n\n' "$title"
-	cat "$file" 2>/dev/null || cat "${file%/*}/../LICENSE" # Homebrew keeps Go's beside GOROOT
-	echo
-done >"$dist/THIRD_PARTY_NOTICES"
+# shellcheck disable=SC2086 # one argument for each platform
+packaging/notices.sh $targets >"$dist/THIRD_PARTY_NOTICES"
 
 cd "$dist"
 sum=sha256sum
