@@ -73,6 +73,25 @@ func TestAKeyWithoutRangesStillGivesWayToDDL(t *testing.T) {
 	}
 }
 
+// The server notices a closed connection only when it has a row to send.
+func TestAReadThatFindsNoRowsGivesWayToDDL(t *testing.T) {
+	t.Parallel()
+	x := newTrial(t, newDatabase(t))
+	x.db.Exec(t, "CREATE TABLE item (k DOUBLE PRIMARY KEY)", "INSERT INTO item SELECT n FROM "+numbers(20))
+	x.options.Copy.Where = map[string]string{x.db.Name + ".item": "k > 1 OR BENCHMARK(1e12, MD5(k)) = 0"} // stands for a long scan
+	stop := x.background()
+	var scan int
+	rig.Eventually(t, "the scan", func() error {
+		return x.db.DB.QueryRow("SELECT id FROM information_schema.processlist WHERE info LIKE ? AND id <> CONNECTION_ID()",
+			"%"+x.db.Name+"%BENCHMARK%").Scan(&scan)
+	})
+	defer func() { _, _ = x.db.DB.Exec(fmt.Sprint("KILL ", scan)) }() // it is gone unless the test fails
+	x.db.Exec(t, "DELETE FROM item WHERE k = 1", "SET lock_wait_timeout = 20", "ALTER TABLE item ADD c INT DEFAULT 5")
+	x.awaitSeen(events.CopyEnd, "item", 1)
+	stop()
+	x.converge()
+}
+
 // Only a table without a key may make DDL wait, whatever else its cycle and its connection have read.
 func TestATableWithoutAKeyHoldsUpNoOther(t *testing.T) {
 	t.Parallel()

@@ -63,13 +63,19 @@ type Hold struct {
 	// closing stops new reads. Time alone does not set it until the cycle has progressed.
 	closing, progressed atomic.Bool
 	// pinned has the readers that outlast closing, because their tables cannot be resumed.
-	pinned map[*mysqlconn.Conn]events.TableName
+	pinned map[*mysqlconn.Conn]pin
 	mutex  sync.Mutex
+}
+
+// pin is the table that a pinned reader holds, and the server's ID of its session.
+type pin struct {
+	table   events.TableName
+	session string
 }
 
 // Hold starts a cycle that lasts about as long as limit.
 func (s Source) Hold(ctx context.Context, names []events.TableName, limit time.Duration) (_ *Hold, err error) {
-	h := &Hold{source: s, Definitions: map[events.TableName]Definition{}, pinned: map[*mysqlconn.Conn]events.TableName{}, patience: limit + margin}
+	h := &Hold{source: s, Definitions: map[events.TableName]Definition{}, pinned: map[*mysqlconn.Conn]pin{}, patience: limit + margin}
 	h.ctx, h.cancel = context.WithCancel(ctx)
 	defer func() {
 		if err != nil {
@@ -153,10 +159,21 @@ func (h *Hold) dropAwaitedPins(probe *mysqlconn.Conn) {
 	h.mutex.Lock()
 	pinned := maps.Clone(h.pinned)
 	h.mutex.Unlock()
-	for conn, name := range pinned {
-		if t := h.Definitions[name].Table; len(t.Key) > 0 && isVersioned(t) && isAwaited(probe, []events.TableName{name}) {
-			conn.Close()
+	for conn, p := range pinned {
+		if t := h.Definitions[p.table].Table; len(t.Key) > 0 && isVersioned(t) && isAwaited(probe, []events.TableName{p.table}) {
+			h.drop(conn, probe)
 		}
+	}
+}
+
+// drop ends a pinned read on the server too, which notices a closed connection only once it has rows
+// to send: under a row filter that may take the whole scan. The mutex keeps the cycle from ending meanwhile.
+func (h *Hold) drop(conn, probe *mysqlconn.Conn) {
+	h.mutex.Lock()
+	defer h.mutex.Unlock()
+	if p, pinned := h.pinned[conn]; pinned {
+		conn.Close()
+		_ = probe.Exec("KILL " + p.session) // needs no privilege, and fails if the session has ended by itself
 	}
 }
 
@@ -188,12 +205,16 @@ func (h *Hold) pin(conn *mysqlconn.Conn, name events.TableName) error {
 	if err := conn.Exec("ROLLBACK TO SAVEPOINT "+nothingHeld, touching(name), waitingAtMost(endless)); err != nil {
 		return err
 	}
+	session, err := conn.QueryRow("SELECT CONNECTION_ID()") // the handshake's may be a proxy's
+	if err != nil {
+		return err
+	}
 	h.mutex.Lock()
 	defer h.mutex.Unlock()
 	if h.closing.Load() { // DDL may have come between the guard's end and the touch
 		return ErrInterrupted
 	}
-	h.pinned[conn] = name
+	h.pinned[conn] = pin{name, session[0]}
 	return nil
 }
 
