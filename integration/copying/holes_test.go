@@ -9,6 +9,7 @@ import (
 
 	"github.com/replicant-cdc/replicant/events"
 	"github.com/replicant-cdc/replicant/integration/internal/rig"
+	"github.com/replicant-cdc/replicant/replicant"
 )
 
 // The stream stands still while each statement runs, so one that the cycle did not give way to would time out.
@@ -71,6 +72,18 @@ func TestAKeyWithoutRangesStillGivesWayToDDL(t *testing.T) {
 			wantText(t, x.log.String(), "read again from its start")
 		})
 	}
+}
+
+func TestRowsThatAreReadAgainAreCountedOnce(t *testing.T) {
+	t.Parallel()
+	x := newTrial(t, newDatabase(t))
+	x.db.Exec(t, "CREATE TABLE item (k DOUBLE PRIMARY KEY, note TEXT)", "INSERT INTO item SELECT n, REPEAT('x', 10000) FROM "+numbers(200))
+	var counted int64
+	x.options.OnCopy = func(p replicant.CopyProgress) { counted = p.Rows }
+	x.betweenCycles("item")
+	x.converge()
+	want(t, "some rows were read again", x.seen(events.Read, "item") > 200, true)
+	want(t, "rows counted", counted, 200)
 }
 
 // The server notices a closed connection only when it has a row to send.

@@ -166,6 +166,7 @@ func (c *copier) nextJob() (*job, error) {
 			if err := c.view.hold.pin(r.conn, t.table.TableName); err != nil {
 				return nil, c.giveWay(err)
 			}
+			t.state.Rows = 0 // what an interrupted read delivered comes again
 		}
 		var turn <-chan struct{}
 		if t.state.Phase == state.Waiting {
