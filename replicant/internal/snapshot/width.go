@@ -5,21 +5,21 @@ import "time"
 // widthPeriod is long enough to span several of a sink's writes.
 const widthPeriod = 250 * time.Millisecond
 
-// width is how many readers are worth keeping busy. More than the sink can take only
-// load the source, and shuffle keys that a target's index takes faster in order.
+// width is how many readers to keep busy. A mirror gets no more than it can take, since more
+// shuffle keys that its index takes faster in order. Any other sink gets them all.
 type width struct {
-	readers, most int
-	since         time.Time
+	readers, least, most int
+	since                time.Time
 	// heldUp is how much of the time since then went into waiting for the sink.
 	heldUp time.Duration
 }
 
-// newWidth starts with one reader for a mirror, which seldom takes more than that one reads.
 func newWidth(most int, mirror bool, now time.Time) width {
+	least := most
 	if mirror {
-		return width{readers: 1, most: most, since: now}
+		least = 1
 	}
-	return width{readers: most, most: most, since: now}
+	return width{readers: least, least: least, most: most, since: now}
 }
 
 func (w *width) adjust(now time.Time) {
@@ -27,7 +27,7 @@ func (w *width) adjust(now time.Time) {
 	case period < widthPeriod:
 		return
 	case w.heldUp > period/4:
-		w.readers = max(1, w.readers/2)
+		w.readers = max(w.least, w.readers/2)
 	case w.heldUp < period/20:
 		w.readers = min(w.most, w.readers*2)
 	}

@@ -5,37 +5,30 @@ import (
 	"time"
 )
 
-func TestWidthFollowsTheSink(t *testing.T) {
+func TestWidthFollowsAMirrorAndNoOtherSink(t *testing.T) {
 	now := time.Now()
-	w := newWidth(6, false, now)
+	mirror, other := newWidth(6, true, now), newWidth(6, false, now)
 	for i, step := range []struct {
 		passed, heldUp time.Duration
 		want           int
 	}{
-		{widthPeriod / 2, widthPeriod / 2, 6}, // too soon to tell
-		{widthPeriod / 2, 0, 3},
+		{widthPeriod / 2, 0, 1}, // too soon to tell
+		{widthPeriod / 2, 0, 2},
+		{widthPeriod, 0, 4},
+		{widthPeriod, 0, 6},
+		{widthPeriod, widthPeriod / 10, 6},
+		{widthPeriod, widthPeriod / 2, 3},
 		{widthPeriod, widthPeriod, 1},
 		{widthPeriod, widthPeriod, 1},
 		{widthPeriod, widthPeriod / 10, 1},
-		{widthPeriod, 0, 2},
-		{widthPeriod, 0, 4},
-		{widthPeriod, 0, 6},
 	} {
-		now, w.heldUp = now.Add(step.passed), w.heldUp+step.heldUp
-		if w.adjust(now); w.readers != step.want {
-			t.Fatalf("step %d: %d readers, want %d", i, w.readers, step.want)
+		now = now.Add(step.passed)
+		for _, w := range []*width{&mirror, &other} {
+			w.heldUp += step.heldUp
+			w.adjust(now)
 		}
-	}
-}
-
-func TestMirrorStartsWithOneReaderAndGetsMoreIfItKeepsUp(t *testing.T) {
-	now := time.Now()
-	w := newWidth(4, true, now)
-	for _, want := range []int{1, 2, 4, 4} {
-		if w.readers != want {
-			t.Fatalf("%d readers, want %d", w.readers, want)
+		if mirror.readers != step.want || other.readers != 6 {
+			t.Fatalf("step %d: %d and %d readers, want %d and 6", i, mirror.readers, other.readers, step.want)
 		}
-		now = now.Add(widthPeriod)
-		w.adjust(now)
 	}
 }
