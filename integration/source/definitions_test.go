@@ -94,7 +94,7 @@ func TestATableThatSurvivesItsDropIsCopiedAgain(t *testing.T) {
 	if _, err := db.DB.Exec("DROP TABLE gone, t"); err == nil {
 		t.Fatal("a parent was dropped")
 	}
-	equal(t, summaries(s.catchUp()), []string{"DROP t,gone", "DROP t,gone", "CREATE t id", "r t id=1"})
+	equal(t, summaries(s.catchUp()), []string{"DROP gone,t", "DROP gone,t", "CREATE t id", "r t id=1"})
 }
 
 func TestOtherObjectsNeverStopTheStream(t *testing.T) {

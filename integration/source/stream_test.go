@@ -192,7 +192,9 @@ func (r record) summary() string {
 	case r.Op != "":
 		return strings.TrimSpace(r.Op + " " + r.Source.Table + " " + flatten.Replace(string(r.After)))
 	case len(r.TableChanges) > 0:
-		words := []string{r.TableChanges[0].Type, r.Source.Table}
+		// Their order is Debezium's, which depends on the database's name.
+		tables := slices.Sorted(strings.SplitSeq(r.Source.Table, ","))
+		words := []string{r.TableChanges[0].Type, strings.Join(tables, ",")}
 		for _, column := range r.TableChanges[0].Table.Columns {
 			words = append(words, column.Name)
 		}
