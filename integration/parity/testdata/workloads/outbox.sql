@@ -3,7 +3,8 @@ CREATE TABLE events (id CHAR(36) PRIMARY KEY, aggregatetype VARCHAR(40) NOT NULL
 INSERT INTO events VALUES ('e1', 'order', '7', 'Created', '{"id":7,"total":1.5,"tags":["a","b"],"who":{"name":"é"}}', '2024-03-05 10:20:30.123456', 0, 1, 'raw');
 -- stream
 BEGIN;
-INSERT INTO events VALUES ('e2', 'order', '8', NULL, '{"big":3000000000,"none":null,"empty":[],"ok":true,"lines":[{"sku":"a","n":1},{"sku":"b","n":2}],"unlike":[{"z":1,"b":null,"c":1},{"z":2,"b":"x"}],"alike":[{"n":1,"b":null},{"n":2}]}', NULL, NULL, 1, NULL);
+-- Debezium merges unlike objects in an order that varies by run, so one's fields must begin the other's.
+INSERT INTO events VALUES ('e2', 'order', '8', NULL, '{"big":3000000000,"none":null,"empty":[],"ok":true,"lines":[{"sku":"a","n":1},{"sku":"b","n":2}],"unlike":[{"z":1,"b":null},{"z":2,"b":"x","c":1}],"alike":[{"n":1,"b":null},{"n":2}]}', NULL, NULL, 1, NULL);
 DELETE FROM events WHERE id = 'e2';
 COMMIT;
 INSERT INTO events VALUES ('e3', 'order', '9', 'Plain', 'not JSON', '2024-03-05', 0, 1, ''), ('e4', 'order', '', 'Empty', '', NULL, 0, 1, 'x'), ('e5', 'order', '9', 'Gone', NULL, NULL, 0, 1, 'y');
