@@ -54,7 +54,7 @@ func (s *Session) pourPending(ctx context.Context) error {
 
 // pourable returns the images of the pending changes, if all can join the pour that is open or make a new one.
 func (s *Session) pourable() [][]events.Value {
-	if len(s.pending) == 0 {
+	if len(s.pending) == 0 || s.pending[0].Op != events.Read {
 		return nil
 	}
 	to := s.pending[0].to
@@ -63,13 +63,13 @@ func (s *Session) pourable() [][]events.Value {
 	if !opens && !joins || s.noCopy.Load() || s.letters.tables[to.table.ID] {
 		return nil
 	}
+	if dest := to.destOfReads(); !dest.CanCopy() || len(dest.Shape.ForeignKeys) > 0 {
+		return nil
+	}
 	for i := range s.pending {
 		if c := &s.pending[i]; c.to != to || c.Op != events.Read || c.refused != nil || fold.IsPartial(c.After) {
 			return nil
 		}
-	}
-	if dest := to.destOfReads(); !dest.CanCopy() || len(dest.Shape.ForeignKeys) > 0 {
-		return nil
 	}
 	rows := make([][]events.Value, len(s.pending))
 	for i := range rows {
