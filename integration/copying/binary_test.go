@@ -1,7 +1,6 @@
 package copying
 
 import (
-	"context"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -10,10 +9,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
-
-	"github.com/twmb/franz-go/pkg/kadm"
-	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/replicant-cdc/replicant/integration/internal/rig"
 )
@@ -92,26 +87,4 @@ func summary(t *testing.T, result rig.Result) string {
 		parts = append(parts, fmt.Sprintf("%s=%d", kind, counts[kind]))
 	}
 	return strings.Join(parts, " ")
-}
-
-// consume returns what a read_committed consumer finds in a topic. No transaction may stay open.
-func consume(t *testing.T, broker *rig.KafkaServer, topic string) (records []*kgo.Record) {
-	t.Helper()
-	ctx, cancel := context.WithTimeout(t.Context(), rig.Patience)
-	defer cancel()
-	client := broker.Client(t, kgo.ConsumeTopics(topic), kgo.FetchIsolationLevel(kgo.ReadCommitted()),
-		kgo.KeepControlRecords(), kgo.FetchMaxWait(100*time.Millisecond))
-	ends, err := kadm.NewClient(client).ListEndOffsets(ctx, topic)
-	rig.Must(t, err)
-	end, _ := ends.Lookup(topic, 0)
-	for next := int64(0); next < end.Offset; {
-		fetches := client.PollFetches(ctx)
-		rig.Must(t, fetches.Err())
-		for r := range fetches.RecordsAll() {
-			if next = r.Offset + 1; !r.Attrs.IsControl() {
-				records = append(records, r)
-			}
-		}
-	}
-	return records
 }

@@ -130,7 +130,7 @@ func checkTopic(t *testing.T, db *rig.MySQLDatabase, broker *rig.KafkaServer, ta
 		return fmt.Sprintf("%s %s %s", strings.Trim(string(row["id"]), `"`), row["a"], row["b"])
 	}
 	byKey, surplus := map[string]string{}, map[string]int{}
-	for _, r := range consume(t, broker, db.Name+"."+db.Name+"."+table) {
+	for _, r := range broker.Committed(t, db.Name+"."+db.Name+"."+table) {
 		var e envelope
 		if r.Value != nil {
 			rig.Must(t, json.Unmarshal(r.Value, &e))

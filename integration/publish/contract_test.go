@@ -56,7 +56,7 @@ func kafkaStream(t *testing.T, delivery string) stream {
 	broker, o := rig.Kafka(t), emit.Options{Name: rig.UniqueName(t), Kafka: emit.KafkaOptions{Delivery: delivery, Partitions: 1}}
 	return stream{exactlyOnce: delivery == "exactly-once",
 		newSink: func() sink { return newKafka(t, broker.URL(), o) },
-		keys:    func() []string { return keysOf(consume(t, broker, o.Name+".shop.item")) }}
+		keys:    func() []string { return keysOf(broker.Committed(t, o.Name+".shop.item")) }}
 }
 
 func eachSink(t *testing.T, test func(*testing.T, stream)) {

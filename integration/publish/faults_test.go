@@ -69,7 +69,7 @@ func TestRestartAfterKillDoesNotWait(t *testing.T) {
 	s := newKafka(t, broker.URL(), emit.Options{Name: name})
 	open(t, s, offsets.Checkpoint{"position": "1"})
 	commit(t, s, inserts(1, 3), nil)
-	wantIDs(t, keysOf(consume(t, broker, name+".shop.item")), 3)
+	wantIDs(t, keysOf(broker.Committed(t, name+".shop.item")), 3)
 }
 
 func TestFrozenOwnerIsReplacedForGood(t *testing.T) {
@@ -94,7 +94,7 @@ func TestFrozenOwnerIsReplacedForGood(t *testing.T) {
 		t.Fatalf("the old owner says %q", got)
 	}
 	commit(t, standby, inserts(1, 3), offsets.Checkpoint{"position": "3"})
-	wantIDs(t, keysOf(consume(t, broker, name+".shop.item")), 3)
+	wantIDs(t, keysOf(broker.Committed(t, name+".shop.item")), 3)
 	if _, err := newKafka(t, broker.URL(), idleOptions).Open(t.Context()); !isHeld(err) {
 		t.Errorf("opening the idle stream: %v", err)
 	}
@@ -131,5 +131,5 @@ func TestBrokerCrashLosesAndRepeatsNothing(t *testing.T) {
 		return err
 	})
 	rig.Must(t, <-crashed)
-	wantIDs(t, keysOf(consume(t, broker, "replicant.shop.item")), next)
+	wantIDs(t, keysOf(broker.Committed(t, "replicant.shop.item")), next)
 }

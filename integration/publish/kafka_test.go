@@ -33,7 +33,7 @@ func TestPartitions(t *testing.T) {
 	commit(t, s, &events.Batch{Changes: []events.Change{{Op: events.Define, Origin: origin, Schema: &events.SchemaChange{Database: "shop"}}}}, nil)
 
 	withKeyless, withTruncate, tombstones := map[int32]bool{}, map[int32]bool{}, 0
-	for _, r := range consume(t, broker, name+"-rows") {
+	for _, r := range broker.Committed(t, name+"-rows") {
 		switch {
 		case r.Key != nil:
 			if want := java[string(r.Key)] % 7; r.Partition != want {
@@ -51,7 +51,7 @@ func TestPartitions(t *testing.T) {
 	if len(withKeyless) != 1 || len(withTruncate) != 7 || tombstones != 1 {
 		t.Errorf("keyless rows on %v, truncates on %v, %d tombstones", withKeyless, withTruncate, tombstones)
 	}
-	if ddl := consume(t, broker, name); len(ddl) != 1 || ddl[0].Partition != 0 {
+	if ddl := broker.Committed(t, name); len(ddl) != 1 || ddl[0].Partition != 0 {
 		t.Errorf("got schema changes %v", ddl)
 	}
 }
@@ -82,7 +82,7 @@ func TestRecordTooLarge(t *testing.T) {
 		}
 		return s.Commit(t.Context(), nil)
 	})
-	wantIDs(t, keysOf(consume(t, broker, name+".shop.item")), 101)
+	wantIDs(t, keysOf(broker.Committed(t, name+".shop.item")), 101)
 }
 
 func TestUnreachableBroker(t *testing.T) {
@@ -112,5 +112,5 @@ func TestFencedCommitFails(t *testing.T) {
 	}
 	rig.Must(t, s.Close())
 	open(t, s, offsets.Checkpoint{"position": "1"})
-	wantIDs(t, keysOf(consume(t, broker, name+".shop.item")), 1)
+	wantIDs(t, keysOf(broker.Committed(t, name+".shop.item")), 1)
 }

@@ -9,7 +9,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/replicant-cdc/replicant/emit"
@@ -86,32 +85,6 @@ func wantError(t *testing.T, err error, parts ...string) {
 			t.Fatalf("got %v, want an error with %q", err, part)
 		}
 	}
-}
-
-// consume returns all that a read_committed consumer finds in a topic. No transaction may stay open.
-func consume(t *testing.T, broker *rig.KafkaServer, topic string) (records []*kgo.Record) {
-	t.Helper()
-	ctx, cancel := context.WithTimeout(t.Context(), rig.Patience)
-	defer cancel()
-	client := broker.Client(t, kgo.ConsumeTopics(topic), kgo.FetchIsolationLevel(kgo.ReadCommitted()),
-		kgo.KeepControlRecords(), kgo.FetchMaxWait(100*time.Millisecond))
-	ends, err := kadm.NewClient(client).ListEndOffsets(ctx, topic)
-	rig.Must(t, err)
-	unread := ends[topic]
-	maps.DeleteFunc(unread, func(_ int32, end kadm.ListedOffset) bool { return end.Offset == 0 })
-	for len(unread) > 0 {
-		fetches := client.PollFetches(ctx)
-		rig.Must(t, fetches.Err())
-		for r := range fetches.RecordsAll() {
-			if !r.Attrs.IsControl() {
-				records = append(records, r)
-			}
-			if r.Offset+1 >= unread[r.Partition].Offset {
-				delete(unread, r.Partition)
-			}
-		}
-	}
-	return records
 }
 
 func keysOf(records []*kgo.Record) (keys []string) {

@@ -34,7 +34,7 @@ func TestOutboxInAvro(t *testing.T) {
 	}
 	commit(t, s, batch, nil)
 
-	records := consume(t, broker, name+".order")
+	records := broker.Committed(t, name+".order")
 	if len(records) != 2 || records[1].Value != nil {
 		t.Fatalf("got %v, want a message and a tombstone", records)
 	}
@@ -52,7 +52,7 @@ func TestHeartbeatWithoutChanges(t *testing.T) {
 	open(t, s, nil)
 	commit(t, s, new(events.Batch), nil)
 	commit(t, s, new(events.Batch), nil)
-	if keys := keysOf(consume(t, broker, "__debezium-heartbeat."+name)); len(keys) != 1 || keys[0] != `{"serverName":"`+name+`"}` {
+	if keys := keysOf(broker.Committed(t, "__debezium-heartbeat."+name)); len(keys) != 1 || keys[0] != `{"serverName":"`+name+`"}` {
 		t.Errorf("got %q", keys)
 	}
 }

@@ -4,10 +4,13 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"sync"
 	"testing"
+	"time"
 
+	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/replicant-cdc/replicant/integration/internal/proxy"
@@ -156,6 +159,32 @@ func (s *KafkaServer) Client(t T, options ...kgo.Opt) *kgo.Client {
 	Must(t, err)
 	t.Cleanup(client.Close)
 	return client
+}
+
+// Committed returns all that a read_committed consumer finds in a topic. No transaction may stay open.
+func (s *KafkaServer) Committed(t T, topic string) (records []*kgo.Record) {
+	t.Helper()
+	ctx, cancel := context.WithTimeout(context.Background(), Patience)
+	defer cancel()
+	client := s.Client(t, kgo.ConsumeTopics(topic), kgo.FetchIsolationLevel(kgo.ReadCommitted()),
+		kgo.KeepControlRecords(), kgo.FetchMaxWait(100*time.Millisecond))
+	ends, err := kadm.NewClient(client).ListEndOffsets(ctx, topic)
+	Must(t, err)
+	unread := ends[topic]
+	maps.DeleteFunc(unread, func(_ int32, end kadm.ListedOffset) bool { return end.Offset == 0 })
+	for len(unread) > 0 {
+		fetches := client.PollFetches(ctx)
+		Must(t, fetches.Err())
+		for r := range fetches.RecordsAll() {
+			if !r.Attrs.IsControl() {
+				records = append(records, r)
+			}
+			if r.Offset+1 >= unread[r.Partition].Offset {
+				delete(unread, r.Partition)
+			}
+		}
+	}
+	return records
 }
 
 // Proxy starts a proxy to a server's address that is closed after the test.
