@@ -61,4 +61,7 @@ type Traits struct {
 	// Spread, if above 1, lets a commit hold that many times MaxChanges and MaxSize,
 	// for a sink that divides it among transactions. Each batch stays within them.
 	Spread int
+	// Hides, if set, reports whether the sink keeps a column's values from its readers. The source then keeps
+	// them out of the checkpoint too. Where the rule has a secret of its own, such as a hash's salt, that is returned.
+	Hides func(table *Table, column int) (hidden bool, secret string)
 }

@@ -39,7 +39,11 @@ type Column struct {
 	// that a statement adds never gets an ID that the table had just before.
 	ID   int    `json:"id"`
 	Name string `json:"name"`
-	Type Type   `json:"type"`
+	// FormerNames lists the other names, as "database.table.column", that the column's values have gone by:
+	// before a rename of the column or its table, or in the table that this one was made like.
+	// A rule that hides one of them hides this column too.
+	FormerNames []string `json:"former_names,omitempty"`
+	Type        Type     `json:"type"`
 	// Declared is the type's name as the DDL wrote it, in upper case and without
 	// length or modifiers: BOOLEAN, INTEGER, MEDIUMTEXT, POINT.
 	Declared string `json:"declared,omitempty"`

@@ -11,6 +11,10 @@ import "maps"
 // does not grow with the state. There an empty value removes its key.
 type Checkpoint map[string]string
 
+// SinkPrefix starts the keys of entries that a sink adds for its own use, so that they commit with
+// its data. The source passes over them.
+const SinkPrefix = "sink/"
+
 // Apply brings c up to date with the entries that changed.
 func (c Checkpoint) Apply(changed Checkpoint) {
 	for key, value := range changed {

@@ -19,16 +19,18 @@ const format = "1"
 
 // The kinds of entry. A key is a kind, or a kind, a slash and a name.
 const (
-	formatKey   = "format"
-	headKey     = "position"
-	scopeKey    = "scope"
-	gtidKind    = "gtid"
-	schemaKind  = "database"
-	tableKind   = "table"
-	copyKind    = "copy"
-	prepareKind = "xa"
-	splitKind   = "split"
-	skipKind    = "skip"
+	formatKey    = "format"
+	headKey      = "position"
+	scopeKey     = "scope"
+	gtidKind     = "gtid"
+	schemaKind   = "database"
+	tableKind    = "table"
+	copyKind     = "copy"
+	prepareKind  = "xa"
+	splitKind    = "split"
+	skipKind     = "skip"
+	sinkKind     = "sink" // see offsets.SinkPrefix
+	connectorKey = "connector"
 )
 
 // Head is where the stream stands: after the last whole transaction.
@@ -71,6 +73,7 @@ type State struct {
 	Head      Head
 	GTIDs     offsets.GTIDSet
 	Scope     Scope
+	Connector string            // the name in the connector file that the stream runs, if any
 	Databases map[string]string // to the default collation
 	Tables    map[events.TableName]*events.Table
 	Copies    map[events.TableName]*Copy
@@ -123,7 +126,10 @@ func (s *State) load(key, value string) error {
 		return err
 	}
 	switch kind {
-	case formatKey:
+	case formatKey, sinkKind:
+		return nil
+	case connectorKey:
+		s.Connector = value
 		return nil
 	case headKey:
 		return json.Unmarshal([]byte(value), &s.Head)
