@@ -15,7 +15,8 @@ import (
 	"github.com/replicant-cdc/replicant/offsets"
 )
 
-const format = "1"
+// Format 2 only adds entries and fields to format 1, whose checkpoints get the new number with their next commit.
+const format, oldestFormat = "2", "1"
 
 // The kinds of entry. A key is a kind, or a kind, a slash and a name.
 const (
@@ -97,8 +98,8 @@ func Load(checkpoint offsets.Checkpoint) (*State, error) {
 		changed: offsets.Checkpoint{}, movedSources: map[string]struct{}{}, changedCopies: map[events.TableName]struct{}{},
 	}
 	stored, started := checkpoint[formatKey]
-	if started && stored != format {
-		return nil, fmt.Errorf("the checkpoint has format %q and this release reads format %s: upgrade replicant", stored, format)
+	if started && stored != format && stored != oldestFormat {
+		return nil, fmt.Errorf("the checkpoint has format %q and this release reads formats %s and %s: upgrade replicant", stored, oldestFormat, format)
 	}
 	for key, value := range checkpoint {
 		if strings.HasPrefix(key, mailbox.Prefix) {
@@ -110,7 +111,7 @@ func Load(checkpoint offsets.Checkpoint) (*State, error) {
 	if len(checkpoint) > len(s.Requests) && (!started || s.IsNew()) {
 		return nil, errors.New("the checkpoint is damaged, it lacks its format or position: restore it, or start again under another --name")
 	}
-	if !started {
+	if stored != format {
 		s.changed[formatKey] = format
 	}
 	return s, nil

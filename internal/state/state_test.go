@@ -47,13 +47,29 @@ func TestFormat1LosesNothing(t *testing.T) {
 		s.SetSplit(id, &split)
 	}
 	written := s.TakeChanges()
+	stored["format"] = "2"
 	if written.Apply(old.Requests); !maps.Equal(written, stored) {
 		t.Errorf("written again it is\n%v\nnot\n%v", written, stored)
 	}
 }
 
+func TestFormat1BecomesFormat2AtItsFirstCommit(t *testing.T) {
+	checkpoint := fixture(t)
+	for _, want := range []offsets.Checkpoint{{"format": "2"}, {}} {
+		s, err := Load(checkpoint)
+		if err != nil {
+			t.Fatal(err)
+		}
+		changed := s.TakeChanges()
+		if checkpoint.Apply(changed); !maps.Equal(changed, want) {
+			t.Errorf("opening it changes %v, want %v", changed, want)
+		}
+	}
+}
+
 func TestATransactionChangesTwoEntries(t *testing.T) {
 	s, _ := Load(fixture(t))
+	s.TakeChanges()
 	s.AddGTID(offsets.GTID{Source: "3e11fa47-71ca-11e1-9e33-c80aa9429562", Number: 6})
 	s.SetHead(Head{Server: "s"})
 	if changed := s.TakeChanges(); len(changed) != 2 || s.HasChanges() {
@@ -63,7 +79,7 @@ func TestATransactionChangesTwoEntries(t *testing.T) {
 
 func TestDamagedAndNewerCheckpointsAreRefused(t *testing.T) {
 	for want, change := range map[string]offsets.Checkpoint{
-		"upgrade replicant":     {"format": "2"},
+		"upgrade replicant":     {"format": "3"},
 		"lacks its format":      {"position": ""},
 		`entry "position"`:      {"position": "{"},
 		`entry "gtid/x"`:        {"gtid/x": "x:1"},
