@@ -39,10 +39,11 @@ type Column struct {
 	// that a statement adds never gets an ID that the table had just before.
 	ID   int    `json:"id"`
 	Name string `json:"name"`
-	// FormerNames lists the other names, as "database.table.column", that the column's values have gone by:
-	// before a rename of the column or its table, or in the table that this one was made like.
-	// A rule that hides one of them hides this column too.
+	// FormerNames lists the names, as "database.table.column" and oldest first, that the column had before a rename
+	// of it or its table, or in the table that its own replaced. LikeNames lists those of the column that it was
+	// modelled on, by CREATE TABLE ... LIKE or an online schema change. A rule that hides one of them hides this column too.
 	FormerNames []string `json:"former_names,omitempty"`
+	LikeNames   []string `json:"like_names,omitempty"`
 	Type        Type     `json:"type"`
 	// Declared is the type's name as the DDL wrote it, in upper case and without
 	// length or modifiers: BOOLEAN, INTEGER, MEDIUMTEXT, POINT.
@@ -71,6 +72,8 @@ type Column struct {
 	Generated     bool    `json:"generated,omitempty"`
 	Invisible     bool    `json:"invisible,omitempty"`
 	Comment       string  `json:"comment,omitempty"`
+	// Inputs names the columns that a generated column's expression reads.
+	Inputs []string `json:"inputs,omitempty"`
 }
 
 // DefaultKind says what a column's DEFAULT clause holds.

@@ -57,22 +57,12 @@ func mergeSwaps(moves []*move, captures func(events.TableName) bool) {
 		}
 		out := moves[i]
 		out.to, out.After, out.lost, out.swapped, in.absorbed = in.to, in.After, in.lost, true, true
-		out.foreign = !isWorkingTable(in.from, in.to)
+		out.foreign = !slices.Contains(ddl.Originals(in.from), in.to)
 		if out.Rewritten = true; out.Before != nil && out.After != nil {
 			out.After = matchByName(out.Before, out.After)
 			out.Rewritten = out.foreign || !copiedFaithfully(out.Before, out.After)
 		}
 	}
-}
-
-// isWorkingTable reports whether a table is named as gh-ost or pt-online-schema-change name their copy of another.
-func isWorkingTable(working, target events.TableName) bool {
-	for name := working.Name; len(name) > 0 && name[0] == '_'; name = name[1:] {
-		if name == "_"+target.Name+"_gho" || name == "_"+target.Name+"_new" {
-			return working.Database == target.Database
-		}
-	}
-	return false
 }
 
 // matchByName gives the columns of after the IDs that the same names have in before, as those tools copy by name.

@@ -75,7 +75,11 @@ func (d *createTable) build(c *Catalog) (*events.Table, error) {
 		return copyOf(c, d.like, d.table)
 	}
 	empty := &events.Table{TableName: d.table, Engine: cmp.Or(c.server.Engine, "innodb"), Collation: d.databaseCollation(c)}
-	return d.reshape(c, empty)
+	t, err := d.reshape(c, empty)
+	if original := c.originalOf(d.table); err == nil && original != nil {
+		t = modelledOn(original, t) // pt-online-schema-change spells the definition out
+	}
+	return t, err
 }
 
 // copyOf returns the definition of model under another name and without its foreign keys.
@@ -85,7 +89,7 @@ func copyOf(c *Catalog, model, name events.TableName) (*events.Table, error) {
 	}
 	t := *c.Table(model)
 	t.TableName, t.ForeignKeys = name, nil
-	return &t, nil
+	return modelledOn(c.Table(model), &t), nil
 }
 
 type dropTables []events.TableName
@@ -107,11 +111,13 @@ type renameTables struct {
 
 func (d *renameTables) apply(c *Catalog) []Effect {
 	var effects []Effect
+	vacated := map[events.TableName]*events.Table{}
 	for _, m := range d.moves {
 		e := Effect{From: m.from, To: m.to}
 		switch e.Before = c.Table(m.from); {
 		case e.Before != nil:
-			e.After = moved(e.Before, m.to)
+			e.After = Succeed(vacated[m.to], withFormerNames(e.Before, moved(e.Before, m.to)))
+			vacated[m.from] = e.Before
 		case d.ifExists && c.Table(m.to) != nil:
 			continue // with the new name taken, the statement can only have succeeded by doing nothing
 		default:
@@ -159,11 +165,15 @@ func (d *alterTable) apply(c *Catalog) []Effect {
 	if e.After != nil && e.To != e.From {
 		e.After = moved(e.After, e.To)
 	}
+	if e.After != nil {
+		e.After = withFormerNames(e.Before, e.After)
+	}
+	e.renames = d.columnRenames()
 	effects := []Effect{c.record(e)}
 	if d.partnerFate != 0 {
 		effects = append(effects, d.applyToPartner(c))
 	}
-	return append(effects, c.followParent(move{e.From, e.To}, d.columnRenames())...)
+	return append(effects, c.followParent(move{e.From, e.To}, e.renames)...)
 }
 
 func (d *alterTable) applyToPartner(c *Catalog) Effect {

@@ -125,6 +125,13 @@ func (p *parser) generation(c *columnSpec) {
 	case p.accept(rowEnd):
 		c.value, c.Nullable = literal{kind: expression, sql: rowEnd}, false
 	default:
-		p.skipGroup()
+		inside := *p
+		for p.skipGroup(); p.err == nil && inside.tok.start < p.previous.end; {
+			if !inside.atName() {
+				inside.advance()
+			} else if name := inside.name(); !inside.is("(") {
+				c.Inputs = append(c.Inputs, name) // keywords too, until the table's columns are known
+			}
+		}
 	}
 }

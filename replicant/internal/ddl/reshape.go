@@ -108,7 +108,23 @@ func (d *draft) setColumns() error {
 		return err
 	}
 	d.setVersioning(hidden)
+	d.setInputs()
 	return d.checkColumns()
+}
+
+// setInputs leaves each generated column those names in its expression that are other columns.
+func (d *draft) setInputs() {
+	renames := d.columnRenames()
+	for i := range d.Columns {
+		c := &d.Columns[i]
+		names := slices.Concat(c.Inputs, renamed(c.Inputs, renames))
+		c.Inputs = nil
+		for _, name := range names {
+			if at := d.ColumnIndex(name); at >= 0 && at != i && !slices.Contains(c.Inputs, d.Columns[at].Name) {
+				c.Inputs = append(c.Inputs, d.Columns[at].Name)
+			}
+		}
+	}
 }
 
 // keep applies to an old column the clauses that do not define it anew.

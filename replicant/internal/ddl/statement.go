@@ -88,4 +88,7 @@ type Effect struct {
 	events.TableChange
 	// Lost says why After is unknown although there is a table. The catalog has forgotten it.
 	Lost error
+
+	// renames holds the new names of columns, by their old ones in lower case.
+	renames map[string]string
 }
