@@ -91,6 +91,9 @@ func (e *Encoder) Idle(at time.Time) { e.now = e.Seal().next(at) }
 // Transactions returns how many source transactions have begun and ended.
 func (e *Encoder) Transactions() (begun, ended int64) { return e.begun, e.ended }
 
+// Topics is where the sink tells which tables have topics already.
+func (e *Encoder) Topics() *format.Topics { return e.topics }
+
 // Conversions counts the zero dates that were replaced.
 func (e *Encoder) Conversions() uint64 { return e.conversions.Load() }
 
@@ -148,7 +151,7 @@ func (e *Encoder) row(c *events.Change, t *table, before, after []events.Value, 
 	if err != nil {
 		return err
 	}
-	e.record = format.Record{Topic: t.topic, Key: key, Label: key, Table: t.Table}
+	e.record = format.Record{Topic: t.topic, Key: key, Table: t.Table}
 	e.keepTime(c, maphash.Bytes(e.seed, key)^t.salt)
 
 	dst := out.Begin(&e.record)

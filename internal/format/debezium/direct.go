@@ -117,7 +117,7 @@ func (e *Encoder) writeDirectly(ctx context.Context, row int32, v *event, tombst
 		if e.keyBytes, err = finish(key, len(w.key.Prefix), w.key); err != nil {
 			return err
 		}
-		setKey(r, e.keyBytes, w.key)
+		setKey(r, e.keyBytes)
 	}
 	dst := append(e.out.Begin(r), w.value.Prefix...)
 	payload := len(dst)

@@ -68,6 +68,9 @@ func newUUID() string {
 	return fmt.Sprintf("%x-%x-%x-%x-%x", b[:4], b[4:6], b[6:8], b[8:10], b[10:])
 }
 
+// Topics is where the sink tells which tables have topics already.
+func (e *Encoder) Topics() *format.Topics { return e.topics }
+
 // Conversions counts the values that were replaced.
 func (e *Encoder) Conversions() uint64 { return e.conversions.Load() }
 

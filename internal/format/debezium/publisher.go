@@ -103,7 +103,7 @@ func (p *publisher) publish(ctx context.Context, r *transform.Record) error {
 		return err
 	}
 	if key != nil {
-		setKey(&r.Record, p.keyBytes, key)
+		setKey(&r.Record, p.keyBytes)
 	}
 	dst := p.out.Begin(&r.Record)
 	start := len(dst)
@@ -114,9 +114,4 @@ func (p *publisher) publish(ctx context.Context, r *transform.Record) error {
 	return p.out.End(&r.Record, dst)
 }
 
-func setKey(r *format.Record, key []byte, codec *connect.Codec) {
-	r.Key, r.EmptyKey = key, len(key) == 0
-	if r.KeyForm != format.Binary {
-		r.Label = key[len(codec.Prefix) : len(key)-len(codec.Suffix)]
-	}
-}
+func setKey(r *format.Record, key []byte) { r.Key, r.EmptyKey = key, len(key) == 0 }

@@ -49,11 +49,10 @@ func (e *Encoder) Encode(_ context.Context, changes []events.Change, out format.
 
 func (e *Encoder) encode(raw *events.Raw, origin *events.Origin, out format.Output) error {
 	r, server := &e.record, uint64(origin.ServerID)
-	r.Label = strconv.AppendUint(r.Label[:0], server, 10)
 	if r.Table = raw.Table; r.KeyForm == format.Binary {
 		r.Key = binary.BigEndian.AppendUint64(r.Key[:0], server)
 	} else {
-		r.Key = append(r.Key[:0], r.Label...)
+		r.Key = strconv.AppendUint(r.Key[:0], server, 10)
 	}
 	dst := jsontext.AppendString(append(out.Begin(r), `{"type":`...), typeName(raw))
 	dst = number(dst, "timestamp", uint64(origin.Time.UnixMilli()))
