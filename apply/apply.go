@@ -112,7 +112,7 @@ func (s *Sink) Commit(ctx context.Context, changed offsets.Checkpoint) error {
 
 // explain has a transaction that was too large tried again in smaller commits. Rows can grow without bound on their way.
 func (s *Sink) explain(err error) error {
-	if target.IsTransactionLimit(err) && s.db.Dialect.MaxChanges > 1 {
+	if target.Classify(err) == target.TransactionTooLarge && s.db.Dialect.MaxChanges > 1 {
 		s.halvings++
 		return fault.Transient(fmt.Errorf("%w, so commits will be half as large", err))
 	}

@@ -112,7 +112,7 @@ func (r *receiver) retry(ctx context.Context, attempt func() error) error {
 // explain has a transaction that was too large tried again in smaller commits.
 func (r *receiver) explain(err error) error {
 	const mostHalvings = 9 // leaves every bounded dialect at least one change
-	if target.IsTransactionLimit(err) && r.halvings < mostHalvings {
+	if target.Classify(err) == target.TransactionTooLarge && r.halvings < mostHalvings {
 		r.halvings++
 		return fault.Transient(fmt.Errorf("%w, so commits will be half as large", err))
 	}

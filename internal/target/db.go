@@ -26,7 +26,7 @@ func Retry(ctx context.Context, f func() error) error {
 	pause := 4 * time.Millisecond
 	for attempt := 1; ; attempt++ {
 		err := f()
-		if !IsConflict(err) || attempt == attempts {
+		if Classify(err) != Conflict || attempt == attempts {
 			return err
 		}
 		select {

@@ -93,9 +93,9 @@ func detect(ctx context.Context, conn *pgconn.PgConn) (Dialect, error) {
 	}
 	_, err := conn.Exec(ctx, "SELECT sys.dsql_major_version()").ReadAll()
 	switch {
-	case err == nil, IsConflict(err):
+	case err == nil, Classify(err) == Conflict:
 		return DSQL, nil
-	case errors.As(err, new(*pgconn.PgError)) && !isPassing(err):
+	case errors.As(err, new(*pgconn.PgError)) && !Classify(err).IsTransient():
 		return PostgreSQL, nil
 	}
 	return Dialect{}, err

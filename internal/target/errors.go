@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -26,36 +25,20 @@ func Code(err error) string {
 	return ""
 }
 
-func hasCode(err error, prefixes ...string) bool {
-	code := Code(err)
-	return slices.ContainsFunc(prefixes, func(p string) bool { return strings.HasPrefix(code, p) })
-}
-
-// IsConflict reports whether the transaction was rolled back and may succeed if run again.
-func IsConflict(err error) bool { return hasCode(err, "40001", "40P01", "OC000", "OC001") }
-
-// IsLimit reports whether a transaction, a row or a value was too large.
-func IsLimit(err error) bool { return hasCode(err, "54000", "53200") }
-
-// IsTransactionLimit reports whether it was the transaction, which only the message tells.
-func IsTransactionLimit(err error) bool {
-	return IsLimit(err) && strings.Contains(serverError(err).Message, "transaction")
-}
-
 // OverflowedIndex returns the name of the index for which a value was too large, or nothing.
 func OverflowedIndex(err error) string {
-	if !IsLimit(err) {
+	if Classify(err) != RowTooLarge {
 		return ""
 	}
 	return serverError(err).ConstraintName
 }
 
-// IsRefusal reports whether the values written are at fault: a type, a constraint, a trigger or a limit refused them.
-func IsRefusal(err error) bool { return hasCode(err, "21", "22", "23", "44", "P0") || IsLimit(err) }
-
-// isPassing reports whether the server's trouble may be over on a new connection.
-func isPassing(err error) bool {
-	return IsConflict(err) || hasCode(err, "08", "25P03", "25006", "40003", "53", "55P03", "57", "58", "XX000")
+// NullColumn returns the name of the NOT NULL column that was given no value, or nothing.
+func NullColumn(err error) string {
+	if Code(err) != "23502" {
+		return ""
+	}
+	return serverError(err).ColumnName
 }
 
 // lost marks a driver error that is no answer from the server, and so leaves the outcome open.
@@ -91,15 +74,30 @@ func (e redacted) Unwrap() error { return e.error }
 // and replaces the server's words where they could quote a row's values.
 func Explain(err error) error {
 	server := serverError(err)
-	switch {
-	case server == nil:
+	if server == nil {
 		return err
-	case isPassing(err):
+	}
+	kind := Classify(err)
+	if reason := safeReason(server, kind); reason != "" {
+		err = redacted{err, strings.ReplaceAll(err.Error(), server.Error(), reason+" (SQLSTATE "+server.Code+")")}
+	}
+	switch {
+	case kind.IsTransient():
 		return fault.Transient(err)
 	case server.Code == "42501":
 		return fmt.Errorf("%w; grant this to the user in the target URL, who needs CREATE on the database and to own the tables", err)
-	case !IsRefusal(err) || IsLimit(err):
-		return err
+	}
+	return err
+}
+
+// safeReason returns words for an error whose own could quote a row, and otherwise nothing.
+func safeReason(server *pgconn.PgError, kind Kind) string {
+	if kind != RowRefused {
+		// The user's functions choose their own codes and words.
+		if server.Routine == "exec_stmt_raise" && !strings.Contains(server.Where, "inline_code_block") {
+			return "a function in the target raised an error, whose text is in the server's log"
+		}
+		return ""
 	}
 	reason, known := refusals[server.Code]
 	if !known {
@@ -114,5 +112,5 @@ func Explain(err error) error {
 	if server.ConstraintName != "" {
 		reason += fmt.Sprintf(", constraint %q", server.ConstraintName)
 	}
-	return redacted{err, strings.ReplaceAll(err.Error(), server.Error(), reason+" (SQLSTATE "+server.Code+")")}
+	return reason
 }

@@ -70,7 +70,7 @@ func TestErrorsKeepSecrets(t *testing.T) {
 		t.Errorf("a server that hangs up gave %v", err)
 	}
 	refusal := Explain(fmt.Errorf("apply: %w", &pgconn.PgError{Code: "22P02", Message: `invalid input syntax: "hunter2"`}))
-	if fault.IsTransient(refusal) || !IsRefusal(refusal) || strings.Contains(refusal.Error(), "hunter2") {
+	if fault.IsTransient(refusal) || Classify(refusal) != RowRefused || strings.Contains(refusal.Error(), "hunter2") {
 		t.Errorf("a refusal gave %v", refusal)
 	}
 }

@@ -69,7 +69,7 @@ func (s *Session) land(ctx context.Context) error {
 		s.noteFailedHope(err)
 		err = s.attempt(ctx, s.txn, f.changes, folded)
 	}
-	if target.IsRefusal(err) {
+	if callsForSplit(err) {
 		err = s.apply(ctx, f.changes)
 	} else if err != nil {
 		err = fmt.Errorf("apply the changes from %s on: %w", position(f.changes[0].from), err)

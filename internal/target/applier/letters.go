@@ -13,6 +13,7 @@ import (
 	"github.com/replicant-cdc/replicant/events"
 	"github.com/replicant-cdc/replicant/internal/fault"
 	"github.com/replicant-cdc/replicant/internal/target"
+	"github.com/replicant-cdc/replicant/internal/target/dml"
 	"github.com/replicant-cdc/replicant/internal/target/fold"
 	"github.com/replicant-cdc/replicant/internal/target/store"
 )
@@ -124,6 +125,10 @@ func (s *Session) applyBesideLetters(ctx context.Context, one []change) error {
 // refuse deals with the one change that the target will not take.
 func (s *Session) refuse(ctx context.Context, one []change, cause error) error {
 	c := &one[0]
+	// A received event may leave out columns that its source has, and is then to blame itself.
+	if err := unfilledColumn(c.to.live, cause); err != nil && s.claim != nil {
+		return err
+	}
 	if dropped, err := s.dropOverflowedIndex(ctx, c.to.table, cause); err != nil {
 		return err
 	} else if dropped {
@@ -143,6 +148,16 @@ func (s *Session) refuse(ctx context.Context, one []change, cause error) error {
 		return s.applyOrSplit(ctx, one)
 	}
 	return s.addLetter(ctx, c, cause)
+}
+
+// unfilledColumn returns an error if the cause is a NOT NULL column that only the target has. No row is to blame for that.
+func unfilledColumn(t *dml.Table, cause error) error {
+	column := t.Shape.Column(target.NullColumn(cause))
+	if column == nil || column.Computed || slices.Contains(t.Written(), column.Name) {
+		return nil
+	}
+	return fmt.Errorf("cannot add rows to %s: %w; %s has no such column, so give it a default, or run ALTER TABLE %[1]s ALTER COLUMN %[4]s DROP NOT NULL",
+		t.Shape.Name, cause, t.Source.TableName, target.Quote(column.Name))
 }
 
 func (s *Session) addLetter(ctx context.Context, c *change, cause error) error {

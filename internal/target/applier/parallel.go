@@ -188,7 +188,8 @@ func (s *Session) writeShare(ctx context.Context, writer int, share []change) ([
 		if err == nil {
 			err = t.commit(ctx, func(tx *target.Tx) error { return s.claim.Fence(ctx, tx, writer) })
 		}
-		if t.close(); target.IsRefusal(err) {
+		t.close()
+		if callsForSplit(err) {
 			return share, nil
 		} else if err != nil {
 			return nil, err

@@ -61,16 +61,22 @@ func (s *Session) applyOrSplit(ctx context.Context, changes []change) error {
 	switch {
 	case err == nil || s.tooLarge(err):
 		return err
-	case !target.IsRefusal(err):
-		return fmt.Errorf("apply the changes from %s on: %w", position(changes[0].from), err)
-	case len(changes) == 1:
+	case len(changes) == 1 && target.Classify(err).BlamesRow():
 		return s.refuse(ctx, changes, err)
+	case len(changes) == 1 || !callsForSplit(err):
+		return fmt.Errorf("apply the changes from %s on: %w", position(changes[0].from), err)
 	}
 	half := len(changes) / 2
 	if err := s.apply(ctx, changes[:half]); err != nil {
 		return err
 	}
 	return s.apply(ctx, changes[half:])
+}
+
+// callsForSplit reports whether some of the changes that failed together may succeed apart.
+func callsForSplit(err error) bool {
+	kind := target.Classify(err)
+	return kind.BlamesRow() || kind == target.OutOfMemory
 }
 
 // checkLinks has the session start over if the target's foreign keys have changed for the chosen changes' tables.
@@ -116,7 +122,7 @@ func (s *Session) attempt(ctx context.Context, t *txn, changes []change, first m
 			s.noteFailedHope(err)
 			continue
 		}
-		if how = max(how, folded); how == ordered || len(changes) == 1 || !target.IsRefusal(err) {
+		if how = max(how, folded); how == ordered || len(changes) == 1 || !target.Classify(err).BlamesRow() {
 			return err
 		}
 	}

@@ -265,7 +265,14 @@ func (s *Session) Commit(ctx context.Context, changed offsets.Checkpoint) error 
 // tooLarge reports whether err calls for a frugal second try or for smaller commits, and so is no row's fault.
 func (s *Session) tooLarge(err error) bool {
 	limit := s.db.Dialect.MaxChanges
-	return target.IsLimit(err) && limit > 0 && !s.frugal || target.IsTransactionLimit(err) && limit > 1
+	switch target.Classify(err) {
+	case target.TransactionTooLarge:
+		return limit > 1 || limit > 0 && !s.frugal
+	case target.RowTooLarge: // the engine may have other words for a transaction
+		return limit > 0 && !s.frugal
+	default:
+		return false
+	}
 }
 
 // atomicSteps reports whether the commit's steps can be part of its transaction. Otherwise

@@ -104,13 +104,19 @@ func (s *Session) walkWith(ctx context.Context, step store.Step, at store.Progre
 		switch {
 		case err == nil:
 			at = next
-		case target.IsLimit(err) && rows > 1:
+		case exceedsLimit(err) && rows > 1:
 			rows /= 2
 		default:
 			return err
 		}
 	}
 	return nil
+}
+
+// exceedsLimit reports whether a smaller chunk may succeed.
+func exceedsLimit(err error) bool {
+	kind := target.Classify(err)
+	return kind == target.TransactionTooLarge || kind == target.RowTooLarge || kind == target.OutOfMemory
 }
 
 func walkChunk(ctx context.Context, tx *target.Tx, step store.Step, at store.Progress, rows int) (store.Progress, error) {

@@ -95,7 +95,7 @@ func (t *txn) resume(ctx context.Context) (err error) {
 		return err
 	}
 	for _, w := range t.done {
-		if err := t.abandonOn(t.run(ctx, w)); target.IsRefusal(err) {
+		if err := t.abandonOn(t.run(ctx, w)); target.Classify(err).BlamesRow() {
 			// The cause is hidden, or the part being tried would get the blame.
 			return fault.Transient(errors.New("the target refused rows that it had just accepted: " + target.Explain(err).Error()))
 		} else if err != nil {

@@ -1,0 +1,85 @@
+package target
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/jackc/pgx/v5/pgconn"
+)
+
+// Kind says whose fault an error from the target is, and so what happens next. Each error has exactly one.
+type Kind int
+
+// The kinds.
+const (
+	// Other is no answer from the server, or a fault of the set-up or of the statement. It stops the stream unless it is marked transient.
+	Other Kind = iota
+	// Conflict means that the transaction was rolled back, and may succeed if it is run again.
+	Conflict
+	// Unavailable is trouble in the server that may be over on a new connection.
+	Unavailable
+	// OutOfMemory may pass too, and a smaller statement may succeed at once.
+	OutOfMemory
+	// TransactionTooLarge calls for smaller commits.
+	TransactionTooLarge
+	// RowTooLarge means that a row, a value or an index entry is beyond a limit.
+	RowTooLarge
+	// RowRefused means that a type, a constraint or a trigger refused the values written.
+	RowRefused
+)
+
+// IsTransient reports whether the same work may succeed later.
+func (k Kind) IsTransient() bool { return k == Conflict || k == Unavailable || k == OutOfMemory }
+
+// BlamesRow reports whether the values written are at fault. Nothing else may make a dead letter.
+func (k Kind) BlamesRow() bool { return k == RowTooLarge || k == RowRefused }
+
+// kinds maps SQLSTATEs, and their classes of two characters. A code goes before its class.
+var kinds = map[string]Kind{
+	"40001": Conflict, "40P01": Conflict, "OC000": Conflict, "OC001": Conflict,
+
+	"08": Unavailable, "53": Unavailable, "57": Unavailable, "58": Unavailable,
+	"25006": Unavailable, // a standby that is not promoted yet
+	"25P03": Unavailable, "25P04": Unavailable, "40003": Unavailable, "55P03": Unavailable, "XX000": Unavailable,
+	"53200": OutOfMemory,
+
+	"21": RowRefused, "22": RowRefused, "23": RowRefused, "44": RowRefused, "P0": RowRefused,
+	"2200H": Other, // a sequence of the target's own has run out
+	"22P04": Other, // the COPY itself is malformed
+}
+
+// Classify returns the kind of an error. That of nil is Other.
+func Classify(err error) Kind {
+	server := serverError(err)
+	if server == nil {
+		return Other
+	}
+	if server.Code == "54000" {
+		return classifyLimit(server)
+	}
+	if kind, listed := kinds[server.Code]; listed {
+		return kind
+	}
+	return kinds[server.Code[:min(2, len(server.Code))]]
+}
+
+// PostgreSQL names the function that raised an error, in any language.
+var (
+	outOfTransactionIDs = []string{"GetNewTransactionId", "GetNewMultiXactId"}
+	tableIsFull         = []string{"mdextend", "mdzeroextend", "ReadBuffer_common", "ExtendBufferedRelShared"}
+)
+
+// classifyLimit sorts the limits that share one code. On DSQL only the message tells them apart.
+func classifyLimit(server *pgconn.PgError) Kind {
+	switch {
+	case server.ConstraintName != "": // the message has the index's name, which may be any word
+		return RowTooLarge
+	case slices.Contains(outOfTransactionIDs, server.Routine), strings.Contains(server.Message, "wraparound"):
+		return Unavailable // until a vacuum has run
+	case slices.Contains(tableIsFull, server.Routine):
+		return Other
+	case strings.Contains(server.Message, "transaction"):
+		return TransactionTooLarge
+	}
+	return RowTooLarge
+}
