@@ -39,6 +39,9 @@ const (
 	Stale
 	// Event is a binlog event, for a sink with Traits.Raw: Raw.
 	Event
+	// Refresh is a Read of a row that its table's row filter leaves out. It counts only if a row with its key
+	// is held already or, without a key, an identical row that no other Refresh has matched. Only a mirror gets it.
+	Refresh
 )
 
 // Marker places a Read within its copy, as Debezium's source.snapshot does.

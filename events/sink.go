@@ -25,6 +25,9 @@ type Batch struct {
 	Time time.Time
 	// Idle means that the server said it has nothing more to send.
 	Idle bool
+	// Zone is the server's time zone: "UTC" if that has never had an offset, else the server's name for it.
+	// It is empty if the source is files. Only a mirror is told.
+	Zone string
 }
 
 // Sink receives a stream and keeps its checkpoint. One goroutine at a time
@@ -64,4 +67,17 @@ type Traits struct {
 	// Hides, if set, reports whether the sink keeps a column's values from its readers. The source then keeps
 	// them out of the checkpoint too. Where the rule has a secret of its own, such as a hash's salt, that is returned.
 	Hides func(table *Table, column int) (hidden bool, secret string)
+	// Truncation, if set, says what becomes of a Truncate of a table. Without it, each is delivered.
+	// The source calls it from its own goroutine, beside the sink's other methods.
+	Truncation func(ctx context.Context, table *Table) (Truncation, error)
 }
+
+// Truncation is what a sink does with a Truncate.
+type Truncation uint8
+
+// The fates of a Truncate.
+const (
+	TruncateDelivered Truncation = iota
+	TruncateSkipped              // the sink is set to leave it out
+	TruncateRefused              // it would stop the stream
+)
