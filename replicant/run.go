@@ -83,9 +83,6 @@ func (r *run) execute() error {
 	if err != nil {
 		return err
 	}
-	if r.options.Connector != "" {
-		r.state.SetConnector(r.options.Connector)
-	}
 	// A first batch, though empty, tells the receiver that the source is in order.
 	if err := r.out.send(new(events.Batch)); err != nil {
 		return err

@@ -60,6 +60,8 @@ type Stream struct {
 	// Tracker and Pause are optional.
 	Tracker *status.Tracker
 	Pause   *Switch
+	// MayWait, if set, is asked each time that another process is found to hold the stream. Its error ends the wait.
+	MayWait func(context.Context) error
 }
 
 type pipeline struct {
@@ -133,6 +135,11 @@ func (p *pipeline) open(ctx context.Context) error {
 		case !errors.As(err, &held):
 			return err
 		default:
+			if p.MayWait != nil {
+				if err := p.MayWait(ctx); err != nil {
+					return err
+				}
+			}
 			if p.worked = true; !waiting {
 				p.Logger.Info("waiting as a standby", "owner", held.By.String())
 			}

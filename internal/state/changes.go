@@ -33,13 +33,6 @@ func (s *State) SetScope(scope Scope) {
 	s.Scope, s.changed[scopeKey] = scope, render(&scope)
 }
 
-// SetConnector records the name of the connector that the stream runs.
-func (s *State) SetConnector(name string) {
-	if name != s.Connector {
-		s.Connector, s.changed[connectorKey] = name, name
-	}
-}
-
 // SetDatabase records a database's default collation, or with "" its end.
 func (s *State) SetDatabase(name, collation string) {
 	if s.Databases[name] == collation {

@@ -20,19 +20,22 @@ const format, oldestFormat = "2", "1"
 
 // The kinds of entry. A key is a kind, or a kind, a slash and a name.
 const (
-	formatKey    = "format"
-	headKey      = "position"
-	scopeKey     = "scope"
-	gtidKind     = "gtid"
-	schemaKind   = "database"
-	tableKind    = "table"
-	copyKind     = "copy"
-	prepareKind  = "xa"
-	splitKind    = "split"
-	skipKind     = "skip"
-	sinkKind     = "sink" // see offsets.SinkPrefix
-	connectorKey = "connector"
+	formatKey   = "format"
+	headKey     = "position"
+	scopeKey    = "scope"
+	gtidKind    = "gtid"
+	schemaKind  = "database"
+	tableKind   = "table"
+	copyKind    = "copy"
+	prepareKind = "xa"
+	splitKind   = "split"
+	skipKind    = "skip"
+	sinkKind    = "sink" // see offsets.SinkPrefix
+	lineageKind = "lineage"
 )
+
+// IdentityKey is the entry that tells the stream from others of its name. Package identity keeps it, and the source passes over it.
+const IdentityKey = "identity"
 
 // Head is where the stream stands: after the last whole transaction.
 type Head struct {
@@ -74,9 +77,9 @@ type State struct {
 	Head      Head
 	GTIDs     offsets.GTIDSet
 	Scope     Scope
-	Connector string            // the name in the connector file that the stream runs, if any
 	Databases map[string]string // to the default collation
 	Tables    map[events.TableName]*events.Table
+	Lineages  map[events.TableName]*Lineage
 	Copies    map[events.TableName]*Copy
 	Prepared  map[string]Prepare // by xid
 	Splits    map[string]Split   // by transaction id
@@ -94,6 +97,7 @@ type State struct {
 func Load(checkpoint offsets.Checkpoint) (*State, error) {
 	s := &State{
 		Databases: map[string]string{}, Tables: map[events.TableName]*events.Table{}, Copies: map[events.TableName]*Copy{},
+		Lineages: map[events.TableName]*Lineage{},
 		Prepared: map[string]Prepare{}, Splits: map[string]Split{}, Skips: map[string]bool{}, Requests: offsets.Checkpoint{},
 		changed: offsets.Checkpoint{}, movedSources: map[string]struct{}{}, changedCopies: map[events.TableName]struct{}{},
 	}
@@ -127,10 +131,7 @@ func (s *State) load(key, value string) error {
 		return err
 	}
 	switch kind {
-	case formatKey, sinkKind:
-		return nil
-	case connectorKey:
-		s.Connector = value
+	case formatKey, sinkKind, IdentityKey:
 		return nil
 	case headKey:
 		return json.Unmarshal([]byte(value), &s.Head)
@@ -145,6 +146,8 @@ func (s *State) load(key, value string) error {
 		return nil
 	case tableKind:
 		return loadForTable(s.Tables, escaped, value)
+	case lineageKind:
+		return loadForTable(s.Lineages, escaped, value)
 	case copyKind:
 		return loadForTable(s.Copies, escaped, value)
 	case prepareKind:
