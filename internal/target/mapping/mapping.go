@@ -15,6 +15,7 @@ import (
 	"github.com/replicant-cdc/replicant/events"
 	"github.com/replicant-cdc/replicant/internal/fault"
 	"github.com/replicant-cdc/replicant/internal/target"
+	"github.com/replicant-cdc/replicant/internal/zone"
 )
 
 // RowID is the key that a table gets where it has none and the engine offers no other way to name one row.
@@ -30,8 +31,20 @@ type Rules struct {
 	Columns map[string]string `toml:"columns"`
 	// Types maps "database.table.column" to the type that it is created with.
 	Types map[string]string `toml:"types"`
-	// ZeroDates is what becomes of a date that the calendar lacks: "null" (the default) or "stop".
+	// Expected lists the databases, tables and columns that those four maps may name although the source lacks them for now.
+	Expected []string `toml:"expected" json:",omitempty"`
+	// NewColumns lists, as "database.table.column", the received columns that may be added although the events
+	// do not tell their values in earlier rows.
+	NewColumns []string `toml:"new_columns" json:",omitempty"`
+	// ZeroDates is what becomes of the all-zero date: "null" (the default), which in a key is -infinity, or "stop".
 	ZeroDates string `toml:"zero_dates"`
+	// InvalidDates is what becomes of any other date that the calendar lacks: "stop" (the default) or "null".
+	InvalidDates string `toml:"invalid_dates" json:",omitempty"`
+	// DatetimeZone is the zone of DATETIME values, as an IANA name or an offset. It is needed where a value
+	// gains or loses a zone in the target, unless the server is in UTC.
+	DatetimeZone string `toml:"datetime_zone" json:",omitempty"`
+	// Rounding is what becomes of a value that its column's type would round, cut or respell: "stop" (the default) or "allow".
+	Rounding string `toml:"rounding" json:",omitempty"`
 	// NUL is what becomes of that character in text and JSON: "stop" (the default), "strip", or "replace" with U+FFFD.
 	NUL string `toml:"nul"`
 	// Oversized is what becomes of a value beyond the engine's limit: "stop" (the default) or "null".
@@ -62,13 +75,15 @@ func (r *Rules) Validate() error {
 			return fault.Usage(fmt.Errorf("target.types gives %q the type %q, which is not the name of a type", column, name))
 		}
 	}
-	if err := OneOf("zero_dates", r.ZeroDates, "null", "stop"); err != nil {
-		return err
+	if _, err := zone.Load(r.DatetimeZone); err != nil && r.DatetimeZone != "" {
+		return fault.Usage(fmt.Errorf("target.datetime_zone is %q: %w", r.DatetimeZone, err))
 	}
-	if err := OneOf("nul", r.NUL, "stop", "strip", "replace"); err != nil {
-		return err
-	}
-	return OneOf("oversized", r.Oversized, "stop", "null")
+	return cmp.Or(
+		OneOf("zero_dates", r.ZeroDates, "null", "stop"),
+		OneOf("invalid_dates", r.InvalidDates, "stop", "null"),
+		OneOf("rounding", r.Rounding, "stop", "allow"),
+		OneOf("nul", r.NUL, "stop", "strip", "replace"),
+		OneOf("oversized", r.Oversized, "stop", "null"))
 }
 
 // OneOf checks that a setting of the target is empty or among its choices.
@@ -83,6 +98,8 @@ func OneOf(setting, value string, choices ...string) error {
 type Mapper struct {
 	Rules   Rules
 	Dialect target.Dialect
+	// ServerZone is the source's time zone as events.Batch.Zone gives it.
+	ServerZone string
 }
 
 // Table returns the name of a table in the target.
@@ -90,6 +107,8 @@ func (m *Mapper) Table(source events.TableName) target.Name {
 	schema, name := source.Database, source.Name
 	if mapped, ok := m.Rules.Databases[schema]; ok {
 		schema = mapped
+	} else if strings.HasPrefix(schema, "pg_") && !systemSchema.MatchString(schema) {
+		schema = "_" + schema // PostgreSQL reserves the prefix
 	}
 	if mapped, ok := m.Rules.Tables[source.String()]; ok {
 		name = mapped
@@ -100,7 +119,24 @@ func (m *Mapper) Table(source events.TableName) target.Name {
 	return target.Name{Schema: Fit(schema), Name: Fit(name)}
 }
 
+// systemSchema matches the engine's own schemas. They keep their names, so that a table in one is refused.
+var systemSchema = regexp.MustCompile(`^pg_(catalog|extension|toast|(toast_)?temp(_\d+)?)$`)
+
 var systemColumns = []string{"ctid", "xmin", "xmax", "cmin", "cmax", "tableoid"}
+
+// isReserved reports whether the engine, or replicant, has a use of its own for a column's name.
+func (m *Mapper) isReserved(t *events.Table, name string) bool {
+	return slices.Contains(systemColumns, name) ||
+		name == RowID && len(t.Key) == 0 && !m.Dialect.RowAddress ||
+		m.Dialect.Name == target.CockroachDB.Name && slices.Contains(cockroachColumns, name)
+}
+
+var cockroachColumns = []string{"crdb_internal_mvcc_timestamp", "crdb_internal_origin_id", "crdb_internal_origin_timestamp"}
+
+// isTaken reports whether a column of t has that name in the target, as its own or by a setting.
+func (m *Mapper) isTaken(t *events.Table, name string) bool {
+	return slices.ContainsFunc(t.Columns, func(c events.Column) bool { return cmp.Or(m.Rules.Columns[t.String()+"."+c.Name], c.Name) == name })
+}
 
 // Column returns the name of column i in the target.
 func (m *Mapper) Column(t *events.Table, i int) string {
@@ -108,8 +144,11 @@ func (m *Mapper) Column(t *events.Table, i int) string {
 	if mapped, ok := m.Rules.Columns[t.String()+"."+name]; ok {
 		return Fit(mapped)
 	}
-	if slices.Contains(systemColumns, name) {
-		return name + "_"
+	if m.isReserved(t, name) {
+		name += "_"
+		for m.isTaken(t, name) {
+			name += "_"
+		}
 	}
 	return Fit(name)
 }
@@ -220,7 +259,7 @@ func (m *Mapper) NotNull(t *events.Table, i int) bool {
 	switch {
 	case slices.Contains(t.Key, i):
 		return true
-	case isDate(c.Type) && m.Rules.ZeroDates != "stop", isLarge(c.Type) && m.Rules.Oversized == "null":
+	case isDate(c.Type) && (m.Rules.ZeroDates != "stop" || m.Rules.InvalidDates == "null"), isLarge(c.Type) && m.Rules.Oversized == "null":
 		return false
 	}
 	return !c.Nullable
