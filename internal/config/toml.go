@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"reflect"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -24,6 +25,10 @@ func (c *Config) LoadTOML(file File) error {
 	}
 	if err != nil {
 		return describeMismatch(file, err)
+	}
+	// An empty file is more likely a failed mount or template than a wish to capture every table unmasked.
+	if !slices.ContainsFunc(meta.Keys(), func(key toml.Key) bool { return meta.Type(key...) != "Hash" }) {
+		return fmt.Errorf("%s holds no settings: check that the file was written or mounted, or leave out --config", file.Path)
 	}
 	c.SnapshotInherited = c.Source.Snapshot != "" && c.Takeover.Connector+c.Takeover.HistoryTopic+c.Takeover.HistoryFile != ""
 	var problems []error
