@@ -4,11 +4,13 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/replicant-cdc/replicant/internal/check"
 	"github.com/replicant-cdc/replicant/internal/config"
+	"github.com/replicant-cdc/replicant/internal/fault"
 	"github.com/replicant-cdc/replicant/internal/finding"
 	"github.com/replicant-cdc/replicant/internal/pipeline"
 )
@@ -35,8 +37,12 @@ type checkOutput struct {
 }
 
 func runCheck(cmd *cobra.Command, _ []string) error {
-	c, err := loadConfig(cmd, os.Stderr)
+	c, err := loadSettings(cmd, os.Stderr)
 	if err != nil {
+		return err
+	}
+	// A sink that cannot be read is reported by the checks, with all else.
+	if err := resolveName(cmd, c); fault.IsUsage(err) {
 		return err
 	}
 	sink, err := newSink(c)
@@ -50,6 +56,7 @@ func runCheck(cmd *cobra.Command, _ []string) error {
 	if err != nil {
 		return err
 	}
+	report.Findings = append(checkName(cmd, c, report), report.Findings...)
 	failures := report.Count(finding.Failure)
 	output := checkOutput{
 		OK: failures == 0, Tables: report.Tables, Failures: failures, Warnings: report.Count(finding.Warning),
@@ -64,6 +71,21 @@ func runCheck(cmd *cobra.Command, _ []string) error {
 		return exitError{exitFailed}
 	}
 	return err
+}
+
+// checkName finds out whether the stream's name is another's.
+func checkName(cmd *cobra.Command, c *config.Config, report check.Report) []finding.Finding {
+	if slices.ContainsFunc(report.Findings, func(f finding.Finding) bool { return f.Check == finding.SinkConnection }) {
+		return nil
+	}
+	stored, err := peekStream(cmd.Context(), *c, streamName(c))
+	if err != nil {
+		return nil // the report has it
+	}
+	if err := claimantOf(cmd, c).Judge(stored, false); err != nil {
+		return []finding.Finding{finding.Of("checkpoint", err)}
+	}
+	return nil
 }
 
 func (o checkOutput) print(out io.Writer) {

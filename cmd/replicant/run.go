@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"errors"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -9,6 +10,7 @@ import (
 	"github.com/replicant-cdc/replicant/internal/admin"
 	"github.com/replicant-cdc/replicant/internal/check"
 	"github.com/replicant-cdc/replicant/internal/config"
+	"github.com/replicant-cdc/replicant/internal/identity"
 	"github.com/replicant-cdc/replicant/internal/pipeline"
 	"github.com/replicant-cdc/replicant/internal/progress"
 	"github.com/replicant-cdc/replicant/internal/status"
@@ -26,13 +28,30 @@ func runCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			display := progress.New(os.Stderr)
 			defer display.Close()
-			c, err := loadConfig(cmd, display)
+			c, err := loadSettings(cmd, display)
 			if err != nil {
 				return err
 			}
-			return logLastError(c, run(cmd, c, display))
+			return logLastError(c, runUnderOwnName(cmd, c, display))
 		},
 	})
+}
+
+// runUnderOwnName starts over if another connector with the same topic prefix, starting at the same moment, took the name first.
+func runUnderOwnName(cmd *cobra.Command, settings *config.Config, display *progress.Display) (err error) {
+	for range 2 {
+		c := *settings
+		if err = resolveName(cmd, &c); err != nil {
+			if cmd.Context().Err() != nil {
+				return nil // told to stop
+			}
+			return err
+		}
+		if err = run(cmd, &c, display); !errors.Is(err, identity.ErrOtherConnector) {
+			break
+		}
+	}
+	return err
 }
 
 // run makes the source last, so that health checks are answered meanwhile.
@@ -53,7 +72,7 @@ func run(cmd *cobra.Command, c *config.Config, display *progress.Display) (err e
 	if err := check.AtStart(ctx, streamToCheck(c, sink), c.Logger); err != nil {
 		return err
 	}
-	if err := takeOver(ctx, c, sink); err != nil {
+	if err := takeOver(cmd, c, sink); err != nil {
 		return err
 	}
 	c.Source.Requests = sink.Requests
@@ -70,7 +89,8 @@ func run(cmd *cobra.Command, c *config.Config, display *progress.Display) (err e
 		tracker.CountConversions(converter)
 	}
 	spaceCollections()
-	err = pipeline.Stream{Source: source, Sink: sink, Logger: c.Logger, Tracker: tracker, Pause: pause}.Run(ctx)
+	guard := &identity.Guard{Claimant: claimantOf(cmd, c), Source: source, Peek: sink.Peek}
+	err = pipeline.Stream{Source: guard, Sink: sink, Logger: c.Logger, Tracker: tracker, Pause: pause, MayWait: guard.MayWait}.Run(ctx)
 	return withSkipCommand(err, cmd, c)
 }
 

@@ -13,11 +13,12 @@ import (
 	"github.com/replicant-cdc/replicant/internal/config"
 	"github.com/replicant-cdc/replicant/internal/connector"
 	"github.com/replicant-cdc/replicant/internal/fault"
+	"github.com/replicant-cdc/replicant/internal/identity"
 )
 
 const (
 	untilCaughtUp, takeoverFlag, configFlag, fromFlag = "until-caught-up", "takeover", "config", "from"
-	defaultName, defaultState                         = "replicant", "replicant-state"
+	defaultState                                      = "replicant-state"
 )
 
 // streamFlags name a stream. Every verb takes them all, so that a command line works with another verb in front.
@@ -52,7 +53,7 @@ func given(cmd *cobra.Command, flag string) string {
 	return cmp.Or(cmd.Flag(flag).Value.String(), os.Getenv(config.Variable(flag)))
 }
 
-func streamName(c *config.Config) string { return cmp.Or(c.Name, defaultName) }
+func streamName(c *config.Config) string { return cmp.Or(c.Name, identity.DefaultName) }
 
 func isList(flag string) bool { return flag == "include" || flag == "exclude" }
 
@@ -70,13 +71,39 @@ func addStreamFlags(cmd *cobra.Command) *cobra.Command {
 			flags.String(f.name, "", f.usage)
 		}
 	}
-	flags.String(configFlag, "", "settings as TOML (see config.example.toml), a Debezium connector's JSON or .properties, or recordbus's")
+	flags.Var(new(configPath), configFlag, "settings as TOML (see config.example.toml), a Debezium connector's JSON or .properties, or recordbus's")
 	completeStreamFlags(cmd)
 	return cmd
 }
 
-// loadConfig gathers the settings, and a logger that writes to logs.
+// configPath is the value of --config. A file's lists and masks must not be dropped by a slip on the command line.
+type configPath string
+
+func (p *configPath) String() string { return string(*p) }
+func (p *configPath) Type() string   { return "string" }
+
+func (p *configPath) Set(path string) error {
+	switch {
+	case path == "":
+		return errors.New("name a file, or leave the flag out")
+	case *p != "" && string(*p) != path:
+		return fmt.Errorf("%q is given too, and only one file is read: put all settings into one, or give the rest as flags or variables", *p)
+	}
+	*p = configPath(path)
+	return nil
+}
+
+// loadConfig gathers the settings of a stream that exists or is to be, and a logger that writes to logs.
 func loadConfig(cmd *cobra.Command, logs io.Writer) (*config.Config, error) {
+	c, err := loadSettings(cmd, logs)
+	if err != nil {
+		return nil, err
+	}
+	return c, resolveName(cmd, c)
+}
+
+// loadSettings is the part of loadConfig that connects to nothing.
+func loadSettings(cmd *cobra.Command, logs io.Writer) (*config.Config, error) {
 	c, err := gather(cmd)
 	if err != nil {
 		return nil, fault.Usage(err)
@@ -86,9 +113,13 @@ func loadConfig(cmd *cobra.Command, logs io.Writer) (*config.Config, error) {
 	if err = errors.Join(append(problems, err)...); err != nil {
 		return nil, fault.Usage(err)
 	}
-	c.Name, c.Target.Name, c.StateDir, c.Version = c.Stream, c.Stream, c.State, version
+	c.StateDir, c.Version = c.State, version
 	c.Logger, c.Source.Logger, c.Target.Logger = logger, logger, logger
 	warnOfUnheeded(cmd.Name(), c)
+	setName(c, c.Stream)
+	if replaced := os.Getenv(config.Variable(configFlag)); replaced != "" && absolute(replaced) != absolute(given(cmd, configFlag)) {
+		logger.Warn("--config is given, so the file in "+config.Variable(configFlag)+" is not read", "file", replaced)
+	}
 	for variable, nearest := range config.MisspeltVariables(os.Environ(), flagNames()) {
 		logger.Warn("a variable is not read", "variable", variable, "did_you_mean", nearest)
 	}
@@ -155,11 +186,20 @@ func applyFlags(cmd *cobra.Command, c *config.Config) error {
 			list, _ := cmd.Flags().GetStringSlice(f.name) // it was declared as one
 			text = strings.Join(list, ",")
 		}
+		if emptiesList(c, f.name, text) {
+			problems = append(problems, fmt.Errorf("--%s is empty, and would undo the list that the file or a variable gives: leave the flag out, or remove that list", f.name))
+		}
 		if err := c.Set(f.setting, text); err != nil {
 			problems = append(problems, fmt.Errorf("--%s: %w", f.name, err))
 		}
 	}
 	return errors.Join(problems...)
+}
+
+// emptiesList catches --include "$UNSET", which would publish the tables that the file keeps out.
+func emptiesList(c *config.Config, flag, text string) bool {
+	lists := map[string][]string{"include": c.Source.Include, "exclude": c.Source.Exclude}
+	return len(lists[flag]) > 0 && strings.Trim(text, ", ") == ""
 }
 
 // checkFormat refuses to guess a format. Verbs that publish nothing need none.
@@ -180,9 +220,14 @@ func checkFormat(cmd *cobra.Command, c *config.Config) error {
 
 // loadTargetConfig is loadConfig for the verbs that work on a SQL target only.
 func loadTargetConfig(cmd *cobra.Command) (*config.Config, error) {
-	c, err := loadConfig(cmd, os.Stderr)
-	if err == nil && !isSQL(c.To) {
-		err = fault.Usage(fmt.Errorf("'%s' needs a SQL target: pass --to postgresql://user@host:port/database", cmd.CommandPath()))
+	c, err := loadSettings(cmd, os.Stderr)
+	switch {
+	case err != nil:
+		return nil, err
+	case !isSQL(c.To):
+		return nil, fault.Usage(fmt.Errorf("'%s' needs a SQL target: pass --to postgresql://user@host:port/database", cmd.CommandPath()))
+	case cmd.Name() == "apply": // a receiver has no checkpoint that another connector could share
+		return c, nil
 	}
-	return c, err
+	return c, resolveName(cmd, c)
 }

@@ -26,7 +26,7 @@ func newSink(c *config.Config) (sink pipeline.Sink, err error) {
 		sink, err = emit.NewLines(os.Stdout, c.Options)
 	case isFile:
 		sink, err = emit.NewFile(strings.TrimPrefix(path, "//"), c.Options)
-	case strings.HasPrefix(c.To, "kafka://"):
+	case isKafka(c.To):
 		sink, err = emit.NewKafka(c.To, c.Options)
 	case strings.HasPrefix(c.To, "http://"), strings.HasPrefix(c.To, "https://"):
 		sink, err = emit.NewHTTP(c.To, c.Options)

@@ -5,10 +5,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
+	"github.com/spf13/cobra"
+
+	"github.com/replicant-cdc/replicant/events"
 	"github.com/replicant-cdc/replicant/internal/config"
 	"github.com/replicant-cdc/replicant/internal/fault"
+	"github.com/replicant-cdc/replicant/internal/identity"
 	"github.com/replicant-cdc/replicant/internal/pipeline"
 	"github.com/replicant-cdc/replicant/internal/status"
 	"github.com/replicant-cdc/replicant/internal/takeover"
@@ -17,11 +22,11 @@ import (
 
 // takeOver settles where a stream without a checkpoint begins, before its source is made.
 // The source asks only once the stream is claimed and known to be new.
-func takeOver(ctx context.Context, c *config.Config, sink pipeline.Sink) error {
+func takeOver(cmd *cobra.Command, c *config.Config, sink pipeline.Sink) error {
 	connector := takeover.Connector{
-		Options: c.Takeover, Prefix: cmp.Or(c.Topics.Prefix, streamName(c)), Security: c.Kafka.Security, Logger: c.Logger,
+		Options: c.Takeover, Prefix: topicPrefix(c), Security: c.Kafka.Security, Logger: c.Logger,
 	}
-	toKafka := strings.HasPrefix(c.To, "kafka://")
+	toKafka := isKafka(c.To)
 	hasStart := c.Source.Start != "" || strings.HasPrefix(c.Source.URL, "file:")
 	switch asked := c.Takeover.Enabled || c.Takeover.Offset != ""; {
 	case asked && (hasStart || c.Format == "recordbus"):
@@ -37,16 +42,42 @@ func takeOver(ctx context.Context, c *config.Config, sink pipeline.Sink) error {
 			}
 			return from, err
 		}
-	case toKafka && !hasStart && !c.SnapshotChosen() && c.Format != "recordbus" && !status.WasReset(ctx, sink):
+	case toKafka && !hasStart && !c.SnapshotChosen() && c.Format != "recordbus" && !status.WasReset(cmd.Context(), sink):
 		connector.Kafka = c.To
-		c.Source.Takeover = func(ctx context.Context) (*handover.Handover, error) { return nil, refuseUsedTopics(ctx, connector) }
+		c.Source.Takeover = func(ctx context.Context) (*handover.Handover, error) {
+			isOurs, err := ownTopics(ctx, cmd, c)
+			if err != nil {
+				return nil, err
+			}
+			return nil, refuseUsedTopics(ctx, connector, isOurs)
+		}
 	}
 	return nil
 }
 
+// ownTopics returns a test of whether a topic, if it holds records, was filled by an earlier run of this stream.
+// Beside another connector with the same prefix, that is true only for the tables that the other one leaves out.
+func ownTopics(ctx context.Context, cmd *cobra.Command, c *config.Config) (func(topic string) bool, error) {
+	prefix := topicPrefix(c)
+	firstName, isSibling := identity.SiblingPrefix(streamName(c), c.Takeover.Connector)
+	if !isSibling {
+		return func(topic string) bool {
+			return topic == topicsOf(c) || topic == prefix || strings.HasPrefix(topic, prefix+".")
+		}, nil
+	}
+	first, err := peekStream(ctx, *c, firstName)
+	selects := claimantOf(cmd, c).Selects
+	return func(topic string) bool {
+		rest, hasPrefix := strings.CutPrefix(topic, prefix+".")
+		database, table, _ := strings.Cut(rest, ".")
+		name := events.TableName{Database: database, Name: table}
+		return hasPrefix && selects(name) && !slices.Contains(first.Tables, name)
+	}, err
+}
+
 // refuseUsedTopics keeps a forgotten --takeover from publishing every row again, or from leaving a gap.
-func refuseUsedTopics(ctx context.Context, connector takeover.Connector) error {
-	topic, err := connector.UsedTopic(ctx)
+func refuseUsedTopics(ctx context.Context, connector takeover.Connector, isOurs func(topic string) bool) error {
+	topic, err := connector.UsedTopic(ctx, isOurs)
 	if err != nil {
 		return fmt.Errorf("look for records in the stream's topics: %w", err)
 	}

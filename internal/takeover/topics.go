@@ -13,7 +13,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/replicant-cdc/replicant/internal/fault"
-	"github.com/replicant-cdc/replicant/internal/kafkaconn"
 	"github.com/replicant-cdc/replicant/internal/takeover/handover"
 )
 
@@ -83,18 +82,11 @@ func (c Connector) readHistoryTopic(ctx context.Context, history *handover.Histo
 	})
 }
 
-// UsedTopic returns a topic that holds committed records, or "". It looks at the
-// history topic, at those that are named after the prefix, and at the one in the Kafka URL.
-func (c Connector) UsedTopic(ctx context.Context) (string, error) {
-	_, inURL, err := kafkaconn.ParseURL(c.Kafka)
-	if err != nil {
-		return "", err
-	}
+// UsedTopic returns a topic that holds committed records, or "". It looks at the history topic, and at the stream's own.
+func (c Connector) UsedTopic(ctx context.Context, isOurs func(topic string) bool) (string, error) {
 	var used string
 	errFound := errors.New("found")
-	err = c.readTopics(ctx, func(topic string) bool {
-		return topic == inURL || topic == c.HistoryTopic || topic == c.Prefix || strings.HasPrefix(topic, c.Prefix+".")
-	}, func(r *kgo.Record) error {
+	err := c.readTopics(ctx, func(topic string) bool { return topic == c.HistoryTopic || isOurs(topic) }, func(r *kgo.Record) error {
 		used = r.Topic
 		return errFound
 	})
