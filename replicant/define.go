@@ -170,6 +170,7 @@ func (r *run) checkMove(m *move) error {
 }
 
 func (r *run) saveCatalog(s *ddl.Statement, effects []ddl.Effect, moves []*move) {
+	followLineage(r.state, effects, r.follows)
 	for _, m := range moves {
 		if m.swapped && m.After != nil {
 			r.catalog.Put(m.After)

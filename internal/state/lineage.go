@@ -9,3 +9,22 @@ type Lineage struct {
 	// Triggers names those with which pt-online-schema-change keeps this working table in step with its original.
 	Triggers []string `json:"triggers,omitempty"`
 }
+
+// Lineage returns a table's lineage, which is zero if nothing is remembered.
+func (s *State) Lineage(name events.TableName) Lineage {
+	if l := s.Lineages[name]; l != nil {
+		return *l
+	}
+	return Lineage{}
+}
+
+// SetLineage records a table's lineage, or with a zero one forgets it.
+func (s *State) SetLineage(name events.TableName, l Lineage) {
+	switch {
+	case l.Last != nil || len(l.Triggers) > 0:
+		s.Lineages[name], s.changed[tableKey(lineageKind, name)] = &l, render(&l)
+	case s.Lineages[name] != nil:
+		delete(s.Lineages, name)
+		s.changed[tableKey(lineageKind, name)] = ""
+	}
+}
