@@ -6,8 +6,8 @@ import (
 	"math"
 
 	"github.com/replicant-cdc/replicant/events"
+	"github.com/replicant-cdc/replicant/internal/charset"
 	"github.com/replicant-cdc/replicant/replicant/internal/arena"
-	"github.com/replicant-cdc/replicant/replicant/internal/charset"
 )
 
 // Lossy is called each time a text value of the column did not convert exactly. It may be nil.

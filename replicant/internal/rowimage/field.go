@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/replicant-cdc/replicant/events"
-	"github.com/replicant-cdc/replicant/replicant/internal/charset"
+	"github.com/replicant-cdc/replicant/internal/charset"
 	"github.com/replicant-cdc/replicant/replicant/internal/decimal"
 )
 

@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/replicant-cdc/replicant/events"
+	"github.com/replicant-cdc/replicant/internal/charset"
 	"github.com/replicant-cdc/replicant/replicant/internal/arena"
-	"github.com/replicant-cdc/replicant/replicant/internal/charset"
 	"github.com/replicant-cdc/replicant/replicant/internal/jsonb"
 	"github.com/replicant-cdc/replicant/replicant/internal/lenenc"
 )

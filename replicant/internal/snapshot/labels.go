@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/replicant-cdc/replicant/events"
+	"github.com/replicant-cdc/replicant/internal/charset"
 	"github.com/replicant-cdc/replicant/internal/mysqlconn"
-	"github.com/replicant-cdc/replicant/replicant/internal/charset"
 )
 
 // Servers show definitions in utf8mb3, so a character beyond it in an ENUM or SET
