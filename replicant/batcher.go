@@ -22,6 +22,10 @@ type batcher struct {
 	state               *state.State
 	deliver             func(*events.Batch) error
 	maxChanges, maxSize int
+	// observe, if set, sees each batch's changes before its checkpoint entries are taken.
+	observe func([]events.Change)
+	// zone is for each batch's Zone.
+	zone string
 	// failure is the first error from deliver.
 	failure error
 
@@ -129,6 +133,10 @@ func (b *batcher) sendAlone(changes []events.Change, size int) error {
 }
 
 func (b *batcher) send(batch *events.Batch) error {
+	if b.observe != nil {
+		b.observe(batch.Changes)
+	}
+	batch.Zone = b.zone
 	batch.Checkpoint, b.lastSent = b.state.TakeChanges(), time.Now()
 	if b.failure == nil {
 		b.failure = b.deliver(batch)

@@ -25,6 +25,13 @@ func (r *run) connect() (end mysqlconn.Point, err error) {
 		return end, err
 	}
 	defer conn.Quit()
+	if r.mirror {
+		zone, err := conn.Zone()
+		if err != nil {
+			return end, err
+		}
+		r.out.zone = zone
+	}
 	if err := r.restore(); err != nil {
 		return end, err
 	}

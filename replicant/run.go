@@ -23,7 +23,8 @@ type run struct {
 	ctx   context.Context
 	state *state.State
 	out   *batcher
-	// mirror and raw are the receiver's traits.
+	// traits are the receiver's, as are mirror and raw.
+	traits      events.Traits
 	mirror, raw bool
 	// begun means that the state has a position on this source, and may be delivered.
 	begun bool
@@ -67,7 +68,7 @@ type run struct {
 
 func (s *Source) newRun(ctx context.Context, from *state.State, traits events.Traits, deliver func(*events.Batch) error) *run {
 	return &run{
-		Source: s, ctx: ctx, state: from, mirror: traits.Mirror, raw: traits.Raw, out: newBatcher(from, traits, deliver),
+		Source: s, ctx: ctx, state: from, traits: traits, mirror: traits.Mirror, raw: traits.Raw, out: newBatcher(from, traits, deliver),
 		bindings: map[uint64]*binding{}, misses: map[events.TableName]int{}, labelChecks: map[events.TableName]labelCheck{},
 	}
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/replicant-cdc/replicant/internal/state"
 	"github.com/replicant-cdc/replicant/offsets"
 	"github.com/replicant-cdc/replicant/replicant/internal/binlog"
+	"github.com/replicant-cdc/replicant/replicant/internal/seal"
 )
 
 const filePrefix = "file:"
@@ -24,6 +25,7 @@ type Source struct {
 	address mysqlconn.Address
 	start   startPoint
 	notices *notices
+	keyring *seal.Keyring
 	// damaged is the last event that failed its checksum, and damages how often in a row.
 	damaged offsets.Position
 	damages int
@@ -31,7 +33,7 @@ type Source struct {
 
 // New checks the options. It does not connect.
 func New(o Options) (*Source, error) {
-	s := new(Source)
+	s := &Source{keyring: new(seal.Keyring)}
 	err := o.complete()
 	if err == nil && !strings.HasPrefix(o.URL, filePrefix) {
 		s.address, err = mysqlconn.ParseURL(o.URL)

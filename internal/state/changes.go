@@ -115,7 +115,11 @@ func (s *State) TakeChanges() offsets.Checkpoint {
 		changed[key(gtidKind, source)] = s.GTIDs.SourceString(source)
 	}
 	for name := range s.changedCopies {
-		changed[tableKey(copyKind, name)] = render(s.Copies[name])
+		c := s.Copies[name]
+		if c != nil && s.Conceal != nil {
+			c = s.Conceal(name, c)
+		}
+		changed[tableKey(copyKind, name)] = render(c)
 	}
 	s.changed, s.headMoved = offsets.Checkpoint{}, false
 	s.movedSources, s.changedCopies = emptied(s.movedSources), emptied(s.changedCopies)

@@ -20,18 +20,19 @@ const format, oldestFormat = "2", "1"
 
 // The kinds of entry. A key is a kind, or a kind, a slash and a name.
 const (
-	formatKey   = "format"
-	headKey     = "position"
-	scopeKey    = "scope"
-	gtidKind    = "gtid"
-	schemaKind  = "database"
-	tableKind   = "table"
-	copyKind    = "copy"
-	prepareKind = "xa"
-	splitKind   = "split"
-	skipKind    = "skip"
-	sinkKind    = "sink" // see offsets.SinkPrefix
-	lineageKind = "lineage"
+	formatKey    = "format"
+	headKey      = "position"
+	scopeKey     = "scope"
+	gtidKind     = "gtid"
+	schemaKind   = "database"
+	tableKind    = "table"
+	copyKind     = "copy"
+	prepareKind  = "xa"
+	splitKind    = "split"
+	skipKind     = "skip"
+	sinkKind     = "sink" // see offsets.SinkPrefix
+	departedKind = "departed"
+	lineageKind  = "lineage"
 )
 
 // IdentityKey is the entry that tells the stream from others of its name. Package identity keeps it, and the source passes over it.
@@ -81,10 +82,13 @@ type State struct {
 	Tables    map[events.TableName]*events.Table
 	Lineages  map[events.TableName]*Lineage
 	Copies    map[events.TableName]*Copy
+	Departed  map[events.TableName]*Departure
 	Prepared  map[string]Prepare // by xid
 	Splits    map[string]Split   // by transaction id
 	Skips     map[string]bool    // transactions to pass over
 	Requests  offsets.Checkpoint
+	// Conceal, if set, gives the form in which a copy state is stored.
+	Conceal func(events.TableName, *Copy) *Copy
 
 	changed offsets.Checkpoint
 	// These change with every transaction, so they are rendered once per batch.
@@ -97,7 +101,7 @@ type State struct {
 func Load(checkpoint offsets.Checkpoint) (*State, error) {
 	s := &State{
 		Databases: map[string]string{}, Tables: map[events.TableName]*events.Table{}, Copies: map[events.TableName]*Copy{},
-		Lineages: map[events.TableName]*Lineage{},
+		Lineages: map[events.TableName]*Lineage{}, Departed: map[events.TableName]*Departure{},
 		Prepared: map[string]Prepare{}, Splits: map[string]Split{}, Skips: map[string]bool{}, Requests: offsets.Checkpoint{},
 		changed: offsets.Checkpoint{}, movedSources: map[string]struct{}{}, changedCopies: map[events.TableName]struct{}{},
 	}
@@ -148,6 +152,8 @@ func (s *State) load(key, value string) error {
 		return loadForTable(s.Tables, escaped, value)
 	case lineageKind:
 		return loadForTable(s.Lineages, escaped, value)
+	case departedKind:
+		return loadForTable(s.Departed, escaped, value)
 	case copyKind:
 		return loadForTable(s.Copies, escaped, value)
 	case prepareKind:
