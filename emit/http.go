@@ -5,13 +5,13 @@ import (
 	"context"
 	"errors"
 	"io"
-	"maps"
 	"slices"
 
 	"github.com/replicant-cdc/replicant/emit/internal/webhook"
 	"github.com/replicant-cdc/replicant/events"
 	"github.com/replicant-cdc/replicant/internal/fault"
 	"github.com/replicant-cdc/replicant/internal/format/changefeed"
+	"github.com/replicant-cdc/replicant/internal/ledger"
 	"github.com/replicant-cdc/replicant/internal/statedir"
 	"github.com/replicant-cdc/replicant/offsets"
 )
@@ -24,6 +24,8 @@ type HTTP struct {
 	batch  webhook.Batch
 	// feed is nil unless the format is changefeed.
 	feed *feedClock
+	// labels is nil unless a changefeed names tables without their databases.
+	labels *feedLabels
 	// posted means that the endpoint has taken a part of the commit in the making.
 	posted bool
 	// refusal is a request's error as it was. The encoder would blame it on the row that happened to fill the body.
@@ -44,31 +46,40 @@ func (t *endpointTarget) sync() (statedir.Output, error) {
 
 // NewHTTP returns a sink that posts to an http or https URL. Tombstones and schema
 // changes, which receivers of such batches do not expect, are off unless o turns them on.
+// `replicant apply` follows renames by schema changes, so its paths get them.
 func NewHTTP(url string, o Options) (*HTTP, error) {
 	o = o.withDefaults()
-	o.Tombstones, o.SchemaChanges = cmp.Or(o.Tombstones, new(false)), cmp.Or(o.SchemaChanges, new(false))
+	o.Tombstones, o.SchemaChanges = cmp.Or(o.Tombstones, new(false)), cmp.Or(o.SchemaChanges, new(o.Format != "changefeed" && isApplyURL(url)))
 	config, err := o.HTTP.config(url, o)
 	if err != nil {
 		return nil, err
 	}
-	h := &HTTP{client: webhook.NewClient(config)}
+	h := new(HTTP)
 	if h.batch, err = o.HTTP.batch(o.Format, o.KeyFormat); err != nil {
 		return nil, err
 	}
 	if h.localState, err = newLines(&endpointTarget{streamTarget{w: io.Discard}}, o); err != nil {
 		return nil, err
 	}
+	config.KeepReply = h.dir.SaveReply
+	h.client = webhook.NewClient(config)
 	if encoder, isFeed := h.encoder.(*changefeed.Encoder); isFeed {
 		h.feed = &feedClock{encoder: encoder}
+		if !o.HTTP.FullTableNames {
+			h.labels = restoreLabels(nil)
+		}
 	}
 	return h, nil
 }
 
 // Open claims the stream and returns its checkpoint. It sends nothing.
 func (h *HTTP) Open(ctx context.Context) (offsets.Checkpoint, error) {
-	checkpoint, err := h.localState.Open(ctx)
+	checkpoint, err := h.claim()
 	if err != nil {
 		return nil, err
+	}
+	if h.labels != nil {
+		h.labels = restoreLabels(checkpoint)
 	}
 	if h.feed != nil {
 		err = h.feed.restore(checkpoint[feedEntry])
@@ -80,7 +91,7 @@ func (h *HTTP) Open(ctx context.Context) (offsets.Checkpoint, error) {
 		return nil, errors.Join(err, h.Close())
 	}
 	delete(checkpoint, feedEntry)
-	return checkpoint, nil
+	return withoutPublished(checkpoint), nil
 }
 
 // Write posts the bodies that the batch fills.
@@ -89,6 +100,12 @@ func (h *HTTP) Write(ctx context.Context, batch *events.Batch) error {
 		return errNotOpen
 	}
 	h.sendWith(ctx)
+	h.names.follow(batch)
+	if h.labels != nil {
+		if err := h.labels.claim(batch); err != nil {
+			return err
+		}
+	}
 	if h.feed != nil {
 		h.feed.observe(batch)
 	}
@@ -131,10 +148,11 @@ func (h *HTTP) Commit(ctx context.Context, changed offsets.Checkpoint) error {
 			}
 		}
 		if entry, differs := h.feed.commit(); differs {
-			entries := offsets.Checkpoint{feedEntry: entry}
-			maps.Copy(entries, changed)
-			changed = entries
+			changed = ledger.Join(changed, offsets.Checkpoint{feedEntry: entry})
 		}
+	}
+	if h.labels != nil {
+		changed = ledger.Join(changed, h.labels.take(changed))
 	}
 	h.posted = false
 	return h.localState.Commit(ctx, changed)

@@ -104,3 +104,9 @@ func (o HTTPOptions) batch(format, keyFormat string) (webhook.Batch, error) {
 	}
 	return batch, nil
 }
+
+// isApplyURL reports whether an address has one of the paths that `replicant apply` serves.
+func isApplyURL(address string) bool {
+	u, err := url.Parse(address)
+	return err == nil && (strings.HasSuffix(u.Path, "/stage") || strings.HasSuffix(u.Path, "/immediate"))
+}

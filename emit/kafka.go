@@ -19,7 +19,8 @@ type Kafka struct {
 	config  kafka.Config
 	encoder format.Encoder
 	owner   lease.Owner
-	// session is nil unless the sink is open.
+	// These are set while the sink is open.
+	names   topicNames
 	session atomic.Pointer[kafka.Session]
 }
 
@@ -49,13 +50,18 @@ func (k *Kafka) Open(ctx context.Context) (offsets.Checkpoint, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := format.RestoreEncoder(k.encoder, checkpoint); err != nil {
+		session.Close()
+		return nil, err
+	}
+	k.names = restoreTopicNames(k.encoder, checkpoint)
 	k.session.Store(session)
-	return checkpoint, nil
+	return withoutPublished(checkpoint), nil
 }
 
 // Traits leaves most of the transaction timeout for the commit itself.
 func (k *Kafka) Traits() events.Traits {
-	return events.Traits{MaxAge: k.config.CommitTimeout / 4, Raw: format.WantsRaw(k.encoder)}
+	return events.Traits{MaxAge: k.config.CommitTimeout / 4, Raw: format.WantsRaw(k.encoder), Hides: format.Hides(k.encoder)}
 }
 
 // Write adds a batch to the commit in the making.
@@ -64,6 +70,7 @@ func (k *Kafka) Write(ctx context.Context, batch *events.Batch) error {
 	if session == nil {
 		return errNotOpen
 	}
+	k.names.follow(batch)
 	return session.Write(ctx, k.encoder, batch.Changes)
 }
 
@@ -73,7 +80,7 @@ func (k *Kafka) Commit(ctx context.Context, changed offsets.Checkpoint) error {
 	if session == nil {
 		return errNotOpen
 	}
-	return session.Commit(ctx, changed)
+	return session.Commit(ctx, k.names.addTo(format.WithEncoderEntries(k.encoder, changed)))
 }
 
 // Close aborts what was not committed, and gives up the claim.
@@ -87,7 +94,8 @@ func (k *Kafka) Close() error {
 // Peek returns the committed checkpoint. Like Post and Requests it needs no Open,
 // and may run beside the sink's other methods.
 func (k *Kafka) Peek(ctx context.Context) (offsets.Checkpoint, error) {
-	return kafka.Peek(ctx, k.config)
+	checkpoint, err := kafka.Peek(ctx, k.config)
+	return withoutPublished(checkpoint), err
 }
 
 // Post durably leaves a request for the stream's owner.

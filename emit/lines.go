@@ -28,6 +28,7 @@ type Lines struct {
 
 	// These are set while the sink is open.
 	state  *statedir.Writer
+	names  topicNames
 	buffer *lineBuffer
 }
 
@@ -72,15 +73,23 @@ func newLines(target lineTarget, o Options) (*Lines, error) {
 
 // Open claims the stream and returns its checkpoint.
 func (l *Lines) Open(context.Context) (offsets.Checkpoint, error) {
+	checkpoint, err := l.claim()
+	return withoutPublished(checkpoint), err
+}
+
+func (l *Lines) claim() (offsets.Checkpoint, error) {
 	state, err := l.dir.Claim(l.owner)
 	if err != nil {
 		return nil, retryWhenFull(err)
 	}
 	checkpoint, err := l.resume(state)
+	if err == nil {
+		err = format.RestoreEncoder(l.encoder, checkpoint)
+	}
 	if err != nil {
 		return nil, errors.Join(retryWhenFull(err), l.target.close(), state.Close())
 	}
-	l.state, l.buffer = state, newLineBuffer(l.target)
+	l.state, l.names, l.buffer = state, restoreTopicNames(l.encoder, checkpoint), newLineBuffer(l.target)
 	return checkpoint, nil
 }
 
@@ -103,13 +112,16 @@ func (l *Lines) resume(state *statedir.Writer) (offsets.Checkpoint, error) {
 }
 
 // Traits sets no bounds: lines leave memory as they are written.
-func (l *Lines) Traits() events.Traits { return events.Traits{Raw: format.WantsRaw(l.encoder)} }
+func (l *Lines) Traits() events.Traits {
+	return events.Traits{Raw: format.WantsRaw(l.encoder), Hides: format.Hides(l.encoder)}
+}
 
 // Write adds a batch to the commit in the making.
 func (l *Lines) Write(ctx context.Context, batch *events.Batch) error {
 	if l.state == nil {
 		return errNotOpen
 	}
+	l.names.follow(batch)
 	return l.encoder.Encode(ctx, batch.Changes, l.buffer)
 }
 
@@ -121,6 +133,7 @@ func (l *Lines) Commit(_ context.Context, changed offsets.Checkpoint) error {
 	if err := l.buffer.flush(); err != nil {
 		return err
 	}
+	changed = l.names.addTo(format.WithEncoderEntries(l.encoder, changed))
 	output, err := l.target.sync()
 	if err != nil || len(changed) == 0 && output == l.state.Output() {
 		return err
@@ -143,7 +156,10 @@ func (l *Lines) Close() error {
 
 // Peek returns the committed checkpoint. Like Post and Requests it needs no Open,
 // and may run beside the sink's other methods.
-func (l *Lines) Peek(ctx context.Context) (offsets.Checkpoint, error) { return l.dir.Peek(ctx) }
+func (l *Lines) Peek(ctx context.Context) (offsets.Checkpoint, error) {
+	checkpoint, err := l.dir.Peek(ctx)
+	return withoutPublished(checkpoint), err
+}
 
 // Post durably leaves a request for the stream's owner.
 func (l *Lines) Post(ctx context.Context, key, value string) error {

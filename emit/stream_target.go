@@ -16,7 +16,9 @@ type streamTarget struct {
 	w io.Writer
 	// redirected is w if that is a regular file, whose lines must outlast a power cut as the checkpoint does.
 	redirected *os.File
-	unsynced   bool
+	// pipe is w if that is a pipe, whose unread lines are lost with its reader.
+	pipe     *os.File
+	unsynced bool
 }
 
 func (*streamTarget) destination() string { return "stdout" }
@@ -25,6 +27,8 @@ func (s *streamTarget) open(statedir.Output, statedir.Dir) error {
 	if file, isFile := s.w.(*os.File); isFile {
 		if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
 			s.redirected = file
+		} else if err == nil && info.Mode().Type() == os.ModeNamedPipe {
+			s.pipe = file
 		}
 	}
 	return nil
@@ -33,23 +37,31 @@ func (s *streamTarget) open(statedir.Output, statedir.Dir) error {
 func (s *streamTarget) Write(lines []byte) (int, error) {
 	s.unsynced = true
 	n, err := s.w.Write(lines)
+	return n, explainOutput(err)
+}
+
+func explainOutput(err error) error {
 	switch {
+	case err == nil:
+		return nil
 	case errors.Is(err, syscall.EPIPE), errors.Is(err, io.ErrClosedPipe):
-		err = fmt.Errorf("the program reading the output has closed it (%w); the next run resumes from the last checkpoint", err)
-	case err != nil:
-		err = fmt.Errorf("write the output: %w", err)
+		return fmt.Errorf("the program reading the output has closed it (%w); the next run resumes from the last checkpoint", err)
+	default:
+		return fmt.Errorf("write the output: %w", err)
 	}
-	return n, err
 }
 
 func (s *streamTarget) sync() (statedir.Output, error) {
-	if s.redirected != nil && s.unsynced {
-		if err := s.redirected.Sync(); err != nil {
-			return statedir.Output{}, fmt.Errorf("write the output: %w", err)
-		}
-		s.unsynced = false
+	var err error
+	switch {
+	case !s.unsynced:
+	case s.redirected != nil:
+		err = s.redirected.Sync()
+	case s.pipe != nil:
+		err = awaitRead(s.pipe)
 	}
-	return statedir.Output{Destination: s.destination()}, nil
+	s.unsynced = err != nil
+	return statedir.Output{Destination: s.destination()}, explainOutput(err)
 }
 
 func (*streamTarget) close() error { return nil }

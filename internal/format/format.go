@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/replicant-cdc/replicant/events"
+	"github.com/replicant-cdc/replicant/offsets"
 )
 
 // Encoder is a wire format. One goroutine at a time calls Encode.
@@ -15,6 +16,18 @@ type Encoder interface {
 	Encode(ctx context.Context, changes []events.Change, out Output) error
 	// Conversions counts the values that were replaced, as a setting allows. Any goroutine may call it.
 	Conversions() uint64
+}
+
+// PublishedPrefix starts the checkpoint entries that say where records have gone. A sink shows
+// them to nobody, so they outlast a reset of the stream, as the records do.
+const PublishedPrefix = offsets.SinkPrefix + "published/"
+
+// TopicsOf returns an encoder's Topics, or nil if its tables have none.
+func TopicsOf(e Encoder) *Topics {
+	if named, ok := e.(interface{ Topics() *Topics }); ok {
+		return named.Topics()
+	}
+	return nil
 }
 
 // HeartbeatDue reports whether an encoder has a record to give even for no changes.
@@ -58,8 +71,6 @@ type Record struct {
 	Time time.Time
 	// Table is nil unless the record is about rows.
 	Table *events.Table
-	// Label is the key as people read it, for error messages.
-	Label []byte
 }
 
 // Form is what a key, a value or a header consists of.

@@ -99,3 +99,13 @@ func CheckRequestKey(key string) error {
 	}
 	return nil
 }
+
+// Join returns a commit's changes with more of them, and leaves both as they are.
+func Join(changed, more offsets.Checkpoint) offsets.Checkpoint {
+	if len(more) == 0 {
+		return changed
+	}
+	all := maps.Clone(more)
+	all.Merge(changed)
+	return all
+}

@@ -102,7 +102,14 @@ func (w *Writer) Checkpoint() (offsets.Checkpoint, error) {
 func (w *Writer) Output() Output { return w.head.Output }
 
 // Fresh reports whether the checkpoint covers nothing yet.
-func (w *Writer) Fresh() bool { return w.head.Output.Length == 0 && len(w.book.Entries()) == 0 }
+func (w *Writer) Fresh() bool {
+	for key := range w.book.Entries() {
+		if !strings.HasPrefix(key, offsets.SinkPrefix) {
+			return false
+		}
+	}
+	return w.head.Output.Length == 0
+}
 
 // Save commits the changed entries together with output. After an error the
 // commit may or may not stand, and only Close may be called.

@@ -24,6 +24,7 @@ func headerSize(r *format.Record) (size int) {
 }
 
 // admit refuses a record whose key and value, of length bytes together, are too large for the topic.
+// It does not name the key, which is row data.
 func (t topic) admit(r *format.Record, length int) error {
 	size := batchOverhead + length + headerSize(r)
 	if size <= t.maxMessageSize {
@@ -33,9 +34,6 @@ func (t topic) admit(r *format.Record, length int) error {
 	if r.Table != nil {
 		what = fmt.Sprintf("the record of table %q", r.Table.TableName)
 	}
-	if len(r.Label) > 0 {
-		what += fmt.Sprintf(" with key %.200s", r.Label)
-	}
 	if size > MaxMessageSize {
 		return tooLargeError{fmt.Errorf("%s is %d bytes, and no more than %d can go to Kafka: leave the table out with --exclude", what, size, MaxMessageSize)}
 	}
@@ -43,7 +41,7 @@ func (t topic) admit(r *format.Record, length int) error {
 		"kafka.max_message_size or the broker's message.max.bytes", what, size, r.Topic, t.maxMessageSize)}
 }
 
-// blame names the transaction of a record that was too large. Records do not know theirs,
+// blame names the place and the transaction of a record that was too large. Records do not know theirs,
 // so the changes are encoded again one by one, which a failed session can afford.
 func (p *producer) blame(ctx context.Context, encoder format.Encoder, changes []events.Change, err error) error {
 	if !errors.As(err, new(tooLargeError)) {
@@ -51,7 +49,7 @@ func (p *producer) blame(ctx context.Context, encoder format.Encoder, changes []
 	}
 	for one := range slices.Chunk(changes, 1) {
 		if origin := one[0].Origin; origin != nil && errors.As(encoder.Encode(ctx, one, gauge{p}), new(tooLargeError)) {
-			return fault.Skippable(err, origin.Transaction)
+			return fault.Skippable(fmt.Errorf("at %s:%d, %w", origin.File, origin.Offset, err), origin.Transaction)
 		}
 	}
 	return err

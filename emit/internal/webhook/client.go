@@ -14,6 +14,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"strings"
 	"time"
 
 	"github.com/klauspost/compress/gzip"
@@ -38,6 +39,8 @@ type Config struct {
 	Gzip    bool
 	Timeout time.Duration
 	Logger  *slog.Logger
+	// KeepReply stores the reply that stops the stream, and says where.
+	KeepReply func(text string) (path string, err error)
 }
 
 // Client posts to one endpoint. It remembers across Close how long that asked to be left alone.
@@ -116,12 +119,13 @@ func (c *Client) Probe(ctx context.Context) error {
 // Post returns nil once the endpoint has answered with a 2xx. If persist is set it
 // never gives up on a failure that may pass. body must not be changed afterwards.
 func (c *Client) Post(ctx context.Context, body []byte, persist bool) error {
+	sent := body
 	if c.config.Gzip {
-		body = c.compress(body)
+		sent = c.compress(body)
 	}
 	// The key tells a retry from another request that happens to have the same body.
 	for started, key := time.Now(), cryptorand.Text(); ; {
-		asked, err := c.try(ctx, body, key)
+		asked, err := c.try(ctx, body, sent, key)
 		switch {
 		case err == nil:
 			c.pause = firstPause
@@ -162,9 +166,9 @@ func (c *Client) compress(body []byte) []byte {
 	return zipped.Bytes()
 }
 
-// try makes one request, and returns how long the endpoint asked us to wait before the next.
-func (c *Client) try(ctx context.Context, body []byte, key string) (time.Duration, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, c.config.URL.String(), bytes.NewReader(body))
+// try makes one request, in which sent is the body as it travels, and returns how long the endpoint asked us to wait before the next.
+func (c *Client) try(ctx context.Context, body, sent []byte, key string) (time.Duration, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, c.config.URL.String(), bytes.NewReader(sent))
 	if err != nil {
 		return 0, c.explain(err)
 	}
@@ -176,7 +180,7 @@ func (c *Client) try(ctx context.Context, body []byte, key string) (time.Duratio
 	}
 	defer func() { _ = reply.Body.Close() }()
 	text, _ := io.ReadAll(io.LimitReader(reply.Body, maxReply)) // the status has decided
-	return retryAfter(reply.Header, time.Now()), c.judge(reply.StatusCode, text)
+	return retryAfter(reply.Header, time.Now()), c.judge(reply.StatusCode, text, body)
 }
 
 func (c *Client) explain(err error) error {
@@ -196,6 +200,10 @@ func (c *Client) explain(err error) error {
 		return fault.Transient(fmt.Errorf("cannot reach %s (%w): check the URL, and that the receiver is running", c, network.Err))
 	case timeout != nil && timeout.Timeout():
 		return fault.Transient(fmt.Errorf("%s did not answer in time: raise http.timeout (%s), or lower http.max_batch_records", c, c.config.Timeout))
+	}
+	// The parser's errors quote what the endpoint sent, which may echo rows.
+	if cause, _, quotes := strings.Cut(err.Error(), `"`); quotes {
+		err = errors.New(strings.TrimRight(cause, ": "))
 	}
 	return fault.Transient(fmt.Errorf("lost the connection to %s: %w", c, err))
 }

@@ -14,16 +14,16 @@ import (
 )
 
 const (
-	// maxReply is how much of a reply is read, and maxQuoted how many of its characters an error shows.
-	maxReply, maxQuoted = 64 << 10, 1000
+	// maxReply is how much of a reply is read.
+	maxReply = 64 << 10
 	// maxRetryAfter keeps a mistaken header from stopping the stream until its binlogs have expired.
 	maxRetryAfter = time.Hour
 	// minSecret is the length below which a header's value is no secret, and hiding it would garble the reply.
 	minSecret = 6
 )
 
-// judge returns nil for a success. Only an error that stops the stream quotes the reply, which may echo rows.
-func (c *Client) judge(status int, text []byte) error {
+// judge returns nil for a success. Errors reach the log and /status, and a reply may echo rows, so it goes to a file.
+func (c *Client) judge(status int, text, request []byte) error {
 	if status/100 == 2 {
 		return nil
 	}
@@ -31,8 +31,15 @@ func (c *Client) judge(status int, text []byte) error {
 	if status == http.StatusRequestTimeout || status == http.StatusTooManyRequests || status/100 == 5 {
 		return fault.Transient(errors.New(answer))
 	}
-	if quoted := strings.TrimSpace(c.hideSecrets(string(text))); quoted != "" {
-		answer += fmt.Sprintf(": %.*s", maxQuoted, strings.Map(printable, quoted))
+	if reply := strings.TrimSpace(c.hideSecrets(string(text))); reply != "" {
+		if words := opening(reply, request); words != "" {
+			answer += ": " + words
+		}
+		if path, err := c.config.KeepReply(strings.Map(printable, reply) + "\n"); err != nil {
+			answer += fmt.Sprintf(" (the whole reply could not be kept: %v)", err)
+		} else {
+			answer += fmt.Sprintf(" (the whole reply is in %s)", path)
+		}
 	}
 	fix := "the next run posts these records again, and with http.max_batch_records = 1 it names the transaction at fault"
 	switch {
@@ -57,9 +64,9 @@ type contentError struct{ error }
 // RefusesContent reports whether the endpoint objects to the records, rather than to the sender or the URL.
 func RefusesContent(err error) bool { return errors.As(err, new(contentError)) }
 
-// printable keeps a reply on one line, and its control characters from the terminal.
+// printable keeps a reply's control characters from the terminal.
 func printable(r rune) rune {
-	if strconv.IsPrint(r) {
+	if r == '\n' || strconv.IsPrint(r) {
 		return r
 	}
 	return ' '
