@@ -21,6 +21,7 @@ func (r *run) setCopy(name events.TableName, c *state.Copy) {
 }
 
 func (r *run) setDefinition(name events.TableName, table *events.Table) {
+	table = withLineage(r.state, name, table)
 	if table == nil {
 		r.catalog.Forget(name)
 	} else {

@@ -164,6 +164,7 @@ func (r *run) adoptTable(live snapshot.Definition) (snapshot.Definition, bool) {
 		live.Table = known
 	}
 	r.setDefinition(name, live.Table)
+	live.Table = r.state.Tables[name]
 	switch {
 	case !r.filter.Captures(name), c != nil && !c.Unannounced:
 		return live, false

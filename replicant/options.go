@@ -51,6 +51,8 @@ type Options struct {
 	// OnUnlogged is "warn" (the default), "reload" or "stop": what to do when rows
 	// change without row events. A mirror is always kept right.
 	OnUnlogged string `toml:"on_unlogged"`
+	// InvalidText is "stop" (the default) or "replace": what to do about text that has no form in Unicode. A key is never replaced.
+	InvalidText string `toml:"invalid_text"`
 	// Skip lists transactions to pass over, by the ids that error messages give. `replicant offsets skip` does the same through the checkpoint.
 	Skip []string `toml:"skip"`
 	// ServerID is the replica's id. The default is random.
@@ -98,13 +100,14 @@ type CopyProgress struct {
 	Done           bool
 }
 
-// The values of Snapshot, DDL, OnPurge and OnUnlogged.
+// The values of Snapshot, DDL, OnPurge, OnUnlogged and InvalidText.
 const (
 	snapshotInitial, snapshotNever, snapshotOnly = "initial", "never", "only"
 
 	ddlCaptured, ddlDump, ddlAll = "captured", "dump", "all"
 
 	actionStop, actionCopy, actionWarn, actionReload = "stop", "copy", "warn", "reload"
+	actionReplace                                    = "replace"
 )
 
 const minTimeout = 2 * time.Second
@@ -134,6 +137,7 @@ func (o *Options) complete() error {
 		choose("source.ddl", &o.DDL, ddlCaptured, ddlDump, ddlAll),
 		choose("source.on_purge", &o.OnPurge, actionStop, actionCopy),
 		choose("source.on_unlogged", &o.OnUnlogged, actionWarn, actionReload, actionStop),
+		choose("source.invalid_text", &o.InvalidText, actionStop, actionReplace),
 		require(o.Timeout >= minTimeout, `source.timeout must be at least 2 seconds, written like "30s"`),
 		require(o.Copy.Cycle >= time.Millisecond, `source.copy.cycle must be a time such as "60s"`),
 		require(o.Copy.Connections >= 1 && o.Copy.Connections <= 64, "source.copy.connections must be from 1 to 64"),
