@@ -15,10 +15,11 @@ import (
 // docs/kafka.md describes its topics and guarantees.
 type Kafka struct {
 	// topic is the one in the URL, if there is one.
-	topic   string
-	config  kafka.Config
-	encoder format.Encoder
-	owner   lease.Owner
+	topic      string
+	config     kafka.Config
+	encoder    format.Encoder
+	owner      lease.Owner
+	truncation func(context.Context, *events.Table) (events.Truncation, error)
 	// These are set while the sink is open.
 	names   topicNames
 	session atomic.Pointer[kafka.Session]
@@ -40,7 +41,9 @@ func NewKafka(url string, o Options) (*Kafka, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Kafka{topic: topic, config: config, encoder: forKafka(encoder), owner: lease.NewOwner()}, nil
+	k := &Kafka{topic: topic, config: config, encoder: forKafka(encoder), owner: lease.NewOwner()}
+	k.truncation = o.truncation(topic, k.isCompacted)
+	return k, nil
 }
 
 // Open claims the stream, fences its previous owner and returns its checkpoint.
@@ -61,7 +64,7 @@ func (k *Kafka) Open(ctx context.Context) (offsets.Checkpoint, error) {
 
 // Traits leaves most of the transaction timeout for the commit itself.
 func (k *Kafka) Traits() events.Traits {
-	return events.Traits{MaxAge: k.config.CommitTimeout / 4, Raw: format.WantsRaw(k.encoder), Hides: format.Hides(k.encoder)}
+	return events.Traits{MaxAge: k.config.CommitTimeout / 4, Raw: format.WantsRaw(k.encoder), Hides: format.Hides(k.encoder), Truncation: k.truncation}
 }
 
 // Write adds a batch to the commit in the making.

@@ -21,10 +21,11 @@ var errNotOpen = errors.New("the sink is not open")
 // Lines is an events.Sink that writes one JSON object per record and line, and
 // keeps its checkpoint under Options.StateDir.
 type Lines struct {
-	encoder format.Encoder
-	owner   lease.Owner
-	dir     statedir.Dir
-	target  lineTarget
+	encoder    format.Encoder
+	owner      lease.Owner
+	dir        statedir.Dir
+	target     lineTarget
+	truncation func(context.Context, *events.Table) (events.Truncation, error)
 
 	// These are set while the sink is open.
 	state  *statedir.Writer
@@ -68,7 +69,7 @@ func newLines(target lineTarget, o Options) (*Lines, error) {
 		return nil, err
 	}
 	dir := statedir.New(filepath.Join(o.StateDir, o.Name))
-	return &Lines{encoder: encoder, owner: lease.NewOwner(), dir: dir, target: target}, nil
+	return &Lines{encoder: encoder, owner: lease.NewOwner(), dir: dir, target: target, truncation: o.truncation("", nil)}, nil
 }
 
 // Open claims the stream and returns its checkpoint.
@@ -113,7 +114,7 @@ func (l *Lines) resume(state *statedir.Writer) (offsets.Checkpoint, error) {
 
 // Traits sets no bounds: lines leave memory as they are written.
 func (l *Lines) Traits() events.Traits {
-	return events.Traits{Raw: format.WantsRaw(l.encoder), Hides: format.Hides(l.encoder)}
+	return events.Traits{Raw: format.WantsRaw(l.encoder), Hides: format.Hides(l.encoder), Truncation: l.truncation}
 }
 
 // Write adds a batch to the commit in the making.
