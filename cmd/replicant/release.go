@@ -1,0 +1,36 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/replicant-cdc/replicant/internal/target"
+)
+
+func releaseCommand() *cobra.Command {
+	return addStreamFlags(&cobra.Command{
+		Use:   "release [SCHEMA.TABLE...]",
+		Short: "Give up a stream's tables in a SQL target, so that another stream may write them",
+		Long:  "The tables and their rows stay. Without arguments, all of the stream's tables are released. Stop the stream first.",
+		Example: `  replicant release --name old --to postgresql://root@127.0.0.1:26257/defaultdb
+  replicant release shop.orders --config replicant.toml`,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			c, err := loadTargetConfig(cmd)
+			if err != nil {
+				return err
+			}
+			stream, err := openStream(cmd.Context(), c.To, c.Target)
+			if err != nil {
+				return err
+			}
+			defer stream.DB.Close()
+			released, err := stream.Release(cmd.Context(), args)
+			if err != nil {
+				return target.Explain(err)
+			}
+			_, err = fmt.Fprintf(cmd.OutOrStdout(), "tables that stream %q has released: %d\n", stream.Stream, len(released))
+			return err
+		},
+	})
+}
