@@ -4,9 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/replicant-cdc/replicant/events"
 	"github.com/replicant-cdc/replicant/internal/mysqlconn"
-	"github.com/replicant-cdc/replicant/internal/target/catalog"
 )
 
 func TestFixesInEachServersTerms(t *testing.T) {
@@ -22,38 +20,6 @@ func TestFixesInEachServersTerms(t *testing.T) {
 		if format, binlog, retention := s.set("binlog_format", "'ROW'"), s.enableBinlog(), s.keepBinlogs(); !strings.HasPrefix(format, c.format) ||
 			!strings.HasPrefix(binlog, c.binlog) || !strings.HasPrefix(retention, c.retention) {
 			t.Errorf("%q:\n%s\n%s\n%s", c.service, format, binlog, retention)
-		}
-	}
-}
-
-func TestFit(t *testing.T) {
-	type column = events.Column
-	for _, c := range []struct {
-		from          column
-		base, written string
-		want          fit
-	}{
-		{column{Type: events.Int}, "int4", "integer", fits},
-		{column{Type: events.Int, Unsigned: true}, "int4", "integer", narrower},
-		{column{Type: events.BigInt}, "numeric", "numeric(19,0)", fits},
-		{column{Type: events.BigInt, Unsigned: true}, "numeric", "numeric(19,0)", narrower},
-		{column{Type: events.BigInt, Unsigned: true}, "numeric", "numeric(20,0)", fits},
-		{column{Type: events.BigInt}, "float8", "double precision", narrower},
-		{column{Type: events.TinyInt, Length: 1}, "bool", "boolean", fits},
-		{column{Type: events.Decimal, Length: 6, Scale: 2}, "numeric", "numeric", fits},
-		{column{Type: events.Decimal, Length: 6, Scale: 2}, "numeric", "numeric(6,3)", narrower},
-		{column{Type: events.Decimal, Length: 6, Scale: 2}, "int8", "bigint", clashes},
-		{column{Type: events.Double}, "float4", "real", narrower},
-		{column{Type: events.VarChar, Length: 20}, "varchar", "character varying(20)", fits},
-		{column{Type: events.VarChar, Length: 21}, "varchar", "character varying(20)", narrower},
-		{column{Type: events.VarChar, Length: 20}, "date", "date", clashes},
-		{column{Type: events.DateTime, Scale: 6}, "timestamp", "timestamp(3) without time zone", narrower},
-		{column{Type: events.DateTime, Scale: 6}, "timestamptz", "timestamp with time zone", fits},
-		{column{Type: events.Binary, Length: 16}, "uuid", "uuid", fits},
-		{column{Type: events.Enum}, "mood", "mood", fits},
-	} {
-		if got := fitOf(&c.from, &catalog.Column{Base: c.base, Type: c.written}); got != c.want {
-			t.Errorf("%s into %s is %d, want %d", typeName(&c.from), c.written, got, c.want)
 		}
 	}
 }

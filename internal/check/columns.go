@@ -10,6 +10,7 @@ import (
 	"github.com/replicant-cdc/replicant/internal/finding"
 	"github.com/replicant-cdc/replicant/internal/target"
 	"github.com/replicant-cdc/replicant/internal/target/catalog"
+	"github.com/replicant-cdc/replicant/internal/target/mapping"
 	"github.com/replicant-cdc/replicant/internal/units"
 )
 
@@ -26,6 +27,7 @@ func (t *sqlTarget) checkShape(source *events.Table, shape *catalog.Table) {
 			t.checkColumn(source, i, shape.Name, column)
 		}
 	}
+	t.checkTypes(source, shape)
 	key := t.mapper.Columns(source, source.Key)
 	if len(key) > 0 && !catalog.SameColumns(key, shape.Key) && !slices.ContainsFunc(shape.Indexes, func(x catalog.Index) bool {
 		return x.Unique && x.Valid && x.Plain && catalog.SameColumns(x.Columns, key)
@@ -36,20 +38,23 @@ func (t *sqlTarget) checkShape(source *events.Table, shape *catalog.Table) {
 	}
 }
 
+// checkTypes fails what a stream refuses. The shape is nil for a table that is yet to be created.
+func (t *sqlTarget) checkTypes(source *events.Table, shape *catalog.Table) {
+	for _, mismatch := range t.mapper.Mismatches(source, shape) {
+		t.note(finding.Fail(columnsCheck, mismatch.Fix, "%s", mismatch.Problem).With(t.certainty()))
+	}
+}
+
 func (t *sqlTarget) checkColumn(source *events.Table, i int, table target.Name, have *catalog.Column) {
-	column, want, name := &source.Columns[i], t.mapper.Type(source, i), target.Quote(have.Name)
+	column, name := &source.Columns[i], target.Quote(have.Name)
 	alter := fmt.Sprintf("ALTER TABLE %s ALTER COLUMN %s", table, name)
 	where := fmt.Sprintf("column %q of %s", column.Name, source.TableName)
-	_, isChosen := t.Target.Types[source.String()+"."+column.Name]
-	// A type that a setting chooses, or that the dialect falls back on, is meant.
-	if fit := fitOf(column, have); fit != fits && !isChosen && want != have.Base {
-		f := finding.Warn(columnsCheck, fmt.Sprintf("%s TYPE %s USING %s::text::%[2]s;", alter, want, name),
-			"%s is %s, and %s in the target is %s, which refuses or rounds some of its values", where, typeName(column), name, have.Type)
-		if fit == clashes {
-			f.Severity = finding.Failure
-			f.Message = fmt.Sprintf("%s is %s, and %s in the target is %s, another kind of type", where, typeName(column), name, have.Type)
+	if t.mapper.Compatibility(source, i, have) == mapping.Narrower {
+		outcome := "which refuses or rounds some of its values"
+		if t.Target.Rounding != "allow" {
+			outcome = "so a value that does not fit stops the stream"
 		}
-		t.note(f)
+		t.note(finding.Warn(columnsCheck, t.mapper.Retype(source, i, have), "%s, %s", mapping.Pairing(source, i, have), outcome))
 	}
 	if column.Nullable && have.NotNull {
 		t.note(finding.Warn(columnsCheck, alter+" DROP NOT NULL;", "%s can be NULL, and %s in the target cannot", where, name))
@@ -88,20 +93,4 @@ func (t *sqlTarget) checkSizes(source *events.Table) {
 			"%s of %q can hold more than the %s that %s stores, and a larger value stops the stream",
 			strings.Join(large, ", "), source.TableName, units.Size(limit), t.db.Dialect.Name).With(finding.Quiet))
 	}
-}
-
-func typeName(c *events.Column) string {
-	name := strings.ToUpper(c.Type.String())
-	switch {
-	case c.Type == events.Decimal:
-		name += fmt.Sprintf("(%d,%d)", c.Length, c.Scale)
-	case c.Type == events.Char, c.Type == events.VarChar, c.Type == events.Bit, c.Type == events.Binary, c.Type == events.VarBinary:
-		name += fmt.Sprintf("(%d)", c.Length)
-	case c.Scale > 0 && c.Type != events.Float && c.Type != events.Double:
-		name += fmt.Sprintf("(%d)", c.Scale)
-	}
-	if c.Unsigned {
-		name += " UNSIGNED"
-	}
-	return name
 }

@@ -9,10 +9,12 @@ import (
 
 	"github.com/replicant-cdc/replicant/events"
 	"github.com/replicant-cdc/replicant/internal/finding"
+	"github.com/replicant-cdc/replicant/internal/mysqlconn"
 	"github.com/replicant-cdc/replicant/internal/target"
 	"github.com/replicant-cdc/replicant/internal/target/catalog"
 	"github.com/replicant-cdc/replicant/internal/target/mapping"
 	"github.com/replicant-cdc/replicant/internal/target/store"
+	"github.com/replicant-cdc/replicant/internal/zone"
 	"github.com/replicant-cdc/replicant/replicant"
 )
 
@@ -46,10 +48,24 @@ func (p *pass) checkTarget(ctx context.Context) []finding.Finding {
 	}
 	defer t.db.Close()
 	t.mapper = mapping.Mapper{Rules: p.Target.Rules, Dialect: t.db.Dialect}
+	if p.server != nil {
+		t.mapper.ServerZone = zoneOf(ctx, p.server.Server)
+	}
 	if err := t.examine(ctx); err != nil {
 		t.note(finding.Of(targetCheck, target.Explain(err)).With(finding.Quiet))
 	}
 	return t.found
+}
+
+// zoneOf takes a server that does not answer to be in UTC, which leaves the matter to the stream.
+func zoneOf(ctx context.Context, server *mysqlconn.Server) string {
+	conn, err := server.Dial(ctx)
+	if err != nil {
+		return zone.UTC
+	}
+	defer conn.Quit()
+	name, _ := conn.Zone()
+	return cmp.Or(name, zone.UTC)
 }
 
 func (t *sqlTarget) note(f finding.Finding) { t.found = append(t.found, f) }
@@ -166,6 +182,7 @@ func (t *sqlTarget) checkTable(ctx context.Context, info replicant.TableInfo) er
 	t.owners[name] = info.Name
 	t.checkSizes(source)
 	if exists, err := t.mayCreate(ctx, name); !exists {
+		t.checkTypes(source, nil)
 		return err
 	}
 	shape, err := catalog.Read(ctx, t.db, name)

@@ -35,7 +35,7 @@ func Clock(z *time.Location, instant int64) int64 {
 }
 
 // Instant returns when the zone's clock shows a time. Of a time that comes twice it returns
-// the first, as MySQL does. It reports false for one that the clock skips.
+// the first, as MySQL does. For one that the clock skips it reports false, and goes by the offset before.
 func Instant(z *time.Location, clock int64) (instant int64, exists bool) {
 	const day = 86_400_000_000
 	// The offsets of a day before and a day after are the only two that can apply.
@@ -44,5 +44,5 @@ func Instant(z *time.Location, clock int64) (instant int64, exists bool) {
 			return instant, true
 		}
 	}
-	return instant, false
+	return clock - (Clock(z, clock-day) - (clock - day)), false
 }

@@ -20,8 +20,6 @@ import (
 type table struct {
 	*store.Table
 	bound *binding
-	// rounding lists the columns that were warned of.
-	rounding []string
 }
 
 func (t *table) forget() { t.bound = nil }
@@ -107,12 +105,8 @@ func (s *Session) bindTo(ctx context.Context, t *table, source *events.Table, sh
 	if b.live, err = dml.New(s.planner.Mapper, source, shape); err != nil {
 		return nil, err
 	}
-	for _, c := range b.live.Codecs {
-		// A receiver knows too little of the source's types to tell.
-		if s.claim != nil && !c.Target.Computed && c.Rounds() && !slices.Contains(t.rounding, c.Target.Name) {
-			t.rounding = append(t.rounding, c.Target.Name)
-			s.Logger.Warn("the target's type may round this column's values", "table", t.Target.String(), "column", c.Target.Name, "type", c.Target.Type)
-		}
+	if err := s.checkTypes(source, shape); err != nil {
+		return nil, err
 	}
 	if t.Staging != "" {
 		if shape, err = catalog.Read(ctx, s.db, t.stagingName()); err != nil {
@@ -127,6 +121,25 @@ func (s *Session) bindTo(ctx context.Context, t *table, source *events.Table, sh
 	}
 	b.independent, t.bound = independent(b), b
 	return b, nil
+}
+
+// checkTypes refuses columns whose values would mean something else. The shape is nil for a table that is yet to be created.
+func (s *Session) checkTypes(source *events.Table, shape *catalog.Table) error {
+	if s.claim == nil { // a receiver knows too little of the source's types, and so judges each value
+		return s.planner.CheckZone(source, shape)
+	}
+	return s.planner.CheckTypes(source, shape)
+}
+
+// noteZone takes the server's time zone, which can differ only in the first batch after the source has connected.
+func (s *Session) noteZone(zone string) {
+	if zone == s.planner.ServerZone {
+		return
+	}
+	s.planner.ServerZone = zone
+	for _, t := range s.tables {
+		t.forget()
+	}
 }
 
 // shapeOf reads a table from the target's catalog. It is nil if the table is not there.

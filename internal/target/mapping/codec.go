@@ -12,7 +12,6 @@ import (
 	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/replicant-cdc/replicant/events"
-	"github.com/replicant-cdc/replicant/internal/civil"
 	"github.com/replicant-cdc/replicant/internal/target/catalog"
 )
 
@@ -27,29 +26,64 @@ type Codec struct {
 	// Append appends a converted value that is not NULL, in the protocol's binary format.
 	Append func(dst []byte, v events.Value) []byte
 
-	table events.TableName
-	inKey bool
-	rules *Rules
-	limit int
-	check check
+	table  events.TableName
+	inKey  bool
+	mapper *Mapper
+	rules  *Rules
+	limit  int
+	check  check
+	// decodes means that binary values are read as UTF-8, because the target's type takes text.
+	decodes bool
+	// calendar is set if the values are dates, or text for a type that holds dates.
+	calendar *calendar
+	keeps    guard
+	// doubtful means that only Convert can tell whether a value passes.
+	doubtful bool
 }
 
 // Codec returns the codec from column i to a column as it is in the target.
 func (m *Mapper) Codec(t *events.Table, i int, to catalog.Column) *Codec {
+	from := &t.Columns[i]
 	c := &Codec{
-		Source: &t.Columns[i], Target: to,
-		table: t.TableName, inKey: slices.Contains(t.Key, i), rules: &m.Rules, limit: m.Dialect.MaxValue,
+		Source: from, Target: to,
+		table: t.TableName, inKey: slices.Contains(t.Key, i), mapper: m, rules: &m.Rules, limit: m.Dialect.MaxValue,
 	}
-	c.check = c.neededCheck()
+	c.decodes = from.Type.IsBinary() && !takesBytes(from.Type, to.Base) && !m.IsHexKey(t, i, to)
+	if isDate(from.Type) || HoldsDates(to.Base) && (from.Type.IsText() || c.decodes) {
+		c.calendar = &calendar{from: from, base: to.Base, zone: m.Zone()}
+	}
 	c.OID, c.ArrayOID, c.Append, c.Native = pgtype.TextOID, pgtype.TextArrayOID, c.AppendText, c.IsText()
-	if c.Native && (c.Source.Type.IsText() || c.Source.Type == events.Enum || c.Source.Type == events.Set) {
+	if c.Native && (from.Type.IsText() || from.Type == events.Enum || from.Type == events.Set || c.decodes) {
 		c.Append = appendBytes
 	}
-	if encode := binaryForm(c.Source, to); encode != nil {
+	encode := binaryForm(from, to)
+	if c.calendar != nil {
+		encode = c.calendar.binaryForm()
+	}
+	if encode != nil {
 		oids := typeOIDs[to.Base]
 		c.OID, c.ArrayOID, c.Append, c.Native = oids[0], oids[1], encode, true
 	}
+	c.check, c.keeps = c.neededCheck(), c.neededGuard()
+	c.doubtful = c.keeps != nil || c.decodes || c.calendar != nil && c.calendar.shiftsAll()
 	return c
+}
+
+// takesBytes reports whether a type of the target has a form for binary values as they are.
+func takesBytes(from events.Type, base string) bool {
+	return base == "bytea" || base == "geometry" || base == "geography" || from == events.Vector && (base == "vector" || base == "_float4")
+}
+
+// IsHexKey reports whether column i is a binary key that is kept as hex, because the engine cannot index bytea.
+func (m *Mapper) IsHexKey(t *events.Table, i int, to catalog.Column) bool {
+	return m.Dialect.FewTypes && t.Columns[i].Type.IsBinary() && to.Base == "text" && slices.Contains(t.Key, i) && !m.isChosen(t, i)
+}
+
+const uuidBytes = 16
+
+// isRawUUID reports whether a binary value is the bytes of a UUID, and not its text.
+func (c *Codec) isRawUUID(v events.Value) bool {
+	return c.Target.Base == "uuid" && len(v.Bytes()) == uuidBytes
 }
 
 // IsText reports whether the target's column holds plain text.
@@ -67,6 +101,9 @@ func (c *Codec) Cast(expr string) string {
 		return expr + "::text"
 	case c.Target.Base == "varbit", c.Target.Base == "bit" && !c.Native:
 		return expr + "::varbit"
+	case c.Target.Base == "money", isIntegerType(c.Target.Base) && c.keeps != nil:
+		// An integer type does not read 5.00, and money reads the point by the server's locale.
+		return expr + "::numeric::" + c.Target.Type
 	}
 	return expr + "::" + c.Target.Type
 }
@@ -81,11 +118,6 @@ var typeOIDs = map[string][2]uint32{
 	"bytea":       {pgtype.ByteaOID, pgtype.ByteaArrayOID}, "jsonb": {pgtype.JSONBOID, pgtype.JSONBArrayOID},
 	"bit": {pgtype.BitOID, pgtype.BitArrayOID},
 }
-
-const (
-	microsUntil2000 = 946_684_800_000_000
-	microsPerDay    = 86_400_000_000
-)
 
 // binaryForm returns the encoder for a pair of types where every value fits, else nil. The
 // driver's own encoders would box each value and take decimals through big.Int.
@@ -115,14 +147,6 @@ func binaryForm(from *events.Column, to catalog.Column) func([]byte, events.Valu
 		}
 	case base == "float8" && (from.Type == events.Float || from.Type == events.Double):
 		return func(dst []byte, v events.Value) []byte { return order.AppendUint64(dst, v.Uint()) }
-	case base == "date" && from.Type == events.Date:
-		return func(dst []byte, v events.Value) []byte {
-			return order.AppendUint32(dst, uint32((civil.Packed(v.Uint()).UnixMicro()-microsUntil2000)/microsPerDay))
-		}
-	case (base == "timestamp" || base == "timestamptz") && isDate(from.Type):
-		return func(dst []byte, v events.Value) []byte {
-			return order.AppendUint64(dst, uint64(civil.Packed(v.Uint()).UnixMicro()-microsUntil2000))
-		}
 	case base == "interval" && from.Type == events.Time:
 		return func(dst []byte, v events.Value) []byte {
 			return order.AppendUint64(order.AppendUint64(dst, v.Uint()), 0) // no days, no months
@@ -180,10 +204,16 @@ func (c *Codec) AppendText(dst []byte, v events.Value) []byte {
 	switch from, base := c.Source.Type, c.Target.Base; {
 	case base == "bytea" && from.IsBinary():
 		return hex.AppendEncode(append(dst, `\x`...), v.Bytes())
+	case base == "bytea" && c.calendar != nil:
+		return hex.AppendEncode(append(dst, `\x`...), c.calendar.appendText(nil, v))
 	case base == "bytea":
 		return hex.AppendEncode(append(dst, `\x`...), c.Source.AppendText(nil, v))
+	case c.calendar != nil:
+		return c.calendar.appendText(dst, v)
+	case c.decodes && !c.isRawUUID(v):
+		return append(dst, v.Bytes()...)
 	case base == "bool" && (from.IsInteger() || from == events.Bit):
-		return strconv.AppendUint(dst, v.Uint(), 10) // the server refuses all but 0 and 1
+		return strconv.AppendUint(dst, min(v.Uint(), 1), 10)
 	case (base == "bit" || base == "varbit") && from == events.Bit:
 		width := max(c.Source.Length, 1)
 		_, _ = fmt.Sscanf(c.Target.Type, "bit(%d)", &width) // a cast to a wider type would pad on the right
@@ -219,6 +249,13 @@ func (c *Codec) ParseText(text []byte) (events.Value, error) {
 	switch from, base := c.Source.Type, c.Target.Base; {
 	case text == nil:
 		return events.Value{}, nil
+	case c.keeps != nil && c.rules.Rounding == "allow", c.calendar != nil && c.calendar.shiftsAll(),
+		c.decodes && !(base == "text" || base == "varchar" || base == "uuid" && c.Source.Length == uuidBytes):
+		return events.Value{}, fmt.Errorf("column %q: %s does not print as %s", c.Source.Name, base, from)
+	case c.decodes && base != "uuid":
+		return events.BytesValue(bytes.Clone(text)), nil
+	case isDate(from) && string(text) == "-infinity":
+		return events.UintValue(0), nil
 	case from.IsBinary():
 		text = bytes.ReplaceAll(bytes.TrimPrefix(text, []byte(`\x`)), []byte("-"), nil) // bytea, hex or uuid
 	case base == "timestamptz":

@@ -3,7 +3,7 @@ package mapping
 import (
 	"bytes"
 	"fmt"
-	"strings"
+	"unicode/utf8"
 
 	"github.com/replicant-cdc/replicant/events"
 	"github.com/replicant-cdc/replicant/internal/civil"
@@ -15,9 +15,11 @@ type Conversion string
 
 // The conversions.
 const (
-	ZeroDate  Conversion = "zero_dates"
-	NUL       Conversion = "nul"
-	Oversized Conversion = "oversized"
+	ZeroDate    Conversion = "zero_dates"
+	InvalidDate Conversion = "invalid_dates"
+	NUL         Conversion = "nul"
+	Oversized   Conversion = "oversized"
+	Rounded     Conversion = "rounding"
 )
 
 // check says what can be wrong with a column's values.
@@ -33,8 +35,10 @@ const (
 
 func (c *Codec) neededCheck() check {
 	switch from, base := c.Source.Type, c.Target.Base; {
-	case isDate(from) && !c.IsText():
+	case c.calendar != nil:
 		return checkDate
+	case c.decodes:
+		return checkText
 	case from == events.JSON && base == "jsonb":
 		return checkJSON
 	case from.IsBinary(), from == events.JSON, from.IsText() && base == "bytea":
@@ -47,12 +51,14 @@ func (c *Codec) neededCheck() check {
 
 // Passes reports whether Convert would return v as it is. It is quick, and may say no where Convert then finds nothing.
 func (c *Codec) Passes(v events.Value) bool {
+	if c.doubtful {
+		return false
+	}
 	switch c.check {
 	case checkNothing:
 		return true
 	case checkDate:
-		year, month, day := civil.Packed(v.Uint()).Date()
-		return v.IsNull() || year > 0 && civil.Exists(year, month, day)
+		return v.IsNull() || civil.Exists(civil.Packed(v.Uint()).Date())
 	case checkText:
 		return len(v.Bytes()) <= c.limit && bytes.IndexByte(v.Bytes(), 0) < 0
 	default:
@@ -62,21 +68,51 @@ func (c *Codec) Passes(v events.Value) bool {
 
 // Convert returns v as the target can hold it, and the setting that changed it.
 // Its error names the column and the way forward, never the value.
-func (c *Codec) Convert(v events.Value) (events.Value, Conversion, error) {
-	if c.check == checkNothing || v.IsNull() || v.IsAbsent() {
+func (c *Codec) Convert(v events.Value) (_ events.Value, by Conversion, err error) {
+	switch {
+	case v.IsNull(), v.IsAbsent():
 		return v, "", nil
+	case c.check == checkDate:
+		v, by, err = c.convertDate(v)
+	case c.check != checkNothing:
+		v, by, err = c.convertBytes(v)
 	}
-	if c.check == checkDate {
-		if at := v.Civil(); at.Year > 0 && at.Exists() {
-			return v, "", nil
+	if err != nil || v.IsNull() || c.keeps == nil || c.keeps(v) {
+		return v, by, err
+	}
+	return c.round(v)
+}
+
+// round deals with a value that the target's type would change. The target does the changing.
+func (c *Codec) round(v events.Value) (events.Value, Conversion, error) {
+	if c.inKey || c.rules.Rounding != "allow" {
+		otherwise := `or set target.rounding to "allow"`
+		if c.inKey {
+			otherwise = "since in a key that could make two rows one"
 		}
-		return c.toNull(ZeroDate, c.rules.ZeroDates != "stop", "a zero or invalid date",
-			`make the column text in the target (target.types), which keeps such dates`)
+		return v, "", fmt.Errorf("column %q of %s holds a value that %s in the target would change: give the column a type that holds it, such as %s, %s",
+			c.Source.Name, c.table, c.Target.Type, losslessType(c.Source), otherwise)
 	}
+	if size, _ := modifiers(c.Target.Type); c.Target.Base == "varchar" && c.calendar == nil {
+		// A row without a key is found again by its values, as they are stored.
+		v = events.BytesValue(v.Bytes()[:len(v.Bytes())-excess(v.Bytes(), size)])
+	}
+	return v, Rounded, nil
+}
+
+func (c *Codec) convertBytes(v events.Value) (events.Value, Conversion, error) {
 	data := v.Bytes()
 	if len(data) > c.limit {
 		return c.toNull(Oversized, c.rules.Oversized == "null",
 			"a value larger than the target's limit of "+units.Size(c.limit).String(), "leave the table out")
+	}
+	if from := c.Source.Type; c.decodes {
+		if c.isRawUUID(v) {
+			return v, "", nil
+		}
+		if from == events.Geometry || from == events.Vector || !utf8.Valid(data) {
+			return v, "", c.refuse("bytes that are not UTF-8 text", "make the column bytea in the target, where it is "+c.Target.Type)
+		}
 	}
 	var replacement []byte
 	if c.rules.NUL == "replace" {
@@ -134,25 +170,4 @@ func replaceEscapedNUL(text, replacement []byte) []byte {
 		out, text = append(out, text[:step]...), text[step:]
 	}
 	return out
-}
-
-// Rounds reports whether the target's type drops digits or the time of day from some values, which it does without an error.
-func (c *Codec) Rounds() bool {
-	from, digits := c.Source, 0
-	_, modifiers, limited := strings.Cut(c.Target.Type, "(")
-	switch c.Target.Base {
-	case "float4":
-		return from.Type == events.Double || from.Type == events.Decimal || from.Type.IsInteger() && from.Type > events.MediumInt
-	case "float8":
-		return from.Type == events.Decimal || from.Type == events.BigInt
-	case "date":
-		return from.Type == events.DateTime || from.Type == events.Timestamp
-	case "numeric":
-		_, _ = fmt.Sscanf(modifiers, "%d,%d", new(int), &digits) // without a scale it is 0
-		return limited && (from.Type == events.Float || from.Type == events.Double || digits < from.Scale)
-	case "timestamp", "timestamptz", "time", "interval":
-		_, _ = fmt.Sscanf(modifiers, "%d", &digits) // it is there if limited
-		return limited && digits < from.Scale
-	}
-	return false
 }

@@ -100,7 +100,7 @@ func TestEscapedNUL(t *testing.T) {
 func TestOnlyWhatNeedsNoConversionPasses(t *testing.T) {
 	dialect := target.PostgreSQL
 	dialect.MaxValue = 4
-	m := &Mapper{Dialect: dialect}
+	m := &Mapper{Dialect: dialect, ServerZone: "UTC"}
 	rapid.Check(t, func(t *rapid.T) {
 		kind := rapid.SampledFrom([]events.Type{events.Date, events.Timestamp, events.Text, events.Enum, events.Blob, events.JSON}).Draw(t, "type")
 		table := &events.Table{Columns: []events.Column{{Type: kind}}}
@@ -118,20 +118,34 @@ func TestOnlyWhatNeedsNoConversionPasses(t *testing.T) {
 	})
 }
 
-func TestRounds(t *testing.T) {
-	price, at := events.Column{Type: events.Decimal, Length: 9, Scale: 3}, events.Column{Type: events.DateTime, Scale: 3}
+func TestCompatibility(t *testing.T) {
+	type column = events.Column
 	for _, c := range []struct {
-		from          events.Column
-		sqlType, base string
-		want          bool
+		from          column
+		base, written string
+		want          Compatibility
 	}{
-		{price, "numeric(9,2)", "numeric", true}, {price, "numeric(9,3)", "numeric", false}, {price, "numeric", "numeric", false},
-		{price, "double precision", "float8", true}, {at, "date", "date", true},
-		{at, "timestamp(0) without time zone", "timestamp", true}, {at, "timestamp without time zone", "timestamp", false},
+		{column{Type: events.Int}, "int4", "integer", Fits},
+		{column{Type: events.Int, Unsigned: true}, "int4", "integer", Narrower},
+		{column{Type: events.BigInt}, "numeric", "numeric(19,0)", Fits},
+		{column{Type: events.BigInt, Unsigned: true}, "numeric", "numeric(19,0)", Narrower},
+		{column{Type: events.BigInt, Unsigned: true}, "numeric", "numeric(20,0)", Fits},
+		{column{Type: events.BigInt}, "float8", "double precision", Narrower},
+		{column{Type: events.TinyInt, Length: 1}, "bool", "boolean", Fits},
+		{column{Type: events.Decimal, Length: 6, Scale: 2}, "numeric", "numeric", Fits},
+		{column{Type: events.Decimal, Length: 6, Scale: 2}, "numeric", "numeric(6,3)", Narrower},
+		{column{Type: events.Decimal, Length: 6, Scale: 2}, "int8", "bigint", Clashes},
+		{column{Type: events.Double}, "float4", "real", Narrower},
+		{column{Type: events.VarChar, Length: 20}, "varchar", "character varying(20)", Fits},
+		{column{Type: events.VarChar, Length: 21}, "varchar", "character varying(20)", Narrower},
+		{column{Type: events.VarChar, Length: 20}, "date", "date", Clashes},
+		{column{Type: events.DateTime, Scale: 6}, "timestamp", "timestamp(3) without time zone", Narrower},
+		{column{Type: events.DateTime, Scale: 6}, "timestamptz", "timestamp with time zone", Fits},
+		{column{Type: events.Binary, Length: 16}, "uuid", "uuid", Fits},
+		{column{Type: events.Enum}, "mood", "mood", Fits},
 	} {
-		codec := new(Mapper).Codec(&events.Table{Columns: []events.Column{c.from}}, 0, catalog.Column{Type: c.sqlType, Base: c.base})
-		if codec.Rounds() != c.want {
-			t.Errorf("%s into %s rounds: %t", c.from.Type, c.sqlType, !c.want)
+		if got := fitOf(&c.from, &catalog.Column{Base: c.base, Type: c.written}); got != c.want {
+			t.Errorf("%s into %s is %d, want %d", typeName(&c.from), c.written, got, c.want)
 		}
 	}
 }

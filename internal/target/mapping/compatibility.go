@@ -1,4 +1,4 @@
-package check
+package mapping
 
 import (
 	"fmt"
@@ -10,24 +10,42 @@ import (
 	"github.com/replicant-cdc/replicant/internal/target/catalog"
 )
 
-// fit is how well a column of the target takes the values of one of MySQL's.
-type fit uint8
+// Compatibility is how well a column of the target takes the values of one of MySQL's.
+type Compatibility uint8
 
+// The degrees of compatibility.
 const (
-	fits     fit = iota
-	narrower     // it refuses or rounds some values
-	clashes      // it refuses nearly all, or means something else by them
+	Fits     Compatibility = iota
+	Narrower               // it refuses or would change some values
+	Clashes                // it refuses nearly all, or means something else by them
 )
 
-func fitsIf(holds bool) fit {
-	if holds {
-		return fits
+// Compatibility judges the target's column for column i. A type that a setting chooses, or that the dialect falls back on, is meant.
+func (m *Mapper) Compatibility(t *events.Table, i int, to *catalog.Column) Compatibility {
+	from := &t.Columns[i]
+	switch {
+	case to.Base == "citext" && slices.Contains(t.Key, i) && (from.Type.IsBinary() || from.Collation != "" && !strings.HasSuffix(from.Collation, "_ci")):
+		return Clashes // keys that differ only in case would become one
+	case m.isChosen(t, i), m.Type(t, i) == to.Base:
+		return Fits
 	}
-	return narrower
+	return fitOf(from, to)
+}
+
+func (m *Mapper) isChosen(t *events.Table, i int) bool {
+	_, chosen := m.Rules.Types[t.String()+"."+t.Columns[i].Name]
+	return chosen
+}
+
+func fitsIf(holds bool) Compatibility {
+	if holds {
+		return Fits
+	}
+	return Narrower
 }
 
 // fitOf gives a type that it does not know, such as a domain or an extension's, the benefit of the doubt.
-func fitOf(from *events.Column, to *catalog.Column) fit {
+func fitOf(from *events.Column, to *catalog.Column) Compatibility {
 	size, scale := modifiers(to.Type)
 	t := from.Type
 	switch to.Base {
@@ -35,9 +53,11 @@ func fitOf(from *events.Column, to *catalog.Column) fit {
 		return fitsIf(!t.IsBinary() && (size < 0 || size >= textLength(from)))
 	case "int2", "int4", "int8", "numeric", "float4", "float8", "bool":
 		return numberFit(from, to.Base, size, scale)
+	case "name", "char", "money":
+		return Narrower
 	case "bytea":
 		if t.IsBinary() || t.IsText() {
-			return fits
+			return Fits
 		}
 	case "bit", "varbit":
 		if t == events.Bit {
@@ -60,16 +80,16 @@ func fitOf(from *events.Column, to *catalog.Column) fit {
 			return fitsIf(t == events.UUID || t == events.Binary && from.Length == 16)
 		}
 	default:
-		return fits
+		return Fits
 	}
-	return clashes
+	return Clashes
 }
 
 // modifiers returns the numbers in a type's parentheses. The size is -1 if there are none.
 func modifiers(sqlType string) (size, scale int) {
 	size = -1
 	_, numbers, _ := strings.Cut(sqlType, "(")
-	_, _ = fmt.Sscanf(numbers, "%d,%d", &size, &scale) // either may be missing
+	_, _ = fmt.Sscanf(strings.ReplaceAll(numbers, " ", ""), "%d,%d", &size, &scale) // either may be missing
 	return size, scale
 }
 
@@ -95,7 +115,7 @@ var (
 	exactBits = map[string]int{"bool": 1, "int2": 15, "int4": 31, "int8": 63, "float4": 24, "float8": 53}
 )
 
-func numberFit(from *events.Column, base string, precision, scale int) fit {
+func numberFit(from *events.Column, base string, precision, scale int) Compatibility {
 	const digitsPerBit = 0.30103
 	isFloat := base == "float4" || base == "float8"
 	bits, isWhole := integerBits[from.Type]
@@ -103,7 +123,7 @@ func numberFit(from *events.Column, base string, precision, scale int) fit {
 	case t == events.Bit:
 		bits = max(from.Length, 1)
 	case t == events.TinyInt && base == "bool" && from.Length == 1:
-		return fits
+		return Fits
 	case isWhole && !from.Unsigned:
 		bits--
 	case isWhole:
@@ -112,11 +132,11 @@ func numberFit(from *events.Column, base string, precision, scale int) fit {
 	case t == events.Decimal && from.Scale == 0:
 		bits = int(float64(from.Length)/digitsPerBit) + 1
 	case t == events.Decimal && isFloat:
-		return narrower
+		return Narrower
 	case (t == events.Float || t == events.Double) && (isFloat || base == "numeric"):
 		return fitsIf(precision < 0 && (base != "float4" || t == events.Float))
 	default:
-		return clashes
+		return Clashes
 	}
 	if base == "numeric" {
 		return fitsIf(precision < 0 || precision-scale > int(float64(bits)*digitsPerBit))
