@@ -343,9 +343,10 @@ func TestValuesThatTheTargetCannotHold(t *testing.T) {
 	s := newSite(t, pgproxy.DSQL)
 	item := table("item", "day date key", "at datetime", "note text", "doc json null")
 	f := s.feed()
-	f.copyIn(item, `2020-01-01|0000-00-00 00:00:00|a|"\\u0000"`, "2020-01-02|2020-02-30 00:00:00|b|~")
+	f.copyIn(item, `2020-01-01|0000-00-00 00:00:00|a|"\\u0000"`, "2020-01-02|~|b|~")
 	for row, want := range map[string]string{
-		"0000-00-00|~|c|~": "a key cannot be NULL", "2020-01-03|~|c\x00|~": "target.nul", `2020-01-03|~|c|"\u0000"`: "target.nul",
+		"2020-02-30|~|c|~": "a key cannot be NULL", "2020-01-03|2020-02-30 00:00:00|c|~": "target.invalid_dates",
+		"2020-01-03|~|c\x00|~": "target.nul", `2020-01-03|~|c|"\u0000"`: "target.nul",
 		"2020-01-03|~|" + strings.Repeat("x", 1<<20+1) + "|~": "target.oversized",
 	} {
 		expectError(t, f.try(insert(item, row)), want, "d.item", "binlog.000007:4711")

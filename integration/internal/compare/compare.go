@@ -21,7 +21,7 @@ const maxRowsShown = 5
 type column struct{ name, kind string }
 
 // Diff lists how the schema named like a MySQL database differs from it: in its tables, their
-// columns, invisible ones included, and their rows. A zero date counts as NULL. It is empty if they are equal.
+// columns, invisible ones included, and their rows. A zero date counts as NULL or -infinity. It is empty if they are equal.
 func Diff(ctx context.Context, mysql *sql.DB, database, pgURL string) ([]string, error) {
 	config, err := pgx.ParseConfig(pgURL)
 	if err != nil {
@@ -156,8 +156,9 @@ func expressions(source, target column) (mysql, pg string) {
 			"((CAST(HOUR(%[1]s) AS DECIMAL(20)) * 3600 + MINUTE(%[1]s) * 60 + SECOND(%[1]s)) * 1000000 + MICROSECOND(%[1]s))", mysql)
 	case "date", "datetime", "timestamp":
 		if target.kind != "text" {
-			return fmt.Sprintf("IF(YEAR(%[1]s) > 0 AND DAY(%[1]s) BETWEEN 1 AND DAY(LAST_DAY(%[1]s)), DATE_FORMAT(%[1]s, '%%Y-%%m-%%d %%H:%%i:%%s.%%f'), NULL)", mysql),
-				"to_char(" + pg + "::timestamp, 'YYYY-MM-DD HH24:MI:SS.US')"
+			// MySQL's year 0 is 1 BC, and to_char makes NULL of -infinity.
+			return fmt.Sprintf("IF(DAY(%[1]s) BETWEEN 1 AND DAY(LAST_DAY(%[1]s)), DATE_FORMAT(%[1]s, '%%Y-%%m-%%d %%H:%%i:%%s.%%f'), NULL)", mysql),
+				fmt.Sprintf("CASE WHEN %[1]s < '0001-01-01' THEN '0000' ELSE to_char(%[1]s, 'YYYY') END || to_char(%[1]s, '-MM-DD HH24:MI:SS.US')", pg+"::timestamp")
 		}
 		mysql = "CAST(" + mysql + " AS CHAR)"
 	}
