@@ -69,7 +69,7 @@ func (s *Sink) config(st store.Store) applier.Config {
 // Open claims the stream and returns its checkpoint.
 func (s *Sink) Open(ctx context.Context) (offsets.Checkpoint, error) {
 	_ = s.Close() // it never fails
-	db, err := s.connector.Connect(ctx, store.Application(s.options.Name), s.options.Writers+spareConnections)
+	db, err := s.connector.ConnectPrimary(ctx, store.Application(s.options.Name), s.options.Writers+spareConnections)
 	if err != nil {
 		return nil, err
 	}
@@ -99,7 +99,7 @@ func (s *Sink) Write(ctx context.Context, batch *events.Batch) error {
 	if s.session == nil {
 		return errNotOpen
 	}
-	return s.explain(s.session.Write(ctx, batch))
+	return s.explain(ctx, s.session.Write(ctx, batch))
 }
 
 // Commit makes the batches written since the last commit visible at once, with the checkpoint entries that they changed.
@@ -107,16 +107,23 @@ func (s *Sink) Commit(ctx context.Context, changed offsets.Checkpoint) error {
 	if s.session == nil {
 		return errNotOpen
 	}
-	return s.explain(s.session.Commit(ctx, changed))
+	return s.explain(ctx, s.session.Commit(ctx, changed))
 }
 
 // explain has a transaction that was too large tried again in smaller commits. Rows can grow without bound on their way.
-func (s *Sink) explain(err error) error {
+func (s *Sink) explain(ctx context.Context, err error) error {
 	if target.Classify(err) == target.TransactionTooLarge && s.db.Dialect.MaxChanges > 1 {
 		s.halvings++
 		return fault.Transient(fmt.Errorf("%w, so commits will be half as large", err))
 	}
-	return target.Explain(err)
+	err = target.Explain(err)
+	if err != nil && !fault.IsTransient(err) {
+		// A target that has lost commits may refuse what follows them, before the fence is reached.
+		if fenced := target.Explain(s.session.Check(ctx)); fault.IsTransient(fenced) {
+			return fenced
+		}
+	}
+	return err
 }
 
 // Settle waits for the work that goes on beside the stream: the building of secondary indexes.

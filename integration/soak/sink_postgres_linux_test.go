@@ -22,7 +22,8 @@ type postgresSink struct {
 const watchOrder = `CREATE TABLE IF NOT EXISTS public.setbacks (id int8, was int8, became int8);
 CREATE OR REPLACE FUNCTION public.note_setback() RETURNS trigger LANGUAGE plpgsql AS
   'BEGIN INSERT INTO public.setbacks VALUES (NEW.id, OLD.version, NEW.version); RETURN NULL; END';
-CREATE OR REPLACE TRIGGER setback AFTER UPDATE ON soak.counter FOR EACH ROW WHEN (NEW.version <= OLD.version) EXECUTE FUNCTION public.note_setback()`
+CREATE OR REPLACE TRIGGER setback AFTER UPDATE ON soak.counter FOR EACH ROW WHEN (NEW.version <= OLD.version) EXECUTE FUNCTION public.note_setback();
+ALTER TABLE soak.counter ENABLE ALWAYS TRIGGER setback`
 
 // One statement sees one committed state.
 var sampleSQL = fmt.Sprintf(`SELECT (SELECT coalesce(max(version), 0) FROM soak.counter WHERE id = %d),

@@ -55,7 +55,8 @@ func (f *feed) pour(changes []events.Change) error {
 // countStatements notes each statement that adds rows to d.item, unless it is rolled back.
 const countStatements = `CREATE TABLE d.item (id int PRIMARY KEY, n int, note text); CREATE TABLE d.statements (query text);
 CREATE FUNCTION d.note() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN INSERT INTO d.statements VALUES (current_query()); RETURN NULL; END $$;
-CREATE TRIGGER note AFTER INSERT ON d.item FOR EACH STATEMENT EXECUTE FUNCTION d.note()`
+CREATE TRIGGER note AFTER INSERT ON d.item FOR EACH STATEMENT EXECUTE FUNCTION d.note();
+ALTER TABLE d.item ENABLE ALWAYS TRIGGER note`
 
 func TestCopiedRowsShareACopyOfBoundedSize(t *testing.T) {
 	f := startPouring(t, countStatements)
@@ -115,7 +116,8 @@ func failOnce(id int, code string) string {
 	return fmt.Sprintf(`CREATE TABLE d.item (id int PRIMARY KEY, n int, note text); CREATE SEQUENCE d.tries;
 CREATE FUNCTION d.fail() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
 IF nextval('d.tries') = 1 THEN RAISE SQLSTATE '%s'; END IF; RETURN NEW; END $$;
-CREATE TRIGGER fail BEFORE INSERT ON d.item FOR EACH ROW WHEN (NEW.id = %d) EXECUTE FUNCTION d.fail()`, code, id)
+CREATE TRIGGER fail BEFORE INSERT ON d.item FOR EACH ROW WHEN (NEW.id = %d) EXECUTE FUNCTION d.fail();
+ALTER TABLE d.item ENABLE ALWAYS TRIGGER fail`, code, id)
 }
 
 func TestAnOpenCopyThatFailsLosesNothing(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/replicant-cdc/replicant/events"
 	"github.com/replicant-cdc/replicant/internal/format/envelope"
@@ -32,6 +33,10 @@ type feedState struct {
 	Deleted gravestone `json:"deleted,omitempty"`
 	// Open lists the transactions that wait for their END. The last one is the latest to have begun.
 	Open []*transaction `json:"open,omitempty"`
+	// Receipts tell a process whether its commits are still there.
+	Receipts receipts `json:"receipts,omitempty"`
+	// Reached is the source's time of the last change that was not a copied row, in microseconds.
+	Reached int64 `json:"reached,omitempty"`
 }
 
 // mode says what a batch's transactions mean.
@@ -87,6 +92,9 @@ func (f *feed) load(ctx context.Context) error {
 	if f.state, err = decodeCursor[feedState](f.store, f.cursor.Value); err != nil {
 		return err
 	}
+	if err := f.refuseGap(ctx); err != nil {
+		return err
+	}
 	if f.window, err = loadWindow(ctx, f.store, feedCursor); err != nil {
 		return err
 	}
@@ -101,6 +109,10 @@ func (f *feed) close() {
 
 // take applies or stages a batch, durably. After any error but a rejection, the feed can only be closed.
 func (f *feed) take(ctx context.Context, b *batch) error {
+	return f.unlessFenced(f.applyBatch(ctx, b), f.cursor)
+}
+
+func (f *feed) applyBatch(ctx context.Context, b *batch) error {
 	if b.digest != 0 && f.window.find(b.digest) != nil {
 		f.log.Info("passed over a request that came before", "elements", len(b.records))
 		return nil
@@ -144,6 +156,9 @@ func (f *feed) take(ctx context.Context, b *batch) error {
 			return err
 		}
 		f.state.Deleted = graves[i]
+		if e := &decoded[i]; e.Op != events.Read && e.Table != nil && e.Mark.Time > 0 {
+			f.state.Reached = e.Mark.Time
+		}
 	}
 	if f.repeats > 0 {
 		f.log.Info("passed over events that came before; to apply them again, use another --name", "events", f.repeats)
@@ -151,7 +166,14 @@ func (f *feed) take(ctx context.Context, b *batch) error {
 	if b.digest != 0 {
 		f.window.push(slot{Digest: b.digest})
 	}
-	return f.save(ctx)
+	if err := f.save(ctx); err != nil {
+		return err
+	}
+	// Losing only heartbeats is no gap.
+	if len(faults) > 0 || slices.ContainsFunc(decoded, func(e envelope.Event) bool { return e.Op != 0 }) {
+		f.acknowledged = f.state.Receipts[len(f.state.Receipts)-1]
+	}
+	return nil
 }
 
 func (f *feed) step(ctx context.Context, b *batch, i int, e *envelope.Event) error {
@@ -194,7 +216,7 @@ func (f *feed) step(ctx context.Context, b *batch, i int, e *envelope.Event) err
 }
 
 func (f *feed) put(ctx context.Context, e *envelope.Event, r *envelope.Record, at position) error {
-	err := f.write(ctx, e, r.Moved, at, func(tx *target.Tx) error { return f.store.SaveCursors(ctx, tx, f.cursor) })
+	err := f.write(ctx, e, r.Moved, at, f.fence(f.cursor))
 	if isMalformed(err) {
 		return f.setAside(at, r, err)
 	}
@@ -208,13 +230,14 @@ func (f *feed) save(ctx context.Context) error {
 		return err
 	}
 	statements, f.removals = append(append(statements, f.removals...), f.window.save()...), nil
-	f.state.Version = cursorVersion
+	f.state.Version, f.state.Receipts = cursorVersion, f.state.Receipts.add(f.acknowledged.Process)
 	f.cursor.Value = encodeCursor(f.state)
 	err = f.commit(ctx, func(tx *target.Tx) error {
 		if err := tx.Queue(ctx, statements...); err != nil {
 			return err
 		}
-		return f.store.SaveCursors(ctx, tx, f.cursor)
+		f.store.SaveCursors(tx, f.cursor)
+		return nil
 	})
 	if err == nil {
 		f.advanced = true

@@ -13,7 +13,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/replicant-cdc/replicant/internal/target"
 	"github.com/replicant-cdc/replicant/internal/target/store"
 )
 
@@ -131,7 +130,7 @@ func (c *consumer) take(ctx context.Context, offsets map[string]map[int32]kgo.Of
 	if err := c.applier.Refresh(ctx); err != nil {
 		return err
 	}
-	return c.store.DB.Transact(ctx, func(tx *target.Tx) error { return c.store.SaveCursors(ctx, tx, slices.Collect(maps.Values(taken))...) })
+	return c.store.DB.Transact(ctx, c.fence(slices.Collect(maps.Values(taken))...))
 }
 
 // revoke comes between rounds, so all that was read from the partitions is committed or in their backlog.

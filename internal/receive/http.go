@@ -38,6 +38,8 @@ type server struct {
 	// feed is nil after a failure, until it is opened again.
 	feed        *feed
 	lastRequest time.Time
+	// gap ends the server once it is set.
+	gap error
 }
 
 // listen refuses to let anyone beyond this machine write unchecked.
@@ -99,7 +101,9 @@ func (r *receiver) serve(ctx context.Context) error {
 	go func() { failed <- web.Serve(listener) }()
 	r.log.Info("listening", "address", listener.Addr().String(), "paths", "/immediate /stage")
 	for err == nil && ctx.Err() == nil {
-		s.tend()
+		if err = s.tend(); err != nil {
+			break
+		}
 		select {
 		case err = <-failed:
 		case <-ctx.Done():
@@ -113,21 +117,32 @@ func (r *receiver) serve(ctx context.Context) error {
 	return err
 }
 
-// tend keeps the monitor up to date between requests.
-func (s *server) tend() {
+// tend keeps the monitor up to date between requests, and looks for a gap, which it returns.
+func (s *server) tend() error {
 	if !s.mu.TryLock() {
-		return
+		return nil
 	}
 	defer s.mu.Unlock()
-	if s.Monitor.pauses() || time.Since(s.lastRequest) < idleEvery {
-		return
-	}
-	if s.feed == nil {
-		s.feed, _ = s.openFeed(s.work) // the next request tells of the error
+	if s.gap != nil || s.Monitor.pauses() || time.Since(s.lastRequest) < idleEvery {
+		return s.gap
 	}
 	if s.feed != nil {
+		if intact, _ := s.feed.isIntact(s.work); !intact { // opening it again tells why
+			s.closeFeed()
+		}
+	}
+	if s.feed != nil || s.reopen() == nil { // the next request tells of an error
 		s.Monitor.idle()
 	}
+	return s.gap
+}
+
+func (s *server) reopen() (err error) {
+	s.feed, err = s.openFeed(s.work)
+	if errors.Is(err, errGap) {
+		s.gap = err
+	}
+	return err
 }
 
 func (s *server) closeFeed() {
@@ -208,7 +223,7 @@ func (s *server) take(b *batch) (err error) {
 	}()
 	for range 2 {
 		if s.feed == nil {
-			if s.feed, err = s.openFeed(s.work); err != nil {
+			if err = s.reopen(); err != nil {
 				return fault.Transient(s.explain(err))
 			}
 		}

@@ -57,6 +57,8 @@ type consumer struct {
 	failure error
 	// others caches the places of a topic's partitions for one round.
 	others map[string]map[string]place
+	// premises is what the commit in the making relies on among them.
+	premises []premise
 }
 
 func (r *receiver) consume(ctx context.Context) error {
@@ -158,7 +160,7 @@ func (c *consumer) run(ctx context.Context) error {
 		}
 		waiting, done, err := c.round(c.work, fetches)
 		if err != nil || done || ctx.Err() != nil {
-			return err
+			return c.explainRound(err)
 		}
 		c.client.AllowRebalance()
 		if fetches.NumRecords() > 0 || behind {
@@ -172,6 +174,16 @@ func (c *consumer) run(ctx context.Context) error {
 			wait = waitEvery
 		}
 	}
+}
+
+func (c *consumer) explainRound(err error) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	var cursors []*store.Cursor
+	for _, p := range c.partitions {
+		cursors = append(cursors, p.cursor)
+	}
+	return c.unlessFenced(err, cursors...)
 }
 
 // reachable tells brokers that have nothing from brokers that are gone, which the client retries in silence.
@@ -272,15 +284,17 @@ func (c *consumer) save(ctx context.Context, more ...target.Statement) error {
 		return nil
 	}
 	err := c.commit(ctx, func(tx *target.Tx) error {
-		if err := c.store.SaveCursors(ctx, tx, cursors...); err != nil {
-			return err
+		for _, p := range c.premises {
+			c.store.RequireCursor(tx, p.cursor, p.text)
 		}
+		c.store.SaveCursors(tx, cursors...)
 		return tx.Queue(ctx, more...)
 	})
 	if err != nil {
 		return err
 	}
-	if c.advanced = true; idle {
+	c.advanced, c.premises = true, nil
+	if idle {
 		c.savedAt = time.Now()
 	}
 	c.client.MarkCommitOffsets(marks)

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/replicant-cdc/replicant/internal/format/envelope"
+	"github.com/replicant-cdc/replicant/internal/target/store"
 )
 
 // A batch takes the lines that came during the last commit, up to these bounds.
@@ -82,7 +83,7 @@ func (r *receiver) readLines(ctx context.Context) error {
 	q := new(lineQueue)
 	q.changed = sync.NewCond(&q.mu)
 	go r.scan(q)
-	defer context.AfterFunc(ctx, func() { time.AfterFunc(lastLines, func() { q.close(io.EOF) }) })()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(lastLines, func() { q.close(errCutOff) }) })()
 	b := &batch{mode: piped, first: position{"line ", 1}}
 	// counted outlasts a connection, or a row that equals one from before it would pass for a repeat.
 	var counted twinCount
@@ -99,13 +100,21 @@ func (r *receiver) readLines(ctx context.Context) error {
 				r.Monitor.awaitResume(ctx)
 				lines, err := q.take()
 				if err != nil {
-					return f.endOfLines(err)
+					return f.endOfLines(r.work, err)
 				}
 				if len(lines) == 0 {
+					if err := f.checkIntact(r.work); err != nil {
+						return err
+					}
 					r.Monitor.idle()
 					continue
 				}
 				b.records, b.faults = parseLines(lines)
+			}
+			if b.first.number == 1 {
+				if err := f.openInput(r.work, &b.records[0]); err != nil {
+					return err
+				}
 			}
 			if err := f.take(r.work, b); err != nil {
 				return err
@@ -121,14 +130,32 @@ func (r *receiver) readLines(ctx context.Context) error {
 	return err
 }
 
-func (f *feed) endOfLines(cause error) error {
+// errCutOff ends the lines of a writer that has not stopped with us.
+var errCutOff = errors.New("the input is still open")
+
+// checkIntact has the feed opened again, which finds the gap, if the target has lost lines.
+func (f *feed) checkIntact(ctx context.Context) error {
+	intact, err := f.isIntact(ctx)
+	if err == nil && !intact {
+		return store.ErrCursorLost
+	}
+	return err
+}
+
+func (f *feed) endOfLines(ctx context.Context, cause error) error {
+	if errors.Is(cause, errCutOff) {
+		return nil
+	}
 	if !errors.Is(cause, io.EOF) {
 		return cause
+	}
+	if err := f.checkIntact(ctx); err != nil {
+		return err
 	}
 	for _, t := range f.state.Open {
 		f.log.Warn("the input ended inside a transaction, which stays staged until its END comes", "transaction", t.ID, "events", t.Changes)
 	}
-	return nil
+	return f.closeInput(ctx)
 }
 
 func parseLines(lines [][]byte) (records []envelope.Record, faults map[int]error) {

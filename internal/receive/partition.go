@@ -158,7 +158,7 @@ func (c *consumer) change(ctx context.Context, p *partition, record *kgo.Record,
 func (c *consumer) put(ctx context.Context, p *partition, record *kgo.Record, e *envelope.Event, moved bool) error {
 	var fence func(*target.Tx) error
 	if e.Op == events.Truncate {
-		fence = func(tx *target.Tx) error { return c.store.SaveCursors(ctx, tx, p.cursor) }
+		fence = c.fence(p.cursor)
 	}
 	return c.write(ctx, e, moved, position{p.label, record.Offset}, fence)
 }

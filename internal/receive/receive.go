@@ -51,6 +51,10 @@ type receiver struct {
 	halvings int
 	// worked means that input has been reached, and advanced that something was committed since the last failure.
 	worked, advanced bool
+	// acknowledged is the last commit of events that their sender will not repeat.
+	acknowledged receipt
+	// firstLine is the digest of stdin's first line, once that is read.
+	firstLine uint64
 }
 
 // Run applies events until the input or ctx ends, or something fails for good.
@@ -64,7 +68,7 @@ func Run(ctx context.Context, c Config) error {
 	work, abandon := context.WithCancel(context.WithoutCancel(ctx))
 	defer abandon()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(shutdownGrace, abandon) })()
-	r := &receiver{Config: c, log: c.Target.Logger, connector: connector, work: work}
+	r := &receiver{Config: c, log: c.Target.Logger, connector: connector, work: work, acknowledged: newReceipt()}
 	switch scheme, _, _ := strings.Cut(c.From, "://"); {
 	case c.From == "-":
 		return r.readLines(ctx)

@@ -49,7 +49,7 @@ type session struct {
 }
 
 func (r *receiver) open(ctx context.Context) (*session, error) {
-	db, err := r.connector.Connect(ctx, store.ReceiverApplication(), connections)
+	db, err := r.connector.ConnectPrimary(ctx, store.ReceiverApplication(), connections)
 	if err != nil {
 		return nil, err
 	}
@@ -76,6 +76,26 @@ func (r *receiver) open(ctx context.Context) (*session, error) {
 	}
 	s.decoder = envelope.NewDecoder(options)
 	return s, nil
+}
+
+// unlessFenced returns a transient error in place of err if the cursors are lost. A target that
+// has lost commits may refuse what follows them, before the fence is reached.
+func (s *session) unlessFenced(err error, cursors ...*store.Cursor) error {
+	if err == nil || fault.IsTransient(target.Explain(err)) {
+		return err
+	}
+	if fenced := target.Explain(s.store.CheckCursors(s.work, cursors...)); fault.IsTransient(fenced) {
+		return fenced
+	}
+	return err
+}
+
+// fence returns the end of a transaction that only needs a cursor to be held.
+func (s *session) fence(cursors ...*store.Cursor) func(*target.Tx) error {
+	return func(tx *target.Tx) error {
+		s.store.SaveCursors(tx, cursors...)
+		return nil
+	}
 }
 
 func (s *session) close() {

@@ -38,6 +38,10 @@ type truncates struct {
 	RedoUntil int64    `json:"redo_until,omitempty"`
 }
 
+// premise is a part of another partition's stored place that lets a truncate go ahead.
+// The commit checks it again, since a failover of the target may have taken it back.
+type premise struct{ cursor, text string }
+
 // stamp orders a table's changes across partitions. Kafka's own timestamp decides where the source block does not.
 type stamp struct {
 	envelope.Mark
@@ -119,13 +123,22 @@ func (c *consumer) meet(ctx context.Context, p *partition, record *kgo.Record, e
 		}
 		c.others[p.topic] = places
 	}
-	if places[cursorOf(p.topic, 0)].Passed == id || p.Passed == id {
+	if p.Passed == id {
+		return nil
+	}
+	if first := cursorOf(p.topic, 0); places[first].Passed == id {
+		c.premises = append(c.premises, premise{first, `"passed":"` + id + `"`})
 		return nil
 	}
 	all := true
+	var held []premise
 	for number := range min(copies, int32(len(places))) {
 		other := places[cursorOf(p.topic, number)]
-		if number == p.number || other.Held == id {
+		if number == p.number {
+			continue
+		}
+		if other.Held == id {
+			held = append(held, premise{cursorOf(p.topic, number), `"held":"` + id + `"`})
 			continue
 		}
 		if all = false; other.Latest.Time > when.Time+time.Second.Microseconds() && other.Latest.compare(when) > 0 {
@@ -135,6 +148,7 @@ func (c *consumer) meet(ctx context.Context, p *partition, record *kgo.Record, e
 	if !all || p.number != 0 {
 		return errHeld
 	}
+	c.premises = append(c.premises, held...)
 	if err := c.put(ctx, p, record, e, false); err != nil {
 		return err
 	}

@@ -8,12 +8,14 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"slices"
 	"strconv"
 	"strings"
 	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/replicant-cdc/replicant/internal/awsauth"
@@ -27,6 +29,8 @@ type Connection struct {
 	Dialect string `toml:"dialect"`
 	// AWSRegion turns on IAM tokens for a DSQL host whose name does not tell its region.
 	AWSRegion string `toml:"aws_region"`
+	// Triggers is what the target's own triggers and rules do with replicated rows: "silence" (the default) or "fire".
+	Triggers string `toml:"triggers"`
 }
 
 const connectTimeout = 10 * time.Second
@@ -36,6 +40,8 @@ type Connector struct {
 	config  *pgxpool.Config
 	tokens  *awsauth.Signer
 	dialect atomic.Pointer[Dialect]
+	// fireTriggers means that nothing is done to silence them.
+	fireTriggers bool
 }
 
 // NewConnector checks the URL and the settings. It does not connect.
@@ -44,7 +50,10 @@ func NewConnector(url string, c Connection) (*Connector, error) {
 	if err != nil {
 		return nil, err
 	}
-	connector := &Connector{config: config}
+	if c.Triggers != "" && c.Triggers != "silence" && c.Triggers != "fire" {
+		return nil, fault.Usage(fmt.Errorf(`target.triggers is %q: use "silence" or "fire"`, c.Triggers))
+	}
+	connector := &Connector{config: config, fireTriggers: c.Triggers == "fire"}
 	if c.Dialect != "" {
 		d, known := dialects[c.Dialect]
 		if !known {
@@ -61,7 +70,22 @@ func NewConnector(url string, c Connection) (*Connector, error) {
 
 // Connect opens a pool of at most size connections, which the server lists under the application's name.
 func (c *Connector) Connect(ctx context.Context, application string, size int) (*DB, error) {
+	return c.connect(ctx, c.config.Copy(), application, size)
+}
+
+// ConnectPrimary is Connect for a writer, which passes over the standbys among the URL's hosts.
+// A pool that had connections to both could read an old checkpoint from one and write to the other.
+func (c *Connector) ConnectPrimary(ctx context.Context, application string, size int) (*DB, error) {
 	config := c.config.Copy()
+	conn := config.ConnConfig
+	isAnotherHost := func(f *pgconn.FallbackConfig) bool { return f.Host != conn.Host || f.Port != conn.Port }
+	if slices.ContainsFunc(conn.Fallbacks, isAnotherHost) {
+		conn.ValidateConnect = pgconn.ValidateConnectTargetSessionAttrsReadWrite
+	}
+	return c.connect(ctx, config, application, size)
+}
+
+func (c *Connector) connect(ctx context.Context, config *pgxpool.Config, application string, size int) (*DB, error) {
 	config.ConnConfig.RuntimeParams["application_name"] = application
 	if c.tokens != nil {
 		config.BeforeConnect = c.sign
@@ -86,7 +110,9 @@ func (c *Connector) Connect(ctx context.Context, application string, size int) (
 		pool.Close()
 		return nil, c.explain(err)
 	}
-	return &DB{Pool: pool, Dialect: dialect}, nil
+	db := &DB{Pool: pool, Dialect: dialect}
+	db.silencer = &silencer{db: db, fire: c.fireTriggers, known: map[Name]writeMode{}}
+	return db, nil
 }
 
 // sign gives a new DSQL connection an IAM token as its password.

@@ -16,7 +16,8 @@ import (
 // Give []byte arguments an explicit cast.
 type DB struct {
 	*pgxpool.Pool
-	Dialect Dialect
+	Dialect  Dialect
+	silencer *silencer
 }
 
 // Retry runs f again, with backoff and jitter, while it loses to a conflict. On

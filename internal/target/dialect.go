@@ -34,6 +34,7 @@ type Dialect struct {
 	Upsert      bool // UPSERT is a statement
 	Savepoints  bool
 	RowAddress  bool // a table without a key has ctid or a hidden key that can be read
+	ReplicaRole bool // session_replication_role silences triggers and rules
 	Terminate   bool // pg_terminate_backend ends the sessions of an earlier owner
 
 	TransactionalDDL bool
@@ -62,7 +63,7 @@ var (
 			"SET datestyle = 'ISO'; SET intervalstyle = 'postgres'; SET bytea_output = 'hex'; SET extra_float_digits = 3",
 		Lifetime: time.Hour,
 		MaxValue: 1<<30 - 1<<20, StatementRows: 5000,
-		Arrays: true, Copy: true, CopyFollows: true, Savepoints: true, RowAddress: true, Terminate: true,
+		Arrays: true, Copy: true, CopyFollows: true, Savepoints: true, RowAddress: true, ReplicaRole: true, Terminate: true,
 		TransactionalDDL: true, Truncate: true, AlterType: true, AlterKey: true, DropKey: true, Constrain: true,
 		IndexMode: "CONCURRENTLY",
 	}

@@ -22,6 +22,20 @@ type Tx struct {
 	queued, size int
 	// control repeats those of the queued statements that Control added.
 	control []string
+	// required lists the queued statements that Require added.
+	required []requirement
+	onCommit []func()
+
+	silencer *silencer
+	// written says how each table has been written.
+	written map[Name]writeMode
+}
+
+// requirement is how many rows the statement at a place in the queue must change.
+type requirement struct {
+	place     int
+	rows      int64
+	otherwise error
 }
 
 // Start begins a transaction, which the caller must close.
@@ -30,12 +44,12 @@ func (db *DB) Start(ctx context.Context) (*Tx, error) {
 	if err != nil {
 		return nil, lost(err)
 	}
-	tx := &Tx{conn: conn, copyFollows: db.Dialect.CopyFollows}
+	tx := &Tx{conn: conn, copyFollows: db.Dialect.CopyFollows, silencer: db.silencer, written: map[Name]writeMode{}}
 	tx.Control("BEGIN")
 	return tx, nil
 }
 
-// Control queues a statement that begins the transaction or concerns a savepoint.
+// Control queues a statement that begins the transaction, or concerns a savepoint or a setting.
 func (tx *Tx) Control(sql string) {
 	tx.add(SQL(sql))
 	tx.control = append(tx.control, sql)
@@ -43,6 +57,7 @@ func (tx *Tx) Control(sql string) {
 
 func (tx *Tx) clearQueue() {
 	tx.batch, tx.queued, tx.size, tx.control = pgconn.Batch{}, 0, 0, tx.control[:0]
+	tx.required = nil
 }
 
 func (tx *Tx) add(s Statement) {
@@ -67,6 +82,15 @@ func (tx *Tx) Queue(ctx context.Context, statements ...Statement) error {
 	return nil
 }
 
+// Require queues a statement that must change or return a number of rows. Otherwise a later call, Commit at the latest, returns the error given.
+func (tx *Tx) Require(s Statement, rows int, otherwise error) {
+	tx.required = append(tx.required, requirement{place: tx.queued, rows: int64(rows), otherwise: otherwise})
+	tx.add(s)
+}
+
+// OnCommit has f called once the transaction is known to have committed.
+func (tx *Tx) OnCommit(f func()) { tx.onCommit = append(tx.onCommit, f) }
+
 // Run executes what is queued and then s, whose result it returns.
 func (tx *Tx) Run(ctx context.Context, s Statement) (Result, error) {
 	tx.add(s)
@@ -84,15 +108,20 @@ func (tx *Tx) Flush(ctx context.Context) error {
 
 func (tx *Tx) send(ctx context.Context) (Result, error) {
 	results, err := tx.conn.Conn().PgConn().ExecBatch(ctx, &tx.batch).ReadAll()
+	required := tx.required
 	tx.clearQueue()
+	for _, r := range required { // one that is not met may be why a later statement has failed
+		if r.place < len(results) && results[r.place].Err == nil && results[r.place].CommandTag.RowsAffected() != r.rows {
+			return Result{}, r.otherwise
+		}
+	}
 	if err != nil {
 		return Result{}, lost(err)
 	}
 	return resultOf(results[len(results)-1]), nil
 }
 
-// Copy executes what is queued and then a COPY FROM STDIN.
-func (tx *Tx) Copy(ctx context.Context, sql string, data io.Reader) error {
+func (tx *Tx) copyFrom(ctx context.Context, sql string, data io.Reader) error {
 	if tx.copyFollows && len(tx.control) == tx.queued { // this saves a round trip, in which the server would idle
 		sql = strings.Join(append(tx.control, sql), "; ")
 		tx.clearQueue()
@@ -106,14 +135,23 @@ func (tx *Tx) Copy(ctx context.Context, sql string, data io.Reader) error {
 
 // Commit executes what is queued and commits. After a transient error the outcome is unknown.
 func (tx *Tx) Commit(ctx context.Context) error {
+	if err := tx.confirmWrites(ctx); err != nil {
+		return err
+	}
 	if err := tx.Flush(ctx); err != nil {
 		return err
 	}
 	results, err := tx.conn.Conn().PgConn().Exec(ctx, "COMMIT").ReadAll()
-	if err == nil && results[0].CommandTag.String() != "COMMIT" {
+	if err != nil {
+		return lost(err)
+	}
+	if results[0].CommandTag.String() != "COMMIT" {
 		return errors.New("the target rolled the transaction back")
 	}
-	return lost(err)
+	for _, f := range tx.onCommit {
+		f()
+	}
+	return nil
 }
 
 // Close rolls back what is not committed and frees the connection.

@@ -69,7 +69,7 @@ func (s *Session) land(ctx context.Context) error {
 		s.noteFailedHope(err)
 		err = s.attempt(ctx, s.txn, f.changes, folded)
 	}
-	if callsForSplit(err) {
+	if target.Code(err) != "" && target.Classify(err) == target.Other || callsForSplit(err) {
 		err = s.apply(ctx, f.changes)
 	} else if err != nil {
 		err = fmt.Errorf("apply the changes from %s on: %w", position(f.changes[0].from), err)

@@ -179,7 +179,10 @@ func (m *Member) move(ctx context.Context, b *binding, c *events.Change) error {
 	if !found {
 		return m.putPartial(ctx, b, c)
 	}
-	if err := m.s.txn.try(ctx, queue(ctx, b.live.Delete([][]events.Value{c.After})...)); err != nil {
+	err = m.s.txn.try(ctx, func(tx *target.Tx) error {
+		return tx.Write(ctx, b.live.Shape.Name, b.live.Delete([][]events.Value{c.After})...)
+	})
+	if err != nil {
 		return err
 	}
 	return m.sendOne(ctx, b, c)
@@ -205,7 +208,9 @@ func (m *Member) Truncate(ctx context.Context, source *events.Table, fence func(
 	}
 	if s.db.Dialect.TransactionalDDL {
 		m.then(func(ctx context.Context) error {
-			return s.txn.try(ctx, queue(ctx, whole(s.planner.Empty(shape)), s.Store.RemoveLettersOf(t.ID)))
+			return s.txn.try(ctx, func(tx *target.Tx) error {
+				return tx.Write(ctx, shape.Name, whole(s.planner.Empty(shape)), s.Store.RemoveLettersOf(t.ID))
+			})
 		})
 		return nil
 	}

@@ -8,7 +8,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/replicant-cdc/replicant/events"
-	"github.com/replicant-cdc/replicant/internal/target"
 	"github.com/replicant-cdc/replicant/internal/target/fold"
 	"github.com/replicant-cdc/replicant/internal/target/store"
 	"github.com/replicant-cdc/replicant/offsets"
@@ -156,7 +155,7 @@ func (s *Session) spread(ctx context.Context) (serial []change, err error) {
 			if err := s.apply(ctx, share[:n]); err != nil {
 				return nil, err
 			}
-			if err := s.txn.commit(ctx, func(tx *target.Tx) error { return s.claim.Fence(ctx, tx, 0) }); err != nil {
+			if err := s.txn.commit(ctx, fence(s.claim, 0)); err != nil {
 				return nil, err
 			}
 			s.txn, s.frugal, share = &txn{db: s.db}, false, share[n:]
@@ -186,7 +185,7 @@ func (s *Session) writeShare(ctx context.Context, writer int, share []change) ([
 		t := &txn{db: s.db}
 		err := s.attempt(ctx, t, part, hopeful)
 		if err == nil {
-			err = t.commit(ctx, func(tx *target.Tx) error { return s.claim.Fence(ctx, tx, writer) })
+			err = t.commit(ctx, fence(s.claim, writer))
 		}
 		t.close()
 		if callsForSplit(err) {

@@ -289,11 +289,9 @@ func (s *Session) commitWith(ctx context.Context, changes []change, changed offs
 		return err
 	}
 	var statements []target.Statement
-	if s.atomicSteps() {
-		for _, step := range s.steps {
-			statements = append(statements, whole(step))
-		}
-	} else {
+	steps := s.steps
+	if !s.atomicSteps() {
+		steps = nil
 		statements = append(statements, s.Store.SavePlan(s.steps))
 	}
 	records := make(map[string]*store.Table, len(s.changed))
@@ -304,10 +302,16 @@ func (s *Session) commitWith(ctx context.Context, changes []change, changed offs
 	}
 	statements = slices.Concat(statements, s.Store.SaveTables(records), s.saveRequest(), s.Store.SaveCheckpoint(changed))
 	err := s.txn.commit(ctx, func(tx *target.Tx) error {
+		for _, step := range steps {
+			if err := tx.Step(ctx, whole(step)); err != nil {
+				return err
+			}
+		}
 		if err := tx.Queue(ctx, statements...); err != nil {
 			return err
 		}
-		return s.claim.Fence(ctx, tx, 0)
+		s.claim.Fence(tx, 0)
+		return nil
 	})
 	if err != nil && len(s.steps) > 0 {
 		return stepError(err, s.steps[0].SQL, len(s.steps)-1)
@@ -331,8 +335,14 @@ func (s *Session) Settle(ctx context.Context) error {
 			s.submitIndexes(t)
 		}
 	}
-	return s.indexer.wait(ctx)
+	if err := s.indexer.wait(ctx); err != nil {
+		return err
+	}
+	return s.claim.Check(ctx)
 }
+
+// Check returns a transient error if the claim has ended, or the target has lost the session's last commit.
+func (s *Session) Check(ctx context.Context) error { return s.claim.Check(ctx) }
 
 // Close discards what is not committed and gives up the claim.
 func (s *Session) Close() {

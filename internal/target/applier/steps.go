@@ -62,6 +62,9 @@ func (s *Session) runPlan(ctx context.Context, steps []store.Step, at store.Prog
 }
 
 func (s *Session) runStep(ctx context.Context, step store.Step, at store.Progress) error {
+	if s.db.Dialect.TransactionalDDL {
+		return s.commitStep(ctx, step, at)
+	}
 	if err := s.claim.Commit(ctx, s.Store.SaveProgress(store.Progress{Step: at.Step, Sent: true})); err != nil {
 		return err
 	}
@@ -80,13 +83,29 @@ func (s *Session) runStep(ctx context.Context, step store.Step, at store.Progres
 	return err
 }
 
+// commitStep puts a step under the fence. Outside it, a failover could take the step back unnoticed.
+func (s *Session) commitStep(ctx context.Context, step store.Step, at store.Progress) error {
+	err := s.db.Transact(ctx, func(tx *target.Tx) error {
+		if err := tx.Step(ctx, whole(step)); err != nil {
+			return err
+		}
+		s.claim.Fence(tx, 0)
+		return tx.Queue(ctx, s.Store.SaveProgress(store.Progress{Step: at.Step + 1}))
+	})
+	if at.Sent && slices.Contains(alreadyDone, target.Code(err)) { // earlier releases noted a step before they sent it
+		return nil
+	}
+	return err
+}
+
 // walk works through a table in chunks, each committed with the key that it ends at.
 func (s *Session) walk(ctx context.Context, step store.Step, at store.Progress) error {
 	return s.walkWith(ctx, step, at, func(tx *target.Tx, next store.Progress) error {
 		if err := tx.Queue(ctx, s.Store.SaveProgress(next)); err != nil {
 			return err
 		}
-		return s.claim.Fence(ctx, tx, 0)
+		s.claim.Fence(tx, 0)
+		return nil
 	})
 }
 
@@ -147,5 +166,5 @@ func walkChunk(ctx context.Context, tx *target.Tx, step store.Step, at store.Pro
 			bound("<=", next.After)
 		}
 	}
-	return next, tx.Queue(ctx, target.SQL(step.SQL+" "+condition+step.Tail, args...))
+	return next, tx.Step(ctx, target.SQL(step.SQL+" "+condition+step.Tail, args...))
 }

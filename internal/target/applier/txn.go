@@ -7,6 +7,7 @@ import (
 
 	"github.com/replicant-cdc/replicant/internal/fault"
 	"github.com/replicant-cdc/replicant/internal/target"
+	"github.com/replicant-cdc/replicant/internal/target/store"
 )
 
 // work is a part of a transaction. It can be run again with the same effect.
@@ -60,6 +61,13 @@ func (t *txn) try(ctx context.Context, w work) error {
 
 func queue(ctx context.Context, statements ...target.Statement) work {
 	return func(tx *target.Tx) error { return tx.Queue(ctx, statements...) }
+}
+
+func fence(claim *store.Claim, writer int) work {
+	return func(tx *target.Tx) error {
+		claim.Fence(tx, writer)
+		return nil
+	}
 }
 
 func (t *txn) run(ctx context.Context, w work) error {

@@ -30,8 +30,11 @@ func Application(stream string) string { return applicationPrefix(stream) + rand
 type Claim struct {
 	Store
 	epoch string
-	stop  context.CancelFunc
-	done  chan struct{}
+	// stamps has each writer's last commit, and ahead marks the writers that have committed since the checkpoint.
+	stamps []stamp
+	ahead  []bool
+	stop   context.CancelFunc
+	done   chan struct{}
 }
 
 // Claim takes the stream for owner and renews the lease until Release. It returns a
@@ -45,7 +48,7 @@ func (s Store) Claim(ctx context.Context, owner lease.Owner, writers int) (*Clai
 		return nil, err
 	}
 	renewing, stop := context.WithCancel(context.WithoutCancel(ctx))
-	c := &Claim{Store: s, epoch: epoch, stop: stop, done: make(chan struct{})}
+	c := &Claim{Store: s, epoch: epoch, stamps: make([]stamp, 1+writers), ahead: make([]bool, 1+writers), stop: stop, done: make(chan struct{})}
 	go c.renew(renewing)
 	if err := c.fenceOthers(ctx, writers); err != nil {
 		c.Release()
@@ -119,11 +122,12 @@ AND query NOT LIKE '%\_replicant.leases %' AND (backend_xid IS NOT NULL OR query
 			return err
 		}
 	}
+	c.stamps[0] = c.stamps[0].next()
 	return c.DB.Transact(ctx, func(tx *target.Tx) error {
 		statements := []target.Statement{
 			c.addStream(),
-			c.sql("UPDATE _replicant.streams SET epoch = $2 WHERE stream = $1 AND epoch < $2", c.epoch),
-			c.sql("UPDATE _replicant.writers SET epoch = $2 WHERE stream = $1", c.epoch),
+			c.sql("UPDATE _replicant.streams SET epoch = $2, committed_at = $3::timestamptz WHERE stream = $1 AND epoch < $2", c.epoch, c.stamps[0].String()),
+			c.sql("UPDATE _replicant.writers SET epoch = $2, committed_at = NULL WHERE stream = $1", c.epoch),
 		}
 		for writer := 1; writer <= writers; writer++ {
 			statements = append(statements, c.sql("INSERT INTO _replicant.writers (stream, writer, epoch) VALUES ($1, $2, $3) "+
@@ -132,7 +136,8 @@ AND query NOT LIKE '%\_replicant.leases %' AND (backend_xid IS NOT NULL OR query
 		if err := tx.Queue(ctx, statements...); err != nil {
 			return err
 		}
-		return c.Fence(ctx, tx, 0)
+		c.Fence(tx, 0)
+		return nil
 	})
 }
 
@@ -151,30 +156,6 @@ func (c *Claim) renew(ctx context.Context) {
 		_, _ = c.DB.Run(attempt, c.sql("UPDATE _replicant.leases SET renewed_at = now() WHERE stream = $1 AND epoch = $2", c.epoch))
 		cancel()
 	}
-}
-
-// Fence ends every transaction of the claim: it executes what is queued and fails unless the claim
-// still stands. It is a write because locks do not fence on CockroachDB or DSQL. Writer 0 keeps the checkpoint.
-func (c *Claim) Fence(ctx context.Context, tx *target.Tx, writer int) error {
-	fence := c.sql("UPDATE _replicant.streams SET committed_at = now() WHERE stream = $1 AND epoch = $2 AND NOT retired", c.epoch)
-	if writer > 0 {
-		fence = c.sql("UPDATE _replicant.writers SET committed_at = now() WHERE stream = $1 AND epoch = $2 AND writer = $3", c.epoch, strconv.Itoa(writer))
-	}
-	result, err := tx.Run(ctx, fence)
-	if err == nil && result.Affected != 1 {
-		return errFenced
-	}
-	return err
-}
-
-// Commit runs statements in a fenced transaction of their own.
-func (c *Claim) Commit(ctx context.Context, statements ...target.Statement) error {
-	return c.DB.Transact(ctx, func(tx *target.Tx) error {
-		if err := tx.Queue(ctx, statements...); err != nil {
-			return err
-		}
-		return c.Fence(ctx, tx, 0)
-	})
 }
 
 // Release lets a standby claim at once. If the target cannot be reached, the lease lapses instead.

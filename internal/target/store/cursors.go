@@ -15,10 +15,10 @@ import (
 )
 
 // Receivers share a stream without a lease. Each holds cursors instead, such as one for each Kafka
-// partition. Taking a cursor raises its epoch, which every transaction that moves it checks.
+// partition. Taking a cursor raises its epoch, which every transaction that moves it checks, along with its stamp.
 
-// ErrCursorLost means that another process has taken a cursor, and the transaction must not commit.
-var ErrCursorLost = fault.Transient(errors.New("another process has taken over part of the input"))
+// ErrCursorLost means that another process has taken a cursor or the target has lost its last commit, and the transaction must not commit.
+var ErrCursorLost = fault.Transient(errors.New("another process has taken over part of the input, or the target has lost the last commits, as in a failover"))
 
 const cursorsPerStatement = 500
 
@@ -26,6 +26,7 @@ const cursorsPerStatement = 500
 type Cursor struct {
 	Entry, Value string
 	epoch        string
+	stamp        stamp
 }
 
 // ReceiverApplication returns a new application name for the connections of one receiver.
@@ -86,8 +87,9 @@ func (s Store) TakeCursors(ctx context.Context, entries ...string) (map[string]*
 				return nil, err
 			}
 		}
-		result, err := s.DB.Run(ctx, s.sql("UPDATE _replicant.cursors SET epoch = epoch + 1, owner = $2, committed_at = now()"+among+
-			" RETURNING entry, value, epoch", args...))
+		first := stamp(0).next()
+		result, err := s.DB.Run(ctx, s.sql("UPDATE _replicant.cursors SET epoch = epoch + 1, owner = $2, committed_at = "+list(1+len(args), 1, "%s::timestamptz")+
+			among+" RETURNING entry, value, epoch", append(args, first.String())...))
 		if err != nil {
 			return nil, err
 		}
@@ -95,33 +97,76 @@ func (s Store) TakeCursors(ctx context.Context, entries ...string) (map[string]*
 			return nil, ErrCursorLost
 		}
 		for _, row := range result.Rows {
-			taken[string(row[0])] = &Cursor{Entry: string(row[0]), Value: string(row[1]), epoch: string(row[2])}
+			taken[string(row[0])] = &Cursor{Entry: string(row[0]), Value: string(row[1]), epoch: string(row[2]), stamp: first}
 		}
 	}
 	return taken, nil
 }
 
-func (s Store) updateHeld(set string, cursors []*Cursor) target.Statement {
-	tuples, args := make([]string, len(cursors)), make([]string, 0, 3*len(cursors))
+// held returns the rows u of cursors, and the condition that joins each to its stored row c while it is held and has its last commit.
+func held(cursors []*Cursor, next stamp) (rows, condition string, args []string) {
+	const columns = 5
+	tuples := make([]string, len(cursors))
 	for i, c := range cursors {
-		tuples[i], args = "("+list(1+len(args), 3, "%s::text")+")", append(args, c.Entry, c.epoch, c.Value)
+		tuples[i] = "(" + list(1+len(args), columns, "%s::text") + ")"
+		args = append(args, c.Entry, c.epoch, c.Value, c.stamp.String(), next.String())
 	}
-	return s.sql("UPDATE _replicant.cursors AS c SET "+set+" FROM (VALUES "+strings.Join(tuples, ", ")+") AS u (entry, epoch, value) "+
-		"WHERE c.stream = $1 AND c.entry = u.entry AND c.epoch = u.epoch::int8", args...)
+	return "(VALUES " + strings.Join(tuples, ", ") + ") AS u (entry, epoch, value, last_stamp, next_stamp)",
+		"c.stream = $1 AND c.entry = u.entry AND c.epoch = u.epoch::int8 AND c.committed_at = u.last_stamp::timestamptz", args
 }
 
-// SaveCursors executes what is queued, stores the cursors' values, and fails unless all are still held.
-func (s Store) SaveCursors(ctx context.Context, tx *target.Tx, cursors ...*Cursor) error {
+func (s Store) updateHeld(set string, cursors []*Cursor, next stamp) target.Statement {
+	rows, condition, args := held(cursors, next)
+	return s.sql("UPDATE _replicant.cursors AS c SET "+set+" FROM "+rows+" WHERE "+condition, args...)
+}
+
+// SaveCursors stores the cursors' values. The commit fails unless all are still held, and the target has their last commits.
+func (s Store) SaveCursors(tx *target.Tx, cursors ...*Cursor) {
+	var next stamp
+	for _, c := range cursors {
+		next = max(next, c.stamp.next())
+	}
 	for cursors := range slices.Chunk(cursors, cursorsPerStatement) {
-		result, err := tx.Run(ctx, s.updateHeld("value = u.value, committed_at = now()", cursors))
+		tx.Require(s.updateHeld("value = u.value, committed_at = u.next_stamp::timestamptz", cursors, next), len(cursors), ErrCursorLost)
+	}
+	tx.OnCommit(func() {
+		for _, c := range cursors {
+			c.stamp = next
+		}
+	})
+}
+
+// CheckCursors returns ErrCursorLost if SaveCursors would fail.
+func (s Store) CheckCursors(ctx context.Context, cursors ...*Cursor) error {
+	for cursors := range slices.Chunk(cursors, cursorsPerStatement) {
+		rows, condition, args := held(cursors, 0)
+		found, err := s.read(ctx, "SELECT 1 FROM _replicant.cursors AS c, "+rows+" WHERE "+condition, args...)
 		if err != nil {
 			return err
 		}
-		if result.Affected != int64(len(cursors)) {
+		if len(found) != len(cursors) {
 			return ErrCursorLost
 		}
 	}
 	return nil
+}
+
+// RequireCursor makes the commit fail unless another's cursor holds a piece of text, which the transaction relies on.
+func (s Store) RequireCursor(tx *target.Tx, entry, text string) {
+	tx.Require(s.sql("SELECT 1 FROM _replicant.cursors WHERE stream = $1 AND entry = $2 AND strpos(value, $3::text) > 0", entry, text), 1, ErrCursorLost)
+}
+
+// SetCursor stores the value of a cursor that nobody holds.
+func (s Store) SetCursor(ctx context.Context, entry, value string) error {
+	_, err := s.DB.Run(ctx, s.sql("INSERT INTO _replicant.cursors (stream, entry, epoch, owner, value) VALUES ($1, $2, 0, '', $3) "+
+		"ON CONFLICT (stream, entry) DO UPDATE SET value = excluded.value", entry, value))
+	return err
+}
+
+// RemoveCursor removes a cursor if it has a value.
+func (s Store) RemoveCursor(ctx context.Context, entry, value string) error {
+	_, err := s.DB.Run(ctx, s.sql("DELETE FROM _replicant.cursors WHERE stream = $1 AND entry = $2 AND value = $3", entry, value))
+	return err
 }
 
 // ReleaseCursors tells the next holder that this one is alive and done. If that fails, the next one only ends its transactions.
@@ -129,7 +174,7 @@ func (s Store) ReleaseCursors(cursors ...*Cursor) {
 	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
 	defer cancel()
 	for cursors := range slices.Chunk(cursors, cursorsPerStatement) {
-		_, _ = s.DB.Run(ctx, s.updateHeld("owner = ''", cursors))
+		_, _ = s.DB.Run(ctx, s.updateHeld("owner = ''", cursors, 0))
 	}
 }
 

@@ -11,7 +11,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/replicant-cdc/replicant/internal/fault"
 	"github.com/replicant-cdc/replicant/internal/mailbox"
 	"github.com/replicant-cdc/replicant/internal/target"
 	"github.com/replicant-cdc/replicant/internal/target/catalog"
@@ -196,5 +195,3 @@ func (s Store) save(table string, entries map[string]string) (statements []targe
 func (s Store) damaged(table string, err error) error {
 	return fmt.Errorf("a row of stream %q in %s.%s is damaged: %w; restore it, or start afresh under another --name", s.Stream, Schema, table, err)
 }
-
-var errFenced = fault.Transient(errors.New("another process has claimed the stream, or it was retired"))

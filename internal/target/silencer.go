@@ -1,0 +1,175 @@
+package target
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/replicant-cdc/replicant/internal/fault"
+)
+
+// triggerRecheck is how long it is believed that a table has no trigger, on engines whose catalog is too slow to ask at each commit.
+const triggerRecheck = time.Second
+
+// runner executes a query, in a transaction or by itself.
+type runner func(context.Context, Statement) (Result, error)
+
+// silencer remembers how each table is written, so that the target's triggers stay silent. It is safe for concurrent use.
+type silencer struct {
+	db *DB
+	// fire means that the user wants the triggers.
+	fire bool
+
+	mu    sync.Mutex
+	known map[Name]writeMode
+	// role is nil until a table has hooks.
+	role *replicaRole
+	// anyTrigger says whether the database had one at the time listed. Only engines without the replica role use it.
+	anyTrigger bool
+	listed     time.Time
+}
+
+type writeMode struct {
+	replica bool
+	// hooked means that the table had hooks, be they only those of foreign keys.
+	hooked bool
+}
+
+// CheckTriggers returns a *TriggerError if the target's triggers or rules keep a table from being written.
+func (db *DB) CheckTriggers(ctx context.Context, table Name) error {
+	_, err := db.silencer.modeOf(ctx, db.Run, table)
+	return err
+}
+
+// ConfirmTriggers returns an error if the tables can no longer be written as they were. A new trigger may be why a write has failed.
+func (db *DB) ConfirmTriggers(ctx context.Context, tables ...Name) error {
+	used := map[Name]writeMode{}
+	for _, table := range tables {
+		if mode, known := db.silencer.cached(table); known {
+			used[table] = mode
+		}
+	}
+	return db.silencer.confirm(ctx, db.Run, used)
+}
+
+func (s *silencer) cached(table Name) (writeMode, bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	mode, known := s.known[table]
+	return mode, known
+}
+
+func (s *silencer) forget(table Name) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.known, table)
+}
+
+func (s *silencer) modeOf(ctx context.Context, run runner, table Name) (writeMode, error) {
+	if s.fire {
+		return writeMode{}, nil
+	}
+	if !s.db.Dialect.ReplicaRole {
+		run = s.db.Run // reading the catalog would lengthen the transaction, and invite conflicts
+		if found, err := s.hasTriggers(ctx); !found {
+			return writeMode{}, err
+		}
+	}
+	if mode, known := s.cached(table); known {
+		return mode, nil
+	}
+	modes, err := s.read(ctx, run, []Name{table}, false)
+	return modes[table], err
+}
+
+// hasTriggers reports whether the database has any trigger of the user's.
+func (s *silencer) hasTriggers(ctx context.Context) (bool, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if time.Since(s.listed) < triggerRecheck {
+		return s.anyTrigger, nil
+	}
+	result, err := s.db.Run(ctx, SQL("SELECT 1 FROM pg_trigger WHERE NOT tgisinternal LIMIT 1"))
+	if code := Code(err); err != nil && code != "42P01" && code != "0A000" { // a release without triggers may lack the table
+		return false, err
+	}
+	clear(s.known)
+	s.anyTrigger, s.listed = len(result.Rows) > 0, time.Now()
+	return s.anyTrigger, nil
+}
+
+// read decides afresh how tables are written.
+func (s *silencer) read(ctx context.Context, run runner, tables []Name, expectHooks bool) (map[Name]writeMode, error) {
+	hooks, err := s.readHooks(ctx, run, tables, expectHooks)
+	if err != nil {
+		return nil, err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(hooks) > 0 && s.role == nil {
+		if s.role, err = s.learnRole(ctx); err != nil {
+			return nil, err
+		}
+	}
+	modes := make(map[Name]writeMode, len(tables))
+	for _, table := range tables {
+		var mode writeMode
+		if found := hooks[table.String()]; len(found) > 0 {
+			mode.hooked = true
+			if mode.replica, err = needsReplicaRole(table, found, *s.role); err != nil {
+				delete(s.known, table)
+				return nil, err
+			}
+		}
+		modes[table], s.known[table] = mode, mode
+	}
+	return modes, nil
+}
+
+func (s *silencer) readHooks(ctx context.Context, run runner, tables []Name, expectHooks bool) (map[string][]hook, error) {
+	names := nameArray(tables)
+	if s.db.Dialect.ReplicaRole && !expectHooks {
+		if result, err := run(ctx, SQL(mayHaveHooksSQL, names)); len(result.Rows) == 0 {
+			return nil, err
+		}
+	}
+	result, err := run(ctx, SQL(hooksSQL, names))
+	return parseHooks(result), err
+}
+
+// learnRole tries the setting, since hosted services allow it by rules of their own. It lasts for that one statement.
+func (s *silencer) learnRole(ctx context.Context) (*replicaRole, error) {
+	if !s.db.Dialect.ReplicaRole {
+		return new(replicaRole), nil
+	}
+	session, err := s.db.Run(ctx, SQL("SELECT current_user, current_setting('session_replication_role')"))
+	if err != nil {
+		return nil, err
+	}
+	_, err = s.db.Run(ctx, SQL("SELECT set_config('session_replication_role', 'replica', true)"))
+	if err != nil && Code(err) != "42501" {
+		return nil, err
+	}
+	return &replicaRole{exists: true, allowed: err == nil, user: string(session.Rows[0][0]), isDefault: string(session.Rows[0][1]) == "replica"}, nil
+}
+
+// confirm checks that tables were written as their triggers now demand. A write locks out CREATE TRIGGER
+// until its transaction ends, so a look after the last write sees every trigger that can have fired.
+func (s *silencer) confirm(ctx context.Context, run runner, used map[Name]writeMode) error {
+	if s.fire || !s.db.Dialect.ReplicaRole || len(used) == 0 {
+		return nil
+	}
+	tables := make([]Name, 0, len(used))
+	for table := range used {
+		tables = append(tables, table)
+	}
+	modes, err := s.read(ctx, run, tables, slices.ContainsFunc(tables, func(table Name) bool { return used[table].hooked }))
+	for table, mode := range modes {
+		if mode.hooked && mode.replica != used[table].replica {
+			return fault.Transient(fmt.Errorf("the triggers, rules or foreign keys of %s have changed in the target", table))
+		}
+	}
+	return err
+}
