@@ -159,6 +159,10 @@ func (s *Session) Traits() events.Traits {
 
 // Write adds a batch to the commit in the making.
 func (s *Session) Write(ctx context.Context, batch *events.Batch) error {
+	batch, err := s.resolveRefreshes(ctx, batch)
+	if err != nil {
+		return err
+	}
 	if s.Writers > 1 {
 		if err := s.joinRound(ctx, batch); err != nil {
 			return err
