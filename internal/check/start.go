@@ -33,6 +33,7 @@ func AtStart(ctx context.Context, s Stream, logger *slog.Logger) error {
 	if s.TargetURL != "" || len(p.having(finding.Stops)) > 0 {
 		p.checkSink(limited)
 	}
+	p.checkNames(ctx)
 	if len(p.having(finding.Blocks)) > 0 {
 		p.spareRunningStream(ctx)
 	}
