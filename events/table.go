@@ -62,6 +62,8 @@ type Column struct {
 	ZeroFill bool `json:"zerofill,omitempty"`
 	// Labels are the members of an ENUM or SET, in UTF-8.
 	Labels []string `json:"labels,omitempty"`
+	// SureLabels holds the positions in Labels of those whose question marks are known to be their own. See IsUnsure.
+	SureLabels []int `json:"sure_labels,omitempty"`
 	// Charset and Collation are set for text, ENUM and SET columns.
 	Charset       string  `json:"charset,omitempty"`
 	Collation     string  `json:"collation,omitempty"`
@@ -135,3 +137,12 @@ type ForeignKey struct {
 func (t *Table) ColumnIndex(name string) int {
 	return slices.IndexFunc(t.Columns, func(c Column) bool { return strings.EqualFold(c.Name, name) })
 }
+
+// IsUnsure reports whether a label has a question mark that may stand for another character. A server
+// shows one for an emoji or a user-defined character. Values always have the true label.
+func (c *Column) IsUnsure(label int) bool {
+	return strings.Contains(c.Labels[label], "?") && !slices.Contains(c.SureLabels, label) && slices.Contains(shownInPart, c.Charset)
+}
+
+// shownInPart lists the character sets that have characters which a server cannot show in a definition.
+var shownInPart = []string{"utf8mb4", "utf16", "utf16le", "utf32", "gb18030", "gbk", "gb2312", "big5", "sjis", "ujis", "euckr"}

@@ -87,11 +87,15 @@ func (r *run) compile(b *binding) error {
 	if r.reader != nil {
 		tableMap.ServerVersion = r.reader.Server().Version
 	}
-	decoder, err := rowimage.NewDecoder(tableMap, table, func(column *events.Column) { r.notices.lossy(b.name, column) })
-	if err == nil {
-		b.table, b.decoder, b.unsure, b.rowEnd = table, decoder, snapshot.UnsureColumns(table), ddl.RowEnd(table)
+	decoder, err := rowimage.NewDecoder(tableMap, table, r.replaceText(b.name))
+	if err != nil {
+		return err
 	}
-	return err
+	b.table, b.decoder, b.unsure, b.rowEnd = table, decoder, nil, ddl.RowEnd(table)
+	if !tableMap.LogsLabels() {
+		b.unsure = snapshot.UnsureColumns(table)
+	}
+	return nil
 }
 
 // ready reports whether the rows of a binding are to be delivered, and if so compiles it.

@@ -214,7 +214,7 @@ func (r *run) copyOptions() snapshot.Options {
 	settings := r.options.Copy
 	o := snapshot.Options{
 		ChunkRows: r.out.maxChanges, ChunkSize: r.out.maxSize, RangeSize: int64(settings.RangeSize), RowsPerSecond: settings.RowsPerSecond,
-		Where: r.rowFilters(), Mirror: r.mirror, Deliver: r.out.sendAlone, Lossy: r.notices.lossy,
+		Where: r.rowFilters(), Mirror: r.mirror, Deliver: r.out.sendAlone, Lossy: r.replaceText,
 		StartsOver: func(table events.TableName) {
 			r.notices.warn("DDL, a lock or a lost connection interrupted a table that must be read in one piece, so it is read again from its start", table.String())
 		},

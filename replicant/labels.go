@@ -1,63 +1,82 @@
 package replicant
 
 import (
-	"bytes"
+	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/replicant-cdc/replicant/events"
+	"github.com/replicant-cdc/replicant/internal/state"
 	"github.com/replicant-cdc/replicant/replicant/internal/binlog"
 )
 
-// askAgainAfter spaces the table scans for a label that no row holds for long.
+// askAgainAfter spaces the table scans for a label that no row holds for long, where it may be delivered as shown.
 const askAgainAfter = 10 * time.Second
 
-// labelCheck is the last time that the server was asked for a definition's true labels.
+// labelCheck is the last time that the server could not tell a definition's true labels.
 type labelCheck struct {
-	table    *events.Table
-	at       time.Time
-	complete bool
+	table *events.Table
+	at    time.Time
 }
 
-// checkLabels runs before rows are decoded with labels that the server may have
-// shown garbled. If a row has one, the table now probably holds it too, and can tell its true text.
+// checkLabels runs before rows are decoded with labels that the server may have shown garbled. If a row has one,
+// the table now probably holds it too, and can tell its true text. If not, the table may end up muted.
 func (r *run) checkLabels(b *binding, set binlog.RowSet) error {
-	last := r.labelChecks[b.name]
-	if r.server == nil || last.table == b.table && last.complete || !r.hasUnsureLabel(b, set) {
+	column := r.unsureColumnOf(b, set)
+	if column < 0 {
 		return nil
 	}
-	if last.table != b.table || time.Since(last.at) > askAgainAfter {
-		conn, err := r.server.Connect(r.ctx)
-		if err != nil {
+	mayReplace, last := r.options.InvalidText == actionReplace, r.labelChecks[b.name]
+	if r.server != nil && (!mayReplace || last.table != b.table || time.Since(last.at) > askAgainAfter) {
+		if err := r.mendLabels(b); err != nil {
 			return err
 		}
-		mended, complete, err := r.server.MendLabels(conn, b.table)
-		if conn.Quit(); err != nil {
-			return err
-		}
-		r.setDefinition(b.name, mended)
-		if err := r.compile(b); err != nil {
-			return err
-		}
-		if complete || !r.hasUnsureLabel(b, set) {
-			// Another label may turn up at any moment, so success does not delay the next question.
-			r.labelChecks[b.name] = labelCheck{table: mended, complete: complete}
+		if column = r.unsureColumnOf(b, set); column < 0 {
 			return nil
 		}
-		r.labelChecks[b.name] = labelCheck{table: mended, at: time.Now()}
+		r.labelChecks[b.name] = labelCheck{b.table, time.Now()}
 	}
-	r.notices.warn("the server shows an ENUM or SET label with '?', which may stand for an emoji, and no row holds it any more; "+
-		"it is delivered as shown, which binlog_row_metadata=FULL would avoid", b.name.String())
+	name := b.table.Columns[column].Name
+	switch c := r.state.Copies[b.name]; {
+	case mayReplace:
+		r.notices.warn("an ENUM or SET label is delivered with the ? that the server shows, which may stand for another character", b.name.String()+"."+name)
+	case r.server != nil && (r.mirror || c.Phase == state.Waiting):
+		r.notices.warn("the true text of an ENUM or SET label is not known, so its table is copied again; "+
+			"binlog_row_metadata=FULL would avoid that", b.name.String()+"."+name)
+		c.Mute()
+		r.setCopy(b.name, c)
+	default:
+		return r.skippable(fmt.Errorf("table %q, column %q: a row has a label that the server shows with a ?, which may stand for an emoji, "+
+			`and no row can tell its true text any more: set source.invalid_text = "replace" to deliver it as shown, `+
+			"or run: replicant reload %[1]s; binlog_row_metadata=FULL keeps this from happening again", b.name, name))
+	}
 	return nil
 }
 
-func (r *run) hasUnsureLabel(b *binding, set binlog.RowSet) bool {
+func (r *run) mendLabels(b *binding) error {
+	conn, err := r.server.Connect(r.ctx)
+	if err != nil {
+		return err
+	}
+	defer conn.Quit()
+	mended, _, err := r.server.MendLabels(conn, b.table)
+	if err != nil {
+		return err
+	}
+	r.setDefinition(b.name, mended)
+	return r.compile(b)
+}
+
+// unsureColumnOf returns the position of a column in which one of the rows has an unsure label, or -1.
+func (r *run) unsureColumnOf(b *binding, set binlog.RowSet) int {
 	for images := set.Images; len(images) > 0; {
 		var c events.Change
 		rest, _ := r.decode(b, set, images, &c) // delivering the row reports the error
 		for _, row := range [][]events.Value{c.Before, c.After} {
 			for _, i := range b.unsure {
-				if i < len(row) && bytes.ContainsRune(row[i].Bytes(), '?') {
-					return true
+				if i < len(row) && holdsUnsureLabel(&b.table.Columns[i], string(row[i].Bytes())) {
+					return i
 				}
 			}
 		}
@@ -65,6 +84,22 @@ func (r *run) hasUnsureLabel(b *binding, set binlog.RowSet) bool {
 			break
 		}
 		images = rest
+	}
+	return -1
+}
+
+func holdsUnsureLabel(column *events.Column, value string) bool {
+	if !strings.Contains(value, "?") {
+		return false
+	}
+	held := []string{value}
+	if column.Type == events.Set {
+		held = strings.Split(value, ",")
+	}
+	for i, label := range column.Labels {
+		if slices.Contains(held, label) && column.IsUnsure(i) {
+			return true
+		}
 	}
 	return false
 }

@@ -19,6 +19,8 @@ type move struct {
 	swapped, absorbed bool
 	// foreign means that the replacement is no online schema change, so its rows are unrelated.
 	foreign bool
+	// movesRows and byPartition are true if they are of any of its effects.
+	movesRows, byPartition bool
 }
 
 var noTable events.TableName
@@ -34,6 +36,7 @@ func netMoves(effects []ddl.Effect) (moves, owners []*move) {
 			moves = append(moves, m)
 		}
 		m.to, m.After, m.Rewritten, m.last = e.To, e.After, m.Rewritten || e.Rewritten, i
+		m.movesRows, m.byPartition = m.movesRows || e.MovesRows, m.byPartition || e.ByPartition
 		if e.Lost != nil {
 			m.lost = e.Lost
 		}
@@ -62,6 +65,7 @@ func mergeSwaps(moves []*move, captures func(events.TableName) bool) {
 			out.After = matchByName(out.Before, out.After)
 			out.Rewritten = out.foreign || !copiedFaithfully(out.Before, out.After)
 		}
+		out.movesRows = out.Rewritten
 	}
 }
 

@@ -34,7 +34,7 @@ func (n *notices) warn(message, subject string) {
 
 func (n *notices) lossy(table events.TableName, column *events.Column) {
 	n.conversions.Add(1)
-	n.warn("text holds bytes that its character set does not map to Unicode; they become ?, as in MySQL's own conversion",
+	n.warn("text holds bytes that its character set does not map to Unicode; they become ?, as source.invalid_text allows",
 		table.String()+"."+column.Name)
 }
 

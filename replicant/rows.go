@@ -29,6 +29,7 @@ func (r *run) readRows(e *binlog.Event) error {
 		if err := r.checkLabels(b, set); err != nil {
 			return err
 		}
+		delivers = !r.state.Copies[b.name].Muted
 	}
 	before, delivered, err := r.pass(set.Images)
 	if err != nil {
@@ -68,7 +69,10 @@ func (r *run) deliverRows(b *binding, e *binlog.Event, set binlog.RowSet, before
 		rest, err := r.decode(b, set, images[at:], &change)
 		lostJSON := err != nil && errors.Is(err, rowimage.ErrDiffWithoutDocument)
 		if err != nil && !lostJSON {
-			return r.stop(fmt.Sprintf("a row of %q cannot be read (%v)", b.name, err), "then run: replicant reload "+b.name.String())
+			if err := r.refuseRow(b.name, err); err != nil || !set.HiddenActions {
+				return err
+			}
+			return r.cascadeUnseen(b, set)
 		}
 		isChange := b.rowEnd < 0 || b.toCurrent(set.Op, &change)
 		size, isNew := len(images)-at-len(rest), isChange && at >= delivered && tx.progress.Bytes >= tx.delivered.Bytes

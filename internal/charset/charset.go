@@ -7,6 +7,7 @@
 package charset
 
 import (
+	"cmp"
 	"encoding/binary"
 	"strings"
 	"unicode/utf8"
@@ -20,6 +21,10 @@ type Charset struct {
 
 	convert func(dst, src []byte) (out []byte, exact bool)
 	same    sameness
+	// distinct is what Distinct returns, unless that is the set itself.
+	distinct *Charset
+	// spellings is set where codes and characters do not simply correspond.
+	spellings func() map[rune]spelling
 }
 
 // sameness says which text of a character set is UTF-8 as it stands.
@@ -40,13 +45,14 @@ var charsets = func() map[string]*Charset {
 		all[name] = &Charset{Name: name, MaxLen: maxLen, same: same, convert: convert}
 	}
 	add("binary", 1, sameIfValid, appendUTF8)
-	add("utf8mb3", 3, sameIfValid, appendUTF8)
-	add("utf8mb4", 4, sameIfValid, appendUTF8)
-	add("ucs2", 2, sameNever, appendUCS2)
+	add("utf8mb3", 3, sameIfValid, appendCESU8)
+	add("utf8mb4", 4, sameIfValid, appendCESU8)
+	all["utf8mb4"].distinct = &Charset{Name: "utf8mb4", MaxLen: 4, same: sameIfValid, convert: appendUTF8}
+	add("ucs2", 2, sameNever, utf16In(binary.BigEndian))
 	add("utf16", 4, sameNever, utf16In(binary.BigEndian))
 	add("utf16le", 4, sameNever, utf16In(binary.LittleEndian))
 	add("utf32", 4, sameNever, appendUTF32)
-	add("swe7", 1, sameNever, byTable("swe7"))
+	all["swe7"] = byTable("swe7", 1, sameNever)
 	for i, names := range []string{
 		`armscii8 ascii cp1250 cp1251 cp1256 cp1257 cp850 cp852 cp866 dec8 geostd8 greek hebrew hp8
 		keybcs2 koi8r koi8u latin1 latin2 latin5 latin7 macce macroman tis620`,
@@ -55,7 +61,7 @@ var charsets = func() map[string]*Charset {
 		`gb18030`,
 	} {
 		for name := range strings.FieldsSeq(names) {
-			add(name, i+1, sameIfASCII, byTable(name))
+			all[name] = byTable(name, i+1, sameIfASCII)
 		}
 	}
 	return all
@@ -76,11 +82,14 @@ func canonical(name string) string {
 	return name
 }
 
-// AppendUTF8 appends src as CONVERT(src USING utf8mb4) would give it. Where a
-// character has no place in Unicode it appends what the server does, usually a
-// question mark, and exact is false. It departs from the server in one way: lone
-// surrogates and broken sequences become question marks too, so that the output
-// is always valid UTF-8. The binary character set is read as UTF-8.
+// Distinct returns the character set as a key needs it: different text never converts exactly to the
+// same. Of several codes for one character, only the one that the server writes counts as exact.
+func (c *Charset) Distinct() *Charset { return cmp.Or(c.distinct, c) }
+
+// AppendUTF8 appends src as CONVERT(src USING utf8mb4) would give it. It goes beyond the server in
+// joining pairs of surrogates, and in knowing user-defined characters. For what has no place in Unicode,
+// lone surrogates and broken sequences too, it appends a stand-in, usually a question mark, and exact is false.
+// The output is always valid UTF-8. The binary character set is read as UTF-8.
 func (c *Charset) AppendUTF8(dst, src []byte) (out []byte, exact bool) {
 	if c.Unchanged(src) {
 		return append(dst, src...), true

@@ -23,7 +23,15 @@ func TestAppendUTF8(t *testing.T) {
 		{"gb18030", "\xfe\x39\xfe\x39", "?", false},
 		{"utf8", "é", "é", true},
 		{"utf8mb4", "\xed\xa0\x80\xff\ufffd", "??\ufffd", false},
-		{"ucs2", "\x00a\xd8\x3d\xde\x00", "a??", false},
+		{"ucs2", "\x00a\xd8\x3d\xde\x00", "a😀", true},
+		{"ucs2", "\xde\x00\xd8\x3d", "??", false},
+		{"utf8", "\xed\xa0\xbd\xed\xb8\x80!", "😀!", true},
+		{"gbk", "\xcd\xf5\xaa\xa1\xfe\xfe\xa1\x40", "王\ue000\ue4c5\ue4c6", true},
+		{"sjis", "\x87\x40\xf0\x40", "①\ue000", true},
+		{"sjis", "\x81\xad", "?", false},
+		{"euckr", "\xfe\xfe", "\ue0bb", true},
+		{"big5", "\xc8\xfe", "\uf848", true},
+		{"cp1251", "\xd0\x98", "Р\u0098", true},
 		{"utf16", "\x00a\xd8\x3d\xde\x00", "a😀", true},
 		{"utf16le", "a\x00\x3d\xd8\x00\xde", "a😀", true},
 		{"utf32", "\x00\x01\xf6\x00\x00\x11\x00\x00", "😀?", false},
@@ -72,5 +80,34 @@ func TestCollations(t *testing.T) {
 		if DefaultCollation(OfCollation(name), false, 80402) == "" {
 			t.Errorf("%s has no character set with a default collation", name)
 		}
+	}
+}
+
+func TestDistinctCodesGiveDistinctText(t *testing.T) {
+	for name, set := range charsets {
+		if set.same == sameIfValid || set.MaxLen == 4 {
+			continue
+		}
+		codes := map[string]string{}
+		for i := range tripleEnd {
+			code := codeAt(i)
+			text, exact := set.Distinct().AppendUTF8(nil, []byte(code))
+			if !exact || utf8.RuneCount(text) != 1 {
+				continue
+			}
+			if other, ok := codes[string(text)]; ok {
+				t.Fatalf("%s: %x and %x both give %q", name, other, code, text)
+			}
+			if codes[string(text)] = code; Departs(name, text) && string(set.Encode(string(text))) != code {
+				t.Fatalf("%s: %x comes back as %x", name, code, set.Encode(string(text)))
+			}
+		}
+	}
+	const surrogates = "\xed\xa0\xbd\xed\xb8\x80"
+	if _, exact := charsets["utf8mb4"].Distinct().AppendUTF8(nil, []byte(surrogates)); exact {
+		t.Error("utf8mb4 has two codes for an emoji")
+	}
+	if got := charsets["utf8mb3"].Encode("é😀"); !Departs("utf8mb3", []byte("😀")) || string(got) != "é"+surrogates {
+		t.Errorf("utf8mb3 stores an emoji as %x", got)
 	}
 }

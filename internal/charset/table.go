@@ -32,15 +32,33 @@ const (
 	firstAstralQuad = 189000
 )
 
-func byTable(name string) func(dst, src []byte) ([]byte, bool) {
+// byTable returns a character set that converts by its embedded table.
+func byTable(name string, maxLen int, same sameness) *Charset {
 	load := sync.OnceValue(func() table {
-		t, err := readTable(name)
-		if err != nil {
-			panic(fmt.Sprintf("the embedded table of %s: %v", name, err))
-		}
+		t := mustRead(name)
+		t.supplement(name)
 		return t
 	})
-	return func(dst, src []byte) ([]byte, bool) { return load().appendUTF8(dst, src) }
+	c := &Charset{Name: name, MaxLen: maxLen, same: same}
+	c.convert = func(dst, src []byte) ([]byte, bool) { return load().appendUTF8(dst, src, nil) }
+	if name == "gb18030" || maxLen == 1 && name != "armscii8" && !isSupplemented(name) {
+		return c // it has one code for each character, and the server converts them all
+	}
+	c.spellings = sync.OnceValue(func() map[rune]spelling { return spellings(name, load()) })
+	c.distinct = new(*c)
+	c.distinct.convert = func(dst, src []byte) ([]byte, bool) { return load().appendUTF8(dst, src, c.spellings()) }
+	if name == "sjis" { // its ASCII backslash is the second code for one
+		c.distinct.same = sameNever
+	}
+	return c
+}
+
+func mustRead(name string) table {
+	t, err := readTable(name)
+	if err != nil {
+		panic(fmt.Sprintf("the embedded table of %s: %v", name, err))
+	}
+	return t
 }
 
 func readTable(name string) (table, error) {
@@ -62,7 +80,8 @@ func readTable(name string) (table, error) {
 	return t, err
 }
 
-func (t table) appendUTF8(dst, src []byte) (out []byte, exact bool) {
+// appendUTF8 takes only the codes in only for exact, unless that is nil.
+func (t table) appendUTF8(dst, src []byte, only map[rune]spelling) (out []byte, exact bool) {
 	exact = true
 	for len(src) > 0 {
 		first := src[0]
@@ -71,7 +90,7 @@ func (t table) appendUTF8(dst, src []byte) (out []byte, exact bool) {
 			r, size = t.multibyte(src)
 		}
 		// Only GB 18030 has a replacement character of its own.
-		if r == unmapped && first != unmapped || r == utf8.RuneError && size < 4 {
+		if r == unmapped && first != unmapped || r == utf8.RuneError && size < 4 || only != nil && only[r].code != string(src[:size]) {
 			exact = false
 		}
 		dst, src = utf8.AppendRune(dst, r), src[size:]

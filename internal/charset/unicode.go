@@ -24,26 +24,31 @@ func appendAll(dst, src []byte, read reader) (out []byte, exact bool) {
 	return dst, exact
 }
 
-func appendUTF8(dst, src []byte) ([]byte, bool) {
-	return appendAll(dst, src, func(src []byte) (rune, int) {
-		r, size := utf8.DecodeRune(src)
-		switch {
-		case r != utf8.RuneError || size > 1:
-			return r, size
-		case len(src) >= 3 && src[0] == 0xED && src[1]&0xE0 == 0xA0 && src[2]&0xC0 == 0x80:
-			return invalid, 3 // a surrogate, which some servers store as one character
-		default:
-			return invalid, 1
-		}
-	})
+func readUTF8(src []byte) (r rune, size int) {
+	r, size = utf8.DecodeRune(src)
+	switch {
+	case r != utf8.RuneError || size > 1:
+		return r, size
+	case len(src) >= 3 && src[0] == 0xED && src[1]&0xE0 == 0xA0 && src[2]&0xC0 == 0x80:
+		return 0xD000 | rune(src[1]&0x3F)<<6 | rune(src[2]&0x3F), 3 // a surrogate, which some servers store as one character
+	default:
+		return invalid, 1
+	}
 }
 
-func appendUCS2(dst, src []byte) ([]byte, bool) {
+func appendUTF8(dst, src []byte) ([]byte, bool) { return appendAll(dst, src, readUTF8) }
+
+// appendCESU8 also reads a character that is written as two surrogates, as Java's modified UTF-8 has it.
+func appendCESU8(dst, src []byte) ([]byte, bool) {
 	return appendAll(dst, src, func(src []byte) (rune, int) {
-		if len(src) < 2 {
-			return invalid, len(src)
+		r, size := readUTF8(src)
+		if utf16.IsSurrogate(r) && len(src) > size {
+			low, lowSize := readUTF8(src[size:])
+			if pair := utf16.DecodeRune(r, low); pair != utf8.RuneError {
+				return pair, size + lowSize
+			}
 		}
-		return rune(binary.BigEndian.Uint16(src)), 2
+		return r, size
 	})
 }
 

@@ -42,6 +42,9 @@ func (d *draft) define(spec *columnSpec, id int) (events.Column, error) {
 		if c.Charset != binaryCharset {
 			text = strings.TrimRight(narrow(text, c.Charset), " ")
 		}
+		if strings.Contains(text, "?") && !d.shown {
+			c.SureLabels = append(c.SureLabels, len(c.Labels))
+		}
 		c.Labels = append(c.Labels, text)
 	}
 	if !c.Type.IsInteger() && c.Type != events.Decimal && c.Type != events.Float && c.Type != events.Double {

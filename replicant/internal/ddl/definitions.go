@@ -143,10 +143,10 @@ type alterTable struct {
 	ifTableExists bool
 	newName       events.TableName
 	// movesRows marks clauses that add or remove rows without logging them.
-	movesRows   bool
-	partner     events.TableName
-	partnerFate fate
-	err         error
+	movesRows, byPartition bool
+	partner                events.TableName
+	partnerFate            fate
+	err                    error
 }
 
 func (d *alterTable) apply(c *Catalog) []Effect {
@@ -161,6 +161,7 @@ func (d *alterTable) apply(c *Catalog) []Effect {
 	default:
 		e.After, e.Lost = d.reshape(c, e.Before)
 	}
+	e.MovesRows, e.ByPartition = d.movesRows || e.After != nil && changesRowKeeping(e.Before, e.After), d.byPartition
 	e.Rewritten = e.Lost != nil || d.movesRows || d.rewrites(e.Before, e.After)
 	if e.After != nil && e.To != e.From {
 		e.After = moved(e.After, e.To)
@@ -177,7 +178,7 @@ func (d *alterTable) apply(c *Catalog) []Effect {
 }
 
 func (d *alterTable) applyToPartner(c *Catalog) Effect {
-	e := Effect{To: d.partner, TableChange: events.TableChange{Rewritten: true}}
+	e := Effect{To: d.partner, MovesRows: true, ByPartition: true, TableChange: events.TableChange{Rewritten: true}}
 	switch d.partnerFate {
 	case absorbed:
 		return c.drop(d.partner)

@@ -143,7 +143,9 @@ func (p *parser) acceptPartitionClause(d *alterTable) bool {
 	case p.accept("REORGANIZE PARTITION"):
 		// The server deletes the rows whose values the new lists leave out. Ranges must cover what they did.
 		for ; p.tok.kind != endToken; p.advance() {
-			d.movesRows = d.movesRows || p.sees("VALUES IN")
+			if p.sees("VALUES IN") {
+				d.movesRows, d.byPartition = true, true
+			}
 		}
 		return true
 	case p.accept("PARTITION BY", "REMOVE PARTITIONING", "UPGRADE PARTITIONING", "ADD PARTITION",
@@ -154,7 +156,7 @@ func (p *parser) acceptPartitionClause(d *alterTable) bool {
 	default:
 		return false
 	}
-	d.movesRows = true
+	d.movesRows, d.byPartition = true, true
 	p.skipUntil()
 	return true
 }

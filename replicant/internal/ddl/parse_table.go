@@ -1,6 +1,7 @@
 package ddl
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -31,6 +32,8 @@ type tableSpec struct {
 	// collation is the table's new default, and convert that of CONVERT TO CHARACTER SET.
 	collation, convert            collationSpec
 	addVersioning, dropVersioning bool
+	// shown means that the statement is laid out as SHOW CREATE TABLE does it, which puts ? for what utf8mb3 lacks.
+	shown bool
 }
 
 func (t *tableSpec) clauses() int {
@@ -58,6 +61,7 @@ func (p *parser) createTable(replace bool) Statement {
 	d.tableSpec = tableSpec{session: p.session, table: p.tableName()}
 	s := p.unlessFailed(Statement{Kind: Definition, Tables: []events.TableName{d.table}, IfNotExists: d.ifNotExists, definition: d})
 	body := *p
+	d.shown = bytes.HasPrefix(p.sql[p.tok.start:], []byte("(\n  "))
 	if p.accept("LIKE", "( LIKE") {
 		d.like = p.tableName()
 		p.accept(")")

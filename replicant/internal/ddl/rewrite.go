@@ -27,9 +27,13 @@ func (t *tableSpec) rewrites(before, after *events.Table) bool {
 // enginesWithoutRows keep no rows of their own.
 var enginesWithoutRows = []string{"blackhole", "federated", "mrg_myisam", "spider", "connect"}
 
+func changesRowKeeping(before, after *events.Table) bool {
+	return before.Engine != after.Engine &&
+		(slices.Contains(enginesWithoutRows, before.Engine) || slices.Contains(enginesWithoutRows, after.Engine))
+}
+
 func keepsValues(before, after *events.Table, mode uint64) bool {
-	if before.Engine != after.Engine &&
-		(slices.Contains(enginesWithoutRows, before.Engine) || slices.Contains(enginesWithoutRows, after.Engine)) {
+	if changesRowKeeping(before, after) {
 		return false
 	}
 	generates := hasGenerated(after)

@@ -88,6 +88,8 @@ type Effect struct {
 	events.TableChange
 	// Lost says why After is unknown although there is a table. The catalog has forgotten it.
 	Lost error
+	// MovesRows means that rows may have come or gone, and ByPartition that a clause about partitions or tablespaces did it.
+	MovesRows, ByPartition bool
 
 	// renames holds the new names of columns, by their old ones in lower case.
 	renames map[string]string

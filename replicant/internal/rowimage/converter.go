@@ -2,6 +2,7 @@ package rowimage
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"math"
 
@@ -10,8 +11,21 @@ import (
 	"github.com/replicant-cdc/replicant/replicant/internal/arena"
 )
 
-// Lossy is called each time a text value of the column did not convert exactly. It may be nil.
+// Lossy is called for each text value outside the key that has no form in Unicode, and is given with
+// question marks. If it is nil, such a value is an error.
 type Lossy func(column *events.Column)
+
+// ErrUnconvertible is the cause of the errors about a sound value that a sink cannot be given truly.
+var ErrUnconvertible = errors.New("a value cannot be delivered")
+
+var (
+	errInvalidText = fmt.Errorf(`%w, since it has bytes that are no character of Unicode: correct it in MySQL, `+
+		`or set source.invalid_text = "replace" to deliver ? for them`, ErrUnconvertible)
+	errTextInKey = fmt.Errorf("%w, since it is part of the key and has bytes that are no character of Unicode, or a second code for one, "+
+		"so that two rows could get the same key: change it in MySQL", ErrUnconvertible)
+	errLabelInKey = fmt.Errorf("%w, since it is part of the key and reads like another, as an ENUM's error value reads like the label '', "+
+		"so that two rows could get the same key: change it in MySQL", ErrUnconvertible)
+)
 
 // maxScratch is the largest buffer that a decoder keeps between values.
 const maxScratch = 64 << 10
@@ -24,7 +38,7 @@ type converter struct {
 }
 
 // charsetOf returns the character set of a column's values, or nil if they are not text.
-func charsetOf(column *events.Column) (*charset.Charset, error) {
+func charsetOf(column *events.Column, inKey bool) (*charset.Charset, error) {
 	name := column.Charset
 	switch t := column.Type; {
 	case t == events.JSON:
@@ -36,19 +50,29 @@ func charsetOf(column *events.Column) (*charset.Charset, error) {
 	if !ok {
 		return nil, fmt.Errorf("its character set %q is unknown", name)
 	}
+	if inKey {
+		return set.Distinct(), nil
+	}
 	return set, nil
 }
 
+// textual is what converting a column's text takes.
+type textual struct {
+	column  *events.Column
+	charset *charset.Charset
+	inKey   bool
+}
+
 // text returns b, which lasts, in UTF-8.
-func (c *converter) text(b []byte, set *charset.Charset, column *events.Column, a *arena.Arena) []byte {
-	if set.Unchanged(b) {
-		return b
+func (c *converter) text(b []byte, f *textual, a *arena.Arena) (_ []byte, err error) {
+	if f.charset.Unchanged(b) {
+		return b, nil
 	}
-	out, exact := set.AppendUTF8(c.scratch, b)
+	out, exact := f.charset.AppendUTF8(c.scratch, b)
 	if !exact {
-		c.lose(column)
+		err = c.lose(f)
 	}
-	return c.keep(out, a)
+	return c.keep(out, a), err
 }
 
 // float reads a FLOAT or a DOUBLE.
@@ -63,10 +87,16 @@ func (c *converter) float(b []byte) events.Value {
 	return events.FloatValue(f)
 }
 
-func (c *converter) lose(column *events.Column) {
-	if c.lossy != nil {
-		c.lossy(column)
+// lose answers a value that did not convert exactly.
+func (c *converter) lose(f *textual) error {
+	switch {
+	case f.inKey:
+		return errTextInKey
+	case c.lossy == nil:
+		return errInvalidText
 	}
+	c.lossy(f.column)
+	return nil
 }
 
 // keep makes lasting bytes of what was appended to scratch.

@@ -62,7 +62,7 @@ func NewDecoder(m *TableMap, t *events.Table, lossy Lossy) (*Decoder, error) {
 		d.fields[i] = f
 	}
 	for i := d.visible; i < len(d.fields); i++ {
-		d.fields[i] = field{form: formUnsigned, size: 8, column: &events.Column{Name: "DB_ROW_HASH"}}
+		d.fields[i] = field{form: formUnsigned, size: 8, textual: textual{column: &events.Column{Name: "DB_ROW_HASH"}}}
 	}
 	return d, nil
 }
@@ -181,6 +181,12 @@ func (d *Decoder) image(data, present []byte, p *patching, a *arena.Arena) (row 
 		case f.form == formSigned:
 			row[i] = events.IntValue(signedLittleEndian(b))
 			continue
+		case f.form == formEnum, f.form == formSet:
+			if b, err = d.labelled(f, littleEndian(b), a); err != nil {
+				return nil, nil, columnError(f.column, err)
+			}
+			row[i] = events.BytesValue(b)
+			continue
 		case f.form < formBytes:
 			var ok bool
 			if row[i], ok = d.fixed(f, b, a); !ok {
@@ -220,7 +226,10 @@ func (d *Decoder) patch(f *field, p *patching, before events.Value, diffs []byte
 		return events.Absent(), nil
 	}
 	out, err := d.json.AppendPatched(d.scratch, f.document, diffs)
-	return events.BytesValue(d.text(d.keep(out, a), f.charset, f.column, a)), err
+	if err == nil {
+		out, err = d.text(d.keep(out, a), &f.textual, a)
+	}
+	return events.BytesValue(out), err
 }
 
 // countSet counts the set bits among the first n, since the rest of the last byte may hold anything.

@@ -175,6 +175,24 @@ func TestLossyTextIsReported(t *testing.T) {
 	}
 }
 
+func TestLossyTextIsRefusedUnlessAllowedAndOutsideTheKey(t *testing.T) {
+	keyed := ordersTable()
+	keyed.Key = []int{keyed.ColumnIndex("email")}
+	for want, c := range map[error]struct {
+		table *events.Table
+		lossy Lossy
+	}{errInvalidText: {ordersTable(), nil}, errTextInKey: {keyed, func(*events.Column) {}}} {
+		m, _ := ParseTableMap(ordersMap(), false)
+		images, _ := NewDecoder(m, c.table, c.lossy)
+		results, _ := NewResultDecoder(c.table, false, c.lossy)
+		_, _, logged := images.Insert([]byte(strings.Replace(ordersImage, "@", "\xff", 1)), all, new(arena.Arena))
+		_, copied := results.Row([]byte(strings.Replace(ordersPacket, "@", "\xff", 1)), new(arena.Arena))
+		if !errors.Is(logged, want) || !errors.Is(copied, want) {
+			t.Errorf("got %v and %v, want %v", logged, copied, want)
+		}
+	}
+}
+
 func TestARowAlwaysTakesBytes(t *testing.T) {
 	d := decoderOf(t, ordersMap(), false, ordersTable())
 	if _, _, err := d.Insert([]byte{0}, []byte{0}, new(arena.Arena)); !errors.Is(err, errEmptyRow) {

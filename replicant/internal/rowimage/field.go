@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/replicant-cdc/replicant/events"
-	"github.com/replicant-cdc/replicant/internal/charset"
 	"github.com/replicant-cdc/replicant/replicant/internal/decimal"
 )
 
@@ -62,11 +61,12 @@ type field struct {
 	// size is that of the value, or of the length that it begins with.
 	size int
 	// length is what a fixed binary string is padded to.
-	length  int
-	scale   int
-	charset *charset.Charset
-	labels  []label
-	column  *events.Column
+	length int
+	scale  int
+	textual
+	labels []label
+	// twins is set for an ENUM or a SET in the key.
+	twins []uint64
 
 	// fill is the value of the column in an insert that leaves it out.
 	fill events.Value
@@ -86,7 +86,8 @@ var errImpossible = errors.New("no server has a column of its size")
 
 func (m *TableMap) compile(i int, t *events.Table) (field, error) {
 	c, column := &m.columns[i], &t.Columns[i]
-	set, err := charsetOf(column)
+	inKey := slices.Contains(t.Key, i)
+	set, err := charsetOf(column, inKey)
 	if err == nil {
 		err = m.check(c, column, set)
 	}
@@ -95,8 +96,8 @@ func (m *TableMap) compile(i int, t *events.Table) (field, error) {
 	}
 	f := field{
 		form: forms[column.Type], compressed: c.storage.isCompressed(),
-		size: c.width, length: c.length, scale: column.Scale, charset: set, column: column,
-		carries: !column.Generated || slices.Contains(t.Key, i),
+		size: c.width, length: c.length, scale: column.Scale, textual: textual{column, set, inKey},
+		carries: !column.Generated || inKey,
 	}
 	switch f.form {
 	case formSigned, formFloat, formYear, formDate:
@@ -118,6 +119,9 @@ func (m *TableMap) compile(i int, t *events.Table) (field, error) {
 			for _, text := range column.Labels {
 				f.labels = append(f.labels, label{text: []byte(text)})
 			}
+		}
+		if inKey {
+			f.twins = twins(column)
 		}
 	case formJSON:
 		if m.mariaDB {

@@ -4,10 +4,10 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/replicant-cdc/replicant/events"
-	"github.com/replicant-cdc/replicant/internal/charset"
 	"github.com/replicant-cdc/replicant/replicant/internal/arena"
 	"github.com/replicant-cdc/replicant/replicant/internal/jsonb"
 	"github.com/replicant-cdc/replicant/replicant/internal/lenenc"
@@ -25,8 +25,7 @@ type ResultDecoder struct {
 }
 
 type resultField struct {
-	column  *events.Column
-	charset *charset.Charset
+	textual
 	// size is 0 for a value that begins with its length.
 	size int
 }
@@ -36,9 +35,9 @@ func NewResultDecoder(t *events.Table, mariaDB bool, lossy Lossy) (*ResultDecode
 	d := &ResultDecoder{converter: converter{mariaDB: mariaDB, lossy: lossy}, fields: make([]resultField, len(t.Columns))}
 	for i := range t.Columns {
 		f := &d.fields[i]
-		f.column = &t.Columns[i]
+		f.column, f.inKey = &t.Columns[i], slices.Contains(t.Key, i)
 		var err error
-		if f.charset, err = charsetOf(f.column); err != nil {
+		if f.charset, err = charsetOf(f.column, f.inKey); err != nil {
 			return nil, columnError(f.column, err)
 		}
 		switch f.column.Type {
@@ -59,6 +58,9 @@ func (d *ResultDecoder) SelectList() string {
 	names := make([]string, len(d.fields))
 	for i, f := range d.fields {
 		names[i] = "`" + strings.ReplaceAll(f.column.Name, "`", "``") + "`"
+		if f.inKey {
+			names[i] = unlessTwin(f.column, names[i])
+		}
 	}
 	return strings.Join(names, ", ")
 }
@@ -73,10 +75,13 @@ func (d *ResultDecoder) Row(packet []byte, a *arena.Arena) ([]events.Value, erro
 	}
 	row := a.Row(len(d.fields))
 	for i := range row {
+		f := &d.fields[i]
 		if isSet(nulls, reservedBits+i) {
+			if f.inKey && f.column.Labels != nil {
+				return nil, columnError(f.column, errLabelInKey)
+			}
 			continue
 		}
-		f := &d.fields[i]
 		size := uint64(f.size)
 		if size == 0 {
 			size = r.Packed()
@@ -85,8 +90,15 @@ func (d *ResultDecoder) Row(packet []byte, a *arena.Arena) ([]events.Value, erro
 		if r.Short() {
 			return nil, columnError(f.column, errShortRow)
 		}
+		if f.charset != nil {
+			text, err := d.text(b, &f.textual, a)
+			if err != nil {
+				return nil, columnError(f.column, err)
+			}
+			b = text
+		}
 		var ok bool
-		if row[i], ok = d.value(f, b, a); !ok {
+		if row[i], ok = d.value(f, b); !ok {
 			return nil, columnError(f.column, errDamagedValue)
 		}
 	}
@@ -96,7 +108,8 @@ func (d *ResultDecoder) Row(packet []byte, a *arena.Arena) ([]events.Value, erro
 	return row, nil
 }
 
-func (d *ResultDecoder) value(f *resultField, b []byte, a *arena.Arena) (v events.Value, ok bool) {
+// value reads a field, whose text is in UTF-8 by now.
+func (d *ResultDecoder) value(f *resultField, b []byte) (v events.Value, ok bool) {
 	switch f.column.Type {
 	case events.TinyInt, events.SmallInt, events.MediumInt, events.Int, events.BigInt:
 		if !f.column.Unsigned {
@@ -116,11 +129,9 @@ func (d *ResultDecoder) value(f *resultField, b []byte, a *arena.Arena) (v event
 	case events.Decimal:
 		b = plainDecimal(b)
 	case events.Char:
-		b = trimSpaces(d.text(b, f.charset, f.column, a))
-	case events.VarChar, events.Text, events.Enum, events.Set:
-		b = d.text(b, f.charset, f.column, a)
+		b = trimSpaces(b)
 	case events.JSON:
-		if b = d.text(b, f.charset, f.column, a); !d.mariaDB {
+		if !d.mariaDB {
 			b = jsonb.Mend(b)
 		}
 	}

@@ -31,7 +31,7 @@ func signedLittleEndian(b []byte) int64 {
 	return int64(littleEndian(b)<<unused) >> unused
 }
 
-// fixed reads a value of f.size bytes that is not an integer. It reports false if no server would write them.
+// fixed reads a value of f.size bytes that is no integer and no label. It reports false if no server would write them.
 func (d *Decoder) fixed(f *field, b []byte, a *arena.Arena) (v events.Value, ok bool) {
 	switch f.form {
 	case formFloat:
@@ -58,41 +58,40 @@ func (d *Decoder) fixed(f *field, b []byte, a *arena.Arena) (v events.Value, ok 
 		return oldDuration(b, f.scale)
 	case formOldDateTime:
 		return oldDateTime(b, f.scale)
-	case formOldTimestamp:
-		return oldTimestamp(b, f.scale)
-	case formEnum:
-		return d.enum(f, littleEndian(b))
 	default:
-		return d.set(f, littleEndian(b), a)
+		return oldTimestamp(b, f.scale)
 	}
 }
 
-func (d *Decoder) enum(f *field, number uint64) (v events.Value, ok bool) {
-	if number == 0 || number > uint64(len(f.labels)) {
-		return events.BytesValue(nil), number == 0
+// labelled reads the number of an ENUM's label, or the bits of a SET's.
+func (d *Decoder) labelled(f *field, n uint64, a *arena.Arena) ([]byte, error) {
+	switch {
+	case f.form == formSet:
+		return d.set(f, n, a)
+	case n > uint64(len(f.labels)):
+		return nil, errDamagedValue
+	case n == 0:
+		return nil, d.checkLabel(f, n)
 	}
-	return events.BytesValue(d.label(f, int(number-1))), true
+	return f.labels[n-1].text, d.checkLabel(f, n)
 }
 
-func (d *Decoder) set(f *field, members uint64, a *arena.Arena) (v events.Value, ok bool) {
+func (d *Decoder) set(f *field, members uint64, a *arena.Arena) ([]byte, error) {
 	if bits.Len64(members) > len(f.labels) {
-		return v, false
+		return nil, errDamagedValue
 	}
 	out := d.scratch
 	for ; members != 0; members &= members - 1 {
+		i := bits.TrailingZeros64(members)
+		if err := d.checkLabel(f, uint64(i+1)); err != nil {
+			return nil, err
+		}
 		if len(out) > 0 { // as on the server, no comma follows an empty first label
 			out = append(out, ',')
 		}
-		out = append(out, d.label(f, bits.TrailingZeros64(members))...)
+		out = append(out, f.labels[i].text...)
 	}
-	return events.BytesValue(d.keep(out, a)), true
-}
-
-func (d *Decoder) label(f *field, i int) []byte {
-	if f.labels[i].lossy {
-		d.lose(f.column)
-	}
-	return f.labels[i].text
+	return d.keep(out, a), nil
 }
 
 // variable reads a value that came after its length.
@@ -106,13 +105,17 @@ func (d *Decoder) variable(f *field, b []byte, a *arena.Arena) (_ []byte, err er
 	case formBytes:
 		return b, nil
 	case formText:
-		return d.text(b, f.charset, f.column, a), nil
+		return d.text(b, &f.textual, a)
 	case formChar:
-		return trimSpaces(d.text(b, f.charset, f.column, a)), nil
+		b, err = d.text(b, &f.textual, a)
+		return trimSpaces(b), err
 	case formJSON:
 		f.document = b
 		out, err := d.json.Append(d.scratch, b)
-		return d.text(d.keep(out, a), f.charset, f.column, a), err
+		if err != nil {
+			return nil, err
+		}
+		return d.text(d.keep(out, a), &f.textual, a)
 	}
 	// The binlog strips the trailing zero bytes of fixed binary strings.
 	if len(b) > f.length {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/replicant-cdc/replicant/events"
 	"github.com/replicant-cdc/replicant/internal/state"
+	"github.com/replicant-cdc/replicant/replicant/internal/rowimage"
 )
 
 // restartsBeforeOnePiece bounds how often changes can undo a copy: after that
@@ -33,8 +34,8 @@ type Options struct {
 	Progress func(table events.TableName, rows, estimate int64, done bool)
 	// StartsOver is told of a table whose read in one piece was cut short.
 	StartsOver func(events.TableName)
-	// Lossy may be called from several goroutines.
-	Lossy func(events.TableName, *events.Column)
+	// Lossy and what it returns may be called from several goroutines.
+	Lossy func(events.TableName) rowimage.Lossy
 }
 
 // copier hands out a cycle's jobs and delivers what comes back. It alone touches the state.

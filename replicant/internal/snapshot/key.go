@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/replicant-cdc/replicant/events"
+	"github.com/replicant-cdc/replicant/internal/charset"
 	"github.com/replicant-cdc/replicant/internal/mysqlconn"
 	"github.com/replicant-cdc/replicant/internal/state"
 )
@@ -191,6 +192,9 @@ func NewMatch(t *events.Table, positions []int, values []events.Value) (m state.
 	for i, position := range positions {
 		column, v := &t.Columns[position], values[i]
 		if v.IsAbsent() || v.IsNull() || column.Type == events.Float || column.Type == events.Double {
+			return m, false
+		}
+		if column.Charset != "" && charset.Departs(column.Charset, v.Bytes()) {
 			return m, false
 		}
 		m.Columns, m.Values = append(m.Columns, column.ID), append(m.Values, string(column.AppendText(nil, v)))

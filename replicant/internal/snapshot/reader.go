@@ -221,7 +221,7 @@ func (r *reader) removal(j *job) (_ []events.Change, err error) {
 
 // decoder reads the table's columns, followed by the bounds of the key parts that need them.
 func (r *reader) decoder(table *events.Table, k *key) (*rowimage.ResultDecoder, string, error) {
-	lossy := func(column *events.Column) { r.options.Lossy(table.TableName, column) }
+	lossy := r.options.Lossy(table.TableName)
 	decoder, err := rowimage.NewResultDecoder(table, r.source.MariaDB, lossy)
 	if err != nil {
 		return nil, "", err
