@@ -149,8 +149,10 @@ func (s *session) Describe(ctx context.Context, name events.TableName, columns [
 		return nil, err
 	}
 	source, stored := &events.Table{TableName: name}, &envelope.Stored{Columns: make([]envelope.StoredColumn, len(columns))}
-	for i, column := range columns {
+	for _, column := range columns { // a column's name in the target can depend on the others
 		source.Columns = append(source.Columns, events.Column{Name: column})
+	}
+	for i, column := range columns {
 		c := shape.Column(s.mapper.Column(source, i))
 		if c == nil {
 			continue

@@ -47,6 +47,8 @@ type Session struct {
 	// claim is nil in a Member's session.
 	claim  *store.Claim
 	tables map[events.TableName]*table
+	// owners knows which tables of the target are the stream's.
+	owners *store.Owners
 	// unchecked lists the tables that the user made and that this session adopted, until a first copy starts.
 	unchecked []*table
 	letters   letterIndex
@@ -81,7 +83,7 @@ type commit struct {
 }
 
 func newSession(ctx context.Context, c Config) (*Session, error) {
-	s := &Session{Config: c, db: c.Store.DB, converted: map[conversion]int64{}}
+	s := &Session{Config: c, db: c.Store.DB, owners: c.Store.Owners(), converted: map[conversion]int64{}}
 	s.planner = &plan.Planner{
 		Mapper: &mapping.Mapper{Rules: c.Rules, Dialect: s.db.Dialect},
 		Keep:   c.SchemaChanges == "keep", KeepsDeleted: c.IgnoreDeletes, Token: token,
@@ -159,6 +161,7 @@ func (s *Session) Traits() events.Traits {
 
 // Write adds a batch to the commit in the making.
 func (s *Session) Write(ctx context.Context, batch *events.Batch) error {
+	s.noteZone(batch.Zone)
 	batch, err := s.resolveRefreshes(ctx, batch)
 	if err != nil {
 		return err
