@@ -15,6 +15,7 @@ import (
 	"github.com/replicant-cdc/replicant/events"
 	"github.com/replicant-cdc/replicant/internal/finding"
 	"github.com/replicant-cdc/replicant/internal/format"
+	"github.com/replicant-cdc/replicant/internal/format/debezium"
 )
 
 // Check returns what `replicant check` says of a sink that was made with o, for a stream of
@@ -89,10 +90,17 @@ func (o Options) rehearse(ctx context.Context, topic string, tables []*events.Ta
 	if err != nil {
 		return topics, []finding.Finding{finding.Warn("sink.format", "check the topics yourself", "could not work out the topics: %v", err).With(finding.Quiet)}
 	}
-	origin := &events.Origin{Time: time.Now(), Transaction: "check"}
+	if records, ok := encoder.(*debezium.Encoder); ok {
+		records.Spelling().Waive() // CheckSpelling knows the tables' past too
+	}
+	origin := &events.Origin{Time: time.Now(), Transaction: "check", Copy: true}
 	for _, t := range tables {
+		definition := &events.SchemaChange{Database: t.Database, Tables: []events.TableChange{{After: t}}}
+		if err := encoder.Encode(ctx, []events.Change{{Op: events.Define, Origin: origin, Schema: definition}}, topicCollector(topics)); err != nil {
+			found = append(found, finding.Of("sink.format", err).With(finding.Quiet))
+			continue
+		}
 		err := encoder.Encode(ctx, []events.Change{
-			{Op: events.Define, Origin: origin, Schema: &events.SchemaChange{Database: t.Database, Tables: []events.TableChange{{After: t}}}},
 			{Op: events.Begin, Origin: origin},
 			{Op: events.Insert, Origin: origin, Table: t, After: sampleRow(t), Order: 1, TableOrder: 1},
 		}, topicCollector(topics))

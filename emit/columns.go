@@ -40,8 +40,19 @@ func (c ColumnOptions) compile() (debezium.Columns, error) {
 		}
 		return compiled
 	}
+	var named []debezium.NamedColumn
+	hiding := func(name string, expressions []string) debezium.Patterns {
+		compiled := patterns(name, expressions)
+		for i, expression := range expressions {
+			if compiled[i] != nil {
+				more, err := debezium.NamedColumns("columns."+name, strings.TrimSpace(expression))
+				named, problems = append(named, more...), append(problems, err)
+			}
+		}
+		return compiled
+	}
 	columns := debezium.Columns{
-		Include: patterns("include", c.Include), Exclude: patterns("exclude", c.Exclude),
+		Include: patterns("include", c.Include), Exclude: hiding("exclude", c.Exclude), KeepInKey: c.KeepInKey,
 		Booleans: patterns("booleans", c.Booleans), BooleansOfAnyWidth: c.BooleansOfAnyWidth,
 		SourceTypes: patterns("source_types", c.SourceTypes), SourceTypesByType: patterns("source_types_by_type", c.SourceTypesByType),
 	}
@@ -58,11 +69,12 @@ func (c ColumnOptions) compile() (debezium.Columns, error) {
 	}
 	for i, m := range c.Masks {
 		mask, err := m.compile()
-		if mask.Columns = patterns("masks", m.Columns); err != nil {
+		if mask.Columns = hiding("masks", m.Columns); err != nil {
 			problems = append(problems, fmt.Errorf("entry %d of columns.masks: %w", i+1, err))
 		}
 		columns.Masks = append(columns.Masks, mask)
 	}
+	columns.Named = named
 	return columns, errors.Join(problems...)
 }
 

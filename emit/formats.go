@@ -13,6 +13,7 @@ import (
 	"github.com/replicant-cdc/replicant/events"
 	"github.com/replicant-cdc/replicant/internal/fault"
 	"github.com/replicant-cdc/replicant/internal/format"
+	"github.com/replicant-cdc/replicant/internal/format/changefeed"
 	"github.com/replicant-cdc/replicant/internal/format/connect"
 	"github.com/replicant-cdc/replicant/internal/format/debezium"
 	"github.com/replicant-cdc/replicant/internal/format/recordbus"
@@ -23,14 +24,16 @@ var connectFormats = []string{"debezium", "debezium-schema", "avro", "protobuf",
 
 // encoder checks the settings and returns their format. A topic takes the rows of all tables.
 func (o Options) encoder(topic string) (format.Encoder, error) {
-	err := errors.Join(checkTopicName("name", o.Name, maxNameLength), oneOf("zero_dates", o.ZeroDates, "null", "stop"),
+	err := errors.Join(checkTopicName("name", o.Name, maxNameLength), oneOf("zero_dates", o.ZeroDates, "null", "epoch", "stop"),
+		oneOf("invalid_dates", o.InvalidDates, "stop", "null"),
 		oneOf("format", o.Format, append(slices.Clone(connectFormats), "changefeed", "recordbus")...))
 	if err != nil {
 		return nil, err
 	}
 	switch o.Format {
 	case "changefeed":
-		return o.changefeedEncoder(topic), o.refuseShaping()
+		options := changefeed.Options{Name: o.Name, Topic: topic, FullTableNames: o.HTTP.FullTableNames, Dates: o.dates(), Logger: o.Logger}
+		return changefeed.NewEncoder(options), o.refuseShaping()
 	case "recordbus":
 		return recordbus.NewEncoder(cmp.Or(topic, o.Name)), o.refuseShaping()
 	}
@@ -82,6 +85,9 @@ func (o Options) refuseShaping() error {
 	shaping.KeyNullAsDefault, shaping.Tombstones = unless(o.KeyNullAsDefault, false), unless(o.Tombstones, false)
 	if shaping.SchemaChanges = unless(o.SchemaChanges, raw); raw {
 		shaping.Transactions, shaping.ZeroDates = unless(o.Transactions, true), strings.TrimPrefix(o.ZeroDates, "null")
+		shaping.InvalidDates = strings.TrimPrefix(o.InvalidDates, "stop")
+	} else if o.ZeroDates == "epoch" {
+		shaping.ZeroDates = o.ZeroDates
 	}
 	if names := settingsIn(reflect.ValueOf(shaping), ""); len(names) > 0 {
 		return usagef("the format %q does not take %s: remove that, or use another format", o.Format, strings.Join(names, ", "))
@@ -144,7 +150,7 @@ func (o Options) debezium(topic string) (debezium.Options, error) {
 		Name: cmp.Or(o.Topics.Prefix, o.Name), Version: o.Version,
 		Transactions: isOn(o.Transactions), SchemaChanges: isOn(o.SchemaChanges), Tombstones: isOn(o.Tombstones),
 		SkipUnchanged: o.SkipUnchanged, Heartbeat: o.HeartbeatInterval, Comments: o.IncludeComments, ContextHeaders: o.ContextHeaders,
-		StopAtZeroDate: o.ZeroDates == "stop", Logger: o.Logger, Now: time.Now,
+		Dates: o.dates(), Logger: o.Logger, Now: time.Now,
 		SchemaNames: connect.Adjustment(o.SchemaNameAdjustment), FieldNames: connect.Adjustment(o.FieldNameAdjustment),
 		Types: debezium.Types{Decimal: t.Decimal, Time: t.Time, Binary: t.Binary, BigintUnsigned: t.BigintUnsigned, Declared: t.Aliases == "declared"},
 	}
@@ -222,7 +228,9 @@ func (o Options) uses(topic string, tables []*events.Table) ([]connect.Use, erro
 	}
 	seen := new(useList)
 	options.Key.Wire, options.Value.Wire = seen, seen
-	problems := debezium.NewEncoder(options).Prepare(context.Background(), tables)
+	encoder := debezium.NewEncoder(options)
+	encoder.Spelling().Waive()
+	problems := encoder.Prepare(context.Background(), tables)
 	return seen.uses, errors.Join(problems...)
 }
 

@@ -42,9 +42,12 @@ type Options struct {
 	SchemaChanges *bool `toml:"schema_changes"`
 	// Tombstones follows each delete with a record whose value is null. Nil means true.
 	Tombstones *bool `toml:"tombstones"`
-	// ZeroDates says what a day that the calendar lacks becomes: "null" (the default; in a
-	// NOT NULL column, its default or the epoch) or "stop". In a key it always stops the stream.
+	// ZeroDates says what the all-zero date becomes: "null" (the default), "stop", or as in Debezium "epoch",
+	// which in a NOT NULL column is its default or 1970. Unless it stops the stream, it is -infinity in a key.
 	ZeroDates string `toml:"zero_dates"`
+	// InvalidDates says what any other date does that the calendar lacks, such as 1985-00-00 or
+	// February 30: "stop" (the default) or "null". In a key it always stops the stream.
+	InvalidDates string `toml:"invalid_dates"`
 
 	// SkippedOperations lists what is not published, of "c", "u", "d" and "t" (TRUNCATE).
 	SkippedOperations []string `toml:"skipped_operations"`
@@ -89,6 +92,12 @@ func (o Options) withDefaults() Options {
 	o.KeyFormat = cmp.Or(o.KeyFormat, o.Format)
 	o.ZeroDates = cmp.Or(o.ZeroDates, "null")
 	return o
+}
+
+var zeroDates = map[string]format.ZeroDates{"null": format.ZeroAsNull, "epoch": format.ZeroAsEpoch, "stop": format.ZeroStops}
+
+func (o Options) dates() format.Dates {
+	return format.Dates{Zero: zeroDates[o.ZeroDates], InvalidAsNull: o.InvalidDates == "null"}
 }
 
 func isOn(setting *bool) bool { return setting == nil || *setting }

@@ -15,7 +15,7 @@ type TypeOptions struct {
 	// KeyJSONDecimal is JSONDecimal for keys, if they differ.
 	KeyJSONDecimal string `toml:"key_json_decimal"`
 	// Aliases is "resolved", or "declared", in which as in Debezium a column that streamed DDL
-	// declares BOOLEAN or REAL is a boolean or a float, unlike the same column in a copied table.
+	// declares BOOLEAN or REAL is a boolean or a float for as long as its values fit.
 	Aliases string `toml:"aliases"`
 }
 
@@ -34,11 +34,13 @@ type TopicOptions struct {
 }
 
 // ColumnOptions choose columns by regular expressions, which must match all of
-// "database.table.column" and ignore case.
+// "database.table.column" and ignore case. They follow a column that is renamed.
 type ColumnOptions struct {
 	// Include and Exclude limit the columns of the row images. Set at most one.
 	Include []string `toml:"include"`
 	Exclude []string `toml:"exclude"`
+	// KeepInKey publishes in the key a column that Include or Exclude leave out, as Debezium does. Otherwise that is refused.
+	KeepInKey bool `toml:"keep_in_key"`
 	// Keys give tables other keys than their own.
 	Keys []KeyColumns `toml:"keys"`
 	// Masks hide or shorten values. The first that matches a column applies.
@@ -61,7 +63,7 @@ type KeyColumns struct {
 	Columns []string `toml:"columns"`
 }
 
-// Mask hides or shortens the values of text columns.
+// Mask hides or shortens values. Those that are not text are published as the mask of their text.
 type Mask struct {
 	Columns []string `toml:"columns"`
 	// With is "asterisks" or "truncate", which take Length, or "hash", which takes Algorithm and Salt.

@@ -2,6 +2,8 @@ package emit
 
 import (
 	"bytes"
+	"crypto/sha256"
+	"fmt"
 	"log/slog"
 	"strings"
 	"testing"
@@ -84,8 +86,10 @@ func TestMaskedKeyDoesNotLeak(t *testing.T) {
 		}
 	}
 	update.Table.Columns[0].Type = events.VarBinary
-	_, err := publish(t, Options{Columns: ColumnOptions{Masks: []Mask{{Columns: []string{".*"}, With: "hash", Salt: "s"}}}}, update)
-	wantPermanent(t, err, "not text")
+	got, err := publish(t, Options{Columns: ColumnOptions{Masks: []Mask{{Columns: []string{".*"}, With: "hash", Salt: "s"}}}}, update)
+	if want := fmt.Sprintf(`"key":{"login":"%x"}`, sha256.Sum256(fmt.Appendf(nil, "s%x", "new-secret"))); err != nil || !strings.Contains(got, want) {
+		t.Errorf("got %s and %v, want %s", got, err, want)
+	}
 }
 
 func TestWhatCannotBePublishedStopsTheStream(t *testing.T) {

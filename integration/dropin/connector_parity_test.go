@@ -53,6 +53,11 @@ func TestConnectorFileGivesWhatDebeziumGives(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			shop := newConnectorShop(t, rig.NewMySQL(t, rig.MySQL84, rig.MySQLOptions{}), nil)
+			// These are Connect's defaults, which replicant follows only when it is asked to.
+			shop.properties["value.converter.replace.null.with.default"] = "true"
+			if more["transforms"] != "" {
+				shop.properties["transforms.unwrap.replace.null.with.default"] = "true"
+			}
 			for property, value := range more {
 				shop.properties[strings.ReplaceAll(property, "DB", shop.Name)] = strings.ReplaceAll(value, "DB", shop.Name)
 			}

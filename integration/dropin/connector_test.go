@@ -103,7 +103,7 @@ func TestConnectorFileAndItsImportRunWithDebeziumsDefaults(t *testing.T) {
 	if shown := rig.Run(t, "import", file, "--show-secrets").Stdout; !strings.Contains(shown, ":hunter2%40") {
 		t.Errorf("the password is missing although it was asked for:\n%s", shown)
 	}
-	connectorWants(t, rig.Run(t, "check", "--config", file), 0, "no transaction records", "no TRUNCATE records", "NULL is replaced", "difference", "tasks.max")
+	connectorWants(t, rig.Run(t, "check", "--config", file), 0, "no transaction records", "no TRUNCATE records", "NULL stays NULL", "difference", "tasks.max")
 }
 
 func TestConnectorOfVersion1SavedOnWindows(t *testing.T) {

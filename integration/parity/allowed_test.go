@@ -39,7 +39,10 @@ var allowances = []allowance{
 		ours, err := strconv.ParseFloat(d.ours.String(), 64)
 		return err == nil && d.value().at("op").string() == "r" && strconv.FormatFloat(ours, 'g', 6, 32) == d.theirs.String()
 	}},
-	{"REAL in streamed DDL", func(d difference) bool { return d.is("real_digits", "0.123456789012") }},
+	{"REAL in streamed DDL", func(d difference) bool {
+		return d.is("real_digits", "0.123456789012") || d.isOfField("real_digits", "type", `"double"`)
+	}},
+	{"BOOLEAN above 1 in streamed DDL", func(d difference) bool { return d.is("two", "2") || d.isOfField("two", "type", `"int16"`) }},
 	{"FLOAT4 in streamed DDL", func(d difference) bool { return d.theirs.String() == "null" && d.is("f4", "0.5") }},
 	{"Integer defaults above 2^53", func(d difference) bool { return d.is("default", "9007199254740993") }},
 	{"Quotes in a string default", func(d difference) bool { return d.ours.string() == "it's" && d.theirs.string() == "it''s" }},
@@ -70,6 +73,9 @@ var allowances = []allowance{
 	{"Masked key column", func(d difference) bool {
 		return d.is("login", `"b1b68da447843a6519d8dd7a9c13c90aa1148805"`, `"f7ad567b950cef577ed52aa6dda24b115f4e3eb4"`)
 	}},
+	{"Masked column that is not text", func(d difference) bool {
+		return d.scenario == "masks" && (d.is("qty", `"*****"`) || d.isOfField("qty", "type", `"string"`) || d.isOfField("qty", "default", `"*****"`))
+	}},
 	{"Key column that the column lists leave out", func(d difference) bool {
 		return d.scenario == "hidden-key" && d.theirs.String() == `""` && d.is("login", `"alice"`)
 	}},
@@ -80,7 +86,7 @@ var allowances = []allowance{
 		return d.path == "/key" && d.ours.string() != "" &&
 			d.theirs.string() == strings.Replace(d.ours.string(), "tag=+/8=", "tag=java.nio.HeapByteBuffer[pos=0 lim=2 cap=2]", 1)
 	}},
-	{"`source.query` with masks", func(d difference) bool { return d.scenario == "masks" && d.is("query", "null") }},
+	{"`source.query` with masks or column lists", func(d difference) bool { return d.scenario == "masks" && d.is("query", "null") }},
 	{"`source.snapshot` when nulls are not replaced", func(d difference) bool {
 		return d.theirs.String() == "null" && d.is("snapshot", `"false"`)
 	}},
@@ -106,6 +112,11 @@ var allowances = []allowance{
 // is reports whether d is in a member of that name, where we have one of the values.
 func (d difference) is(member string, ours ...string) bool {
 	return path.Base(d.path) == member && slices.Contains(ours, d.ours.String())
+}
+
+// isOfField is like is, for a member of the schema of one field.
+func (d difference) isOfField(field, member, ours string) bool {
+	return path.Base(path.Dir(d.path)) == field && d.is(member, ours)
 }
 
 // transactionHas reports whether DDL with that text belongs to the transaction whose boundary d is.

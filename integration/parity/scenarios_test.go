@@ -93,6 +93,7 @@ var scenarios = []scenario{
 		transforms.flat.add.fields=op,table,source.ts_ms,total_order,db:schema,before.n,no_such,source.snapshot
 		transforms.flat.add.headers=source.table,row,query,snapshot
 		transforms.flat.add.headers.prefix=h_
+		transforms.flat.replace.null.with.default=true
 		transforms.rename.type=` + regex + `
 		transforms.rename.regex=([^.]+)\.(?<db>[^.]+)\.(.*)
 		transforms.rename.replacement=$3-${db}`},
@@ -142,6 +143,8 @@ const onlyOutbox = `transforms=box
 func (s scenario) connector(connection map[string]string) map[string]string {
 	const json = "org.apache.kafka.connect.json.JsonConverter"
 	properties := map[string]string{"name": s.name, "key.converter": json, "value.converter": json}
+	// This is Connect's default, which replicant follows only when it is asked to.
+	properties["key.converter.replace.null.with.default"], properties["value.converter.replace.null.with.default"] = "true", "true"
 	maps.Copy(properties, connection)
 	for line := range strings.Lines(s.properties) {
 		name, value, _ := strings.Cut(strings.TrimSpace(line), "=")

@@ -11,6 +11,7 @@ import (
 func (r *reader) readColumns() {
 	columns := &r.c.Columns
 	columns.Include, columns.Exclude = r.includeOrExclude("column")
+	columns.KeepInKey = columns.Include != nil || columns.Exclude != nil
 	columns.SourceTypes = r.expressions("column.propagate.source.type")
 	columns.SourceTypesByType = r.expressions("datatype.propagate.source.type")
 	r.readKeys()

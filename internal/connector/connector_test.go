@@ -123,13 +123,13 @@ func TestNoPropertyOfDebeziumIsIgnored(t *testing.T) {
 func TestPropertiesAndTheirSettings(t *testing.T) {
 	const (
 		unwrap     = "transforms=u\ntransforms.u.type=ExtractNewRecordState\n"
-		unwrapped  = "[[transforms]]\ntype='unwrap'\nnull_as_default=true\n"
+		unwrapped  = "[[transforms]]\ntype='unwrap'\n"
 		avro       = "key.converter=AvroConverter\nvalue.converter=AvroConverter\n"
 		asAvro     = "format='avro'"
 		historyKey = "database.history.kafka.bootstrap.servers=k:1\ndatabase.history.consumer.security.protocol=SSL\n"
 	)
 	for properties, settings := range map[string]string{
-		"database.whitelist=a\ntable.whitelist=a.b,a.c\ncolumn.blacklist=a.b.c":      "source.include_databases=['/a/']\nsource.include=['/a.b/','/a.c/']\ncolumns.exclude=['a.b.c']",
+		"database.whitelist=a\ntable.whitelist=a.b,a.c\ncolumn.blacklist=a.b.c":      "source.include_databases=['/a/']\nsource.include=['/a.b/','/a.c/']\ncolumns.exclude=['a.b.c']\ncolumns.keep_in_key=true",
 		"database.include=a\ndatabase.history.kafka.topic=h":                         "source.include_databases=['/a/']\ntakeover.history_topic='h'",
 		"database.hostname=::1\ndatabase.password=${env:PW}@ ":                       "source.url='mysql://me:${env:PW}%40%20@[::1]:3306'",
 		"database.hostname=${env:HOST}\ndatabase.port=${file:/a:b}":                  "source.url='mysql://me:@${env:HOST}:${file:/a:b}'",
@@ -151,6 +151,11 @@ func TestPropertiesAndTheirSettings(t *testing.T) {
 		avro + "value.converter.replace.null.with.default=false":                     asAvro,
 		avro + "value.converter.enhanced.avro.schema.support=true":                   asAvro,
 		"value.converter=Json\nvalue.converter.ignore.default.for.nullables=true":    "format='debezium-schema'\nkey_format='unknown'",
+		"key.converter.replace.null.with.default=true":                               "key_null_as_default=true",
+		"value.converter.replace.null.with.default=true":                             "null_as_default=true\nkey_null_as_default=false",
+		avro + "value.converter.ignore.default.for.nullables=false":                  asAvro + "\nnull_as_default=true\nkey_null_as_default=false",
+		avro + "value.converter.replace.null.with.default=true":                      asAvro,
+		unwrap + "transforms.u.replace.null.with.default=true":                       unwrapped + "null_as_default=true",
 		historyKey: "takeover.kafka='kafka://k:1'",
 		historyKey + "bootstrap.servers=k:1\ndatabase.history.consumer.ssl.truststore.location=a.jks": "to='kafka://k:1'",
 		historyKey + "bootstrap.servers=j:1,k:1":                                                      "to='kafka://j:1,k:1'\nkafka.tls.enabled=true",
@@ -176,11 +181,11 @@ func TestPropertiesAndTheirSettings(t *testing.T) {
 
 func TestDebeziumsDefaultsHoldAndAreNoted(t *testing.T) {
 	c := mustLoad(t, config.File{Text: minimal + "name=shop\ntasks.max=1\nsnapshot.mode=no_data"}, "")
-	if *c.Transactions || !slices.Equal(c.SkippedOperations, []string{"t"}) || !c.NullAsDefault || !c.ContextHeaders || c.SnapshotChosen() {
+	if *c.Transactions || !slices.Equal(c.SkippedOperations, []string{"t"}) || c.NullAsDefault || c.ZeroDates != "epoch" || !c.ContextHeaders || c.SnapshotChosen() {
 		t.Errorf("got\n%s", asTOML(t, c))
 	}
 	for text, kind := range map[string]config.NoteKind{
-		"no transaction records": config.Default, "no TRUNCATE records": config.Default, "NULL is replaced": config.Default,
+		"no transaction records": config.Default, "no TRUNCATE records": config.Default, "NULL stays NULL": config.Difference,
 		"BIGINT UNSIGNED": config.Difference, "tasks.max": config.NotNeeded,
 	} {
 		if !slices.ContainsFunc(c.Notes, func(n config.Note) bool { return n.Kind == kind && strings.Contains(n.Text, text) }) {

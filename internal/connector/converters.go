@@ -42,12 +42,12 @@ func (r *reader) readConverters() {
 	if key.decimal != value.decimal {
 		c.Types.KeyJSONDecimal = cmp.Or(key.decimal, "base64")
 	}
-	if value.nullAsDefault {
+	if !r.has("value.converter."+replaceNull) && !r.has("value.converter."+ignoreDefault) && !r.toSQL {
 		option := replaceNull + "=true"
 		if registry.IsFormat(value.format) {
 			option = ignoreDefault + "=false"
 		}
-		r.note(config.Default, "NULL is replaced by the column's default, if it has one (value.converter.%s)", option)
+		r.note(config.Difference, "NULL stays NULL, where Connect's converter writes the column's default: to have that, set value.converter.%s", option)
 	}
 
 	c.Registry.Connection, c.Registry.Key, c.Registry.Value = value.connection, key.subjects, value.subjects
@@ -91,17 +91,18 @@ func (r *reader) readConverter(part string) converter {
 // Kafka's converter and Confluent's each have their own option for NULL, and ignore the other's.
 const replaceNull, ignoreDefault = "replace.null.with.default", "ignore.default.for.nullables"
 
+// nullAsDefault is true only where the file asks for it, though it is the converters' default: it publishes a value that the row does not have.
 func (r *reader) nullAsDefault(prefix, format string) bool {
-	replaces, ignores := r.boolean(prefix+replaceNull, true), r.boolean(prefix+ignoreDefault, false)
+	replaces, ignores := r.optionalBool(prefix+replaceNull), r.optionalBool(prefix+ignoreDefault)
 	switch {
 	case registry.IsFormat(format):
-		r.unneeded(prefix+replaceNull, "Confluent's converters ignore it, and keep NULL with "+ignoreDefault+"=true")
-		return !ignores
+		r.unneeded(prefix+replaceNull, "Confluent's converters ignore it, and go by "+ignoreDefault)
+		return ignores != nil && !*ignores
 	case strings.HasPrefix(format, "debezium"):
-		r.unneeded(prefix+ignoreDefault, "JsonConverter ignores it, and keeps NULL with "+replaceNull+"=false")
-		return replaces
+		r.unneeded(prefix+ignoreDefault, "JsonConverter ignores it, and goes by "+replaceNull)
+		return replaces != nil && *replaces
 	}
-	return replaces && !ignores
+	return (replaces != nil || ignores != nil) && (replaces == nil || *replaces) && (ignores == nil || !*ignores)
 }
 
 // converterFormat returns "" if it refuses the class.

@@ -77,7 +77,11 @@ func (r *reader) readTypes() {
 	types.Binary = r.choice("binary.handling.mode", "bytes", "base64", "base64-url-safe", "hex")
 	types.BigintUnsigned = r.choice("bigint.unsigned.handling.mode", "long", "precise")
 	types.Aliases = "declared"
-	r.note(config.Default, "a column that streamed DDL declares BOOLEAN or REAL is a boolean or a float, unlike the same column in a snapshot")
+	r.note(config.Default, "a column that streamed DDL declares BOOLEAN or REAL is a boolean or a float while its values fit, unlike the same column in a snapshot")
+	if !r.toSQL {
+		r.c.ZeroDates = "epoch"
+		r.note(config.Default, "the zero date in a NOT NULL column is published as the column's default or as 1970 (REPLICANT_ZERO_DATES=null makes it null)")
+	}
 
 	r.c.SchemaNameAdjustment = r.schemaNameAdjustment("schema.name.adjustment.mode")
 	r.c.FieldNameAdjustment = r.choice("field.name.adjustment.mode", nameAdjustments...)
@@ -128,6 +132,7 @@ func (r *reader) readTopics() {
 
 // noteDifferences lists what docs/events.md calls the deliberate differences, as far as the settings leave them.
 func (r *reader) noteDifferences() {
+	hides := len(r.c.Columns.Masks)+len(r.c.Columns.Include)+len(r.c.Columns.Exclude) > 0
 	differences := []struct {
 		applies bool
 		text    string
@@ -139,7 +144,10 @@ func (r *reader) noteDifferences() {
 		{true, "an XA transaction is published when it commits, and partial JSON updates are published, where Debezium sends the first at PREPARE and drops the second"},
 		{true, "a value has the same text in a snapshot and in the stream, where Debezium's JSON, FLOAT and TIMESTAMP differ"},
 		{len(r.c.Columns.Masks) > 0, "a hashed column is hashed in the key too, and another mask on a key column is refused, where Debezium's key shows the value"},
-		{len(r.c.Columns.Masks) > 0 && r.c.Source.Queries, "source.query is null, where Debezium's shows the masked values"},
+		{len(r.c.Columns.Masks) > 0, "a masked column that is not text is published as a masked string, where Debezium shows the value"},
+		{hides, "masks and column lists follow a column through renames and online schema changes, and one that misspells a column is refused"},
+		{hides && r.c.Source.Queries, "source.query is null, where Debezium's shows the hidden values"},
+		{true, "a date such as 1985-00-00 stops the stream, where Debezium replaces it (REPLICANT_INVALID_DATES=null makes it null)"},
 		{true, "a snapshot takes tables by name and parents first, not in the order of table.include.list, and alternates with streaming if it outlasts source.copy.cycle"},
 		{r.c.Source.Snapshot != "never", "a table that is added to the lists later is copied, where Debezium publishes only its changes"},
 		{true, "Kafka is written in transactions, so a consumer without isolation.level=read_committed may see records twice after a crash, as it may with Debezium"},

@@ -126,7 +126,7 @@ func (r *reader) readUnwrap(prefix string) emit.Transform {
 		FieldPrefix:   optionalText(prefix + "add.fields.prefix"),
 		HeaderPrefix:  optionalText(prefix + "add.headers.prefix"),
 		RouteByField:  r.text(prefix + "route.by.field"),
-		NullAsDefault: r.boolean(prefix+"replace.null.with.default", true),
+		NullAsDefault: r.boolean(prefix+replaceNull, false),
 	}
 }
 

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/twmb/franz-go/pkg/sr"
+
+	"github.com/replicant-cdc/replicant/internal/format/connect"
 )
 
 // Client is a registry's API with our errors. Any goroutine may use it.
@@ -76,5 +78,5 @@ func (c *Client) compatible(ctx context.Context, subject string, schema sr.Schem
 	if err != nil || verdict.Is {
 		return err
 	}
-	return fmt.Errorf("the schema is incompatible with subject %q: %s; %s", subject, c.quote(strings.Join(verdict.Messages, "; ")), adviceForIncompatible)
+	return fmt.Errorf("%w with subject %q: %s; %s", connect.ErrIncompatible, subject, c.quote(strings.Join(verdict.Messages, "; ")), adviceForIncompatible)
 }

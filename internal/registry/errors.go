@@ -12,6 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/sr"
 
 	"github.com/replicant-cdc/replicant/internal/fault"
+	"github.com/replicant-cdc/replicant/internal/format/connect"
 )
 
 // maxReasonLength cuts a reason before the whole earlier schema, which Confluent's server appends.
@@ -25,6 +26,10 @@ type requestError struct {
 }
 
 func (e *requestError) Error() string { return e.text }
+
+func (e *requestError) Is(target error) bool {
+	return target == connect.ErrIncompatible && e.status == http.StatusConflict
+}
 
 // hasCode reports whether the registry answered with one of these errors.
 func hasCode(err error, known ...*sr.Error) bool {

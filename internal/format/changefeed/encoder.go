@@ -26,8 +26,8 @@ type Options struct {
 	Name, Topic string
 	// FullTableNames puts the database before the table in each row's topic member.
 	FullTableNames bool
-	// StopAtZeroDate refuses days that the calendar lacks, instead of making them null.
 	StopAtZeroDate bool
+	Dates          format.Dates
 	Logger         *slog.Logger
 }
 
@@ -94,7 +94,7 @@ func (e *Encoder) Transactions() (begun, ended int64) { return e.begun, e.ended 
 // Topics is where the sink tells which tables have topics already.
 func (e *Encoder) Topics() *format.Topics { return e.topics }
 
-// Conversions counts the zero dates that were replaced.
+// Conversions counts the dates that were replaced.
 func (e *Encoder) Conversions() uint64 { return e.conversions.Load() }
 
 // Encode gives out one record for each version of a row.
@@ -147,7 +147,7 @@ func (e *Encoder) row(c *events.Change, t *table, before, after []events.Value, 
 	if keyed == nil {
 		keyed = before
 	}
-	key, err := appendKey(e.record.Key[:0], c, keyed)
+	key, err := e.appendKey(e.record.Key[:0], c, keyed)
 	if err != nil {
 		return err
 	}

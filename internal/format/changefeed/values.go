@@ -5,69 +5,79 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/replicant-cdc/replicant/events"
 	"github.com/replicant-cdc/replicant/internal/format/jsontext"
 )
 
-var (
-	errAbsent = errors.New("the row image lacks this value, and a changefeed has whole rows: set binlog_row_image to FULL, " +
-		"and leave the table out with --exclude to get past this row")
-	errZeroDateKey = errors.New("the key holds a zero or impossible date, and replacing it would make rows collide: " +
-		"correct the row and start a new stream, or leave the table out with --exclude")
-	errZeroDate = errors.New(`the value is a zero or impossible date: set zero_dates = "null" to replace such values`)
-)
+var errAbsent = errors.New("the row image lacks this value, and a changefeed has whole rows: set binlog_row_image to FULL, " +
+	"and leave the table out with --exclude to get past this row")
+
+// minusInfinity stands for the zero date in a key. PostgreSQL and CockroachDB read it, and no MySQL date has it.
+const minusInfinity = `"-infinity"`
 
 // appendKey appends the key's values as an array.
-func appendKey(dst []byte, c *events.Change, row []events.Value) ([]byte, error) {
+func (e *Encoder) appendKey(dst []byte, c *events.Change, row []events.Value) (_ []byte, err error) {
 	separator := byte('[')
 	for _, i := range c.Table.Key {
+		dst, separator = append(dst, separator), ','
 		switch column := &c.Table.Columns[i]; {
 		case row[i].IsAbsent():
 			return nil, columnError(c, i, errAbsent)
-		case isZeroDate(column, row[i]):
-			return nil, columnError(c, i, errZeroDateKey)
+		case !isNoDay(column, row[i]):
+			dst = appendValue(dst, column, row[i])
 		default:
-			dst, separator = appendValue(append(dst, separator), column, row[i]), ','
+			if dst, err = e.replaceDate(dst, c, i, row[i]); err != nil {
+				return nil, err
+			}
 		}
 	}
 	return append(dst, ']'), nil
 }
 
 // appendRow appends an object without the values that are absent, or null for no row.
-func (e *Encoder) appendRow(dst []byte, c *events.Change, t *table, row []events.Value) ([]byte, error) {
+func (e *Encoder) appendRow(dst []byte, c *events.Change, t *table, row []events.Value) (_ []byte, err error) {
 	if row == nil {
 		return append(dst, "null"...), nil
 	}
 	separator := byte('{')
 	for i, v := range row {
-		column := &t.Columns[i]
 		if v.IsAbsent() {
 			continue
 		}
-		if isZeroDate(column, v) {
-			if e.options.StopAtZeroDate {
-				return nil, columnError(c, i, errZeroDate)
-			}
-			e.noteZeroDate(t, column)
-			v = events.Value{}
+		dst, separator = append(append(dst, separator), t.members[i]...), ','
+		if column := &t.Columns[i]; !isNoDay(column, v) {
+			dst = appendValue(dst, column, v)
+		} else if dst, err = e.replaceDate(dst, c, i, v); err != nil {
+			return nil, err
 		}
-		dst, separator = appendValue(append(append(dst, separator), t.members[i]...), column, v), ','
 	}
 	return append(dst, '}'), nil
 }
 
-func isZeroDate(c *events.Column, v events.Value) bool {
+// isNoDay reports whether v is a date that the calendar lacks.
+func isNoDay(c *events.Column, v events.Value) bool {
 	return (c.Type == events.Date || c.Type == events.DateTime || c.Type == events.Timestamp) && !v.IsNull() && !v.Civil().Exists()
 }
 
-func (e *Encoder) noteZeroDate(t *table, column *events.Column) {
-	e.conversions.Add(1)
-	if name := t.String() + "." + column.Name; !e.warned[name] {
-		e.warned[name] = true
-		e.options.Logger.Warn(`replacing zero and impossible dates; set zero_dates = "stop" to refuse them`,
-			"table", t.String(), "column", column.Name, "with", "null")
+// replaceDate appends what stands for such a date in the column at a position.
+func (e *Encoder) replaceDate(dst []byte, c *events.Change, i int, v events.Value) ([]byte, error) {
+	inKey := slices.Contains(c.Table.Key, i)
+	warning, err := e.options.Dates.Judge(v, inKey)
+	if err != nil {
+		return nil, columnError(c, i, err)
 	}
+	e.conversions.Add(1)
+	table, column := c.Table.String(), c.Table.Columns[i].Name
+	if id := table + "." + column + warning; !e.warned[id] {
+		e.warned[id] = true
+		e.options.Logger.Warn(warning, "table", table, "column", column)
+	}
+	if inKey {
+		return append(dst, minusInfinity...), nil
+	}
+	return append(dst, "null"...), nil
 }
 
 // appendValue spells a value as CockroachDB spells the nearest type of its own.

@@ -2,6 +2,7 @@ package connect
 
 import (
 	"context"
+	"errors"
 	"math"
 
 	"github.com/replicant-cdc/replicant/events"
@@ -17,6 +18,9 @@ type Wire interface {
 	Bind(ctx context.Context, use Use) (*Codec, error)
 	Traits() Traits
 }
+
+// ErrIncompatible marks an error of Bind which means that the schema does not go with those that a registry has.
+var ErrIncompatible = errors.New("the schema is incompatible")
 
 // Use is a schema as that of a topic's keys or values. The schema need not be a
 // struct, and may be optional, but a null key or value reaches only a codec that WritesNull.

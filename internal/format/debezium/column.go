@@ -3,7 +3,6 @@ package debezium
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"strconv"
 
 	"github.com/replicant-cdc/replicant/events"
@@ -17,78 +16,100 @@ type column struct {
 	// index is its position in a row, and field its name in a record.
 	index int
 	field string
-	inKey bool
+	// inKey says that it is compiled for the key, and identifies that the column is part of the key.
+	inKey, identifies bool
 	// mask, if set, follows convert.
 	mask converter
-	// null is what NULL becomes, and zeroDate what a day that the calendar lacks does.
+	// null is what NULL becomes, and zeroDate what the all-zero date does.
 	null, zeroDate events.Value
+	// exceeds, if set, finds the values for which the field must be widened.
+	exceeds func(events.Value) bool
 }
 
-var errNarrowed = errors.New("a REAL is narrowed to a float")
+// role is what decides a column's field, besides its definition and the settings for types.
+type role struct {
+	inKey, identifies, widened bool
+	// mask is nil unless it changes values.
+	mask *Mask
+}
 
-// compileColumn does all but masks and source types.
-func (o *Options) compileColumn(t *events.Table, index int) (column, error) {
+var errNarrowKey = errors.New(`the value does not fit the boolean or float that the key's column was declared as, so rows would collide: ` +
+	`set types.aliases = "resolved" (REPLICANT_TYPES_ALIASES=resolved) and keep the column out of columns.booleans, which changes the keys of the table's records`)
+
+// compileColumn does all but the parameters for masks and source types.
+func (o *Options) compileColumn(t *events.Table, index int, r role) (column, error) {
 	c := &t.Columns[index]
-	m, err := o.Types.mapType(c)
-	switch {
-	case err != nil:
+	col := column{index: index, field: o.FieldNames.FieldName(c.Name), inKey: r.inKey, identifies: r.identifies}
+	if err := o.mapColumn(&col, t, r); err != nil {
 		return column{}, err
-	case c.Type == events.TinyInt && (c.Length == 1 || o.Columns.BooleansOfAnyWidth) && o.Columns.Booleans.match(qualified(t, c.Name)):
-		m = booleanMapping
-	case c.Type == events.Double && m.schema.Type == connect.Float && o.Value.Traits().Form != format.JSON:
-		m.lossy, m.inspect = true, func(v events.Value) error {
-			if float64(float32(v.Float())) != v.Float() {
-				return errNarrowed
-			}
-			return nil
-		}
 	}
-	col := column{mapping: m, index: index, field: o.FieldNames.FieldName(c.Name)}
-	fallback, err := col.defaultOf(c)
+	isDated := !col.epoch.IsNull()
+	nullable := c.Nullable || isDated && r.widened && !r.identifies
+	fallback, err := col.defaultOf(c, nullable)
 	if err != nil {
 		return column{}, err
+	}
+	switch {
+	case !isDated:
+	case r.identifies:
+		col.zeroDate = minusInfinity(col.schema)
+	case c.Nullable, o.Dates.Zero != format.ZeroAsEpoch:
+	case fallback.IsNull():
+		col.zeroDate = col.epoch
+	default:
+		col.zeroDate = fallback
+	}
+	if isDated && !nullable && !r.identifies && (o.Dates.Zero == format.ZeroAsNull || o.Dates.InvalidAsNull) {
+		col.exceeds = o.Dates.BecomesNull
 	}
 	if col.schema = col.schema.WithDefault(fallback); o.Comments {
 		col.schema = col.schema.WithDoc(c.Comment)
 	}
-	switch {
-	case c.Nullable:
+	if nullable {
 		col.schema = col.schema.OrNull()
-	case col.epoch.IsNull():
-	case !fallback.IsNull():
-		col.zeroDate = fallback
-	default:
-		col.zeroDate = col.epoch
+	}
+	if r.mask != nil {
+		r.mask.apply(&col, c, o.Types.length(c))
 	}
 	return col, nil
 }
 
-func qualified(t *events.Table, name string) string { return t.String() + "." + name }
-
-func (c *Columns) maskOf(name string) *Mask {
-	if i := slices.IndexFunc(c.Masks, func(m Mask) bool { return m.Columns.match(name) }); i >= 0 {
-		return &c.Masks[i]
+// mapColumn chooses the column's mapping.
+func (o *Options) mapColumn(col *column, t *events.Table, r role) (err error) {
+	c, types := &t.Columns[col.index], o.Types
+	if r.mask != nil && !r.mask.keepsType(c) {
+		col.mapping = mapAsText(c)
+		return nil
 	}
-	return nil
-}
-
-func (c *Columns) includes(name string) bool {
-	return (len(c.Include) == 0 || c.Include.match(name)) && !c.Exclude.match(name)
-}
-
-// keyOf returns the positions of the columns that key a table's records.
-func (c *Columns) keyOf(t *events.Table) (key []int) {
-	for _, pattern := range c.Keys {
-		for i := range t.Columns {
-			if pattern.MatchString(qualified(t, t.Columns[i].Name)) && !slices.Contains(key, i) {
-				key = append(key, i)
+	types.Declared = types.Declared && (!r.widened || r.identifies)
+	if col.mapping, err = types.mapType(c); err != nil {
+		return err
+	}
+	var exceeds func(events.Value) bool
+	isChosenBoolean := c.Type == events.TinyInt && (c.Length == 1 || o.Columns.BooleansOfAnyWidth) && o.Columns.Booleans.match(ownNames(t, c)...)
+	switch {
+	case isChosenBoolean:
+		col.mapping, exceeds = booleanMapping, exceedsBoolean
+	case c.Type.IsInteger() && col.schema.Type == connect.Boolean:
+		exceeds = exceedsBoolean
+	case c.Type == events.Double && col.schema.Type == connect.Float:
+		exceeds = exceedsFloat
+	default:
+		return nil
+	}
+	// A key cannot be widened: the rows that were published would no longer be found under it. JSON spells all digits of a float.
+	switch isJSON := o.Key.Traits().Form == format.JSON && o.Value.Traits().Form == format.JSON; {
+	case !r.identifies && !isChosenBoolean:
+		col.exceeds = exceeds
+	case r.identifies && (col.schema.Type == connect.Boolean || !isJSON):
+		col.lossy, col.inspect = false, func(v events.Value) error {
+			if exceeds(v) {
+				return errNarrowKey
 			}
+			return nil
 		}
 	}
-	if key == nil {
-		return t.Key
-	}
-	return key
+	return nil
 }
 
 // withSourceType adds the parameters that tell a column's MySQL type.
@@ -108,20 +129,20 @@ func (o *Options) withSourceType(s *connect.Schema, c *events.Column) *connect.S
 }
 
 // defaultOf returns the default that Debezium puts in the schema, or NULL.
-func (col *column) defaultOf(c *events.Column) (events.Value, error) {
+func (col *column) defaultOf(c *events.Column, nullable bool) (events.Value, error) {
 	switch c.Default.Kind {
 	case events.LiteralDefault:
 		v, err := c.Parse(c.Default.Text)
 		switch {
 		case err != nil:
 			return v, fmt.Errorf("read the default of %w", err)
-		case col.isZeroDate(v):
-			return connect.Datum{Value: col.epoch}.When(!c.Nullable).Value, nil
+		case col.isNoDay(v):
+			return connect.Datum{Value: col.epoch}.When(!nullable).Value, nil
 		case col.expand == nil && (col.inspect == nil || col.lossy || col.inspect(v) == nil):
 			return col.converted(new(connect.Arena), v), nil
 		}
 	case events.NowDefault:
-		if !c.Nullable || c.Type == events.DateTime {
+		if !nullable || c.Nullable && c.Type == events.DateTime {
 			return col.epoch, nil
 		}
 	case events.NoDefault, events.ExpressionDefault:
@@ -129,6 +150,7 @@ func (col *column) defaultOf(c *events.Column) (events.Value, error) {
 	return events.Value{}, nil
 }
 
-func (col *column) isZeroDate(v events.Value) bool { return !col.epoch.IsNull() && !v.Civil().Exists() }
+// isNoDay reports whether v is a date that the calendar lacks.
+func (col *column) isNoDay(v events.Value) bool { return !col.epoch.IsNull() && !v.Civil().Exists() }
 
 func (col *column) omits(v events.Value) bool { return v.IsAbsent() && col.unavailable.IsNull() }

@@ -9,6 +9,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/replicant-cdc/replicant/events"
+	"github.com/replicant-cdc/replicant/internal/format"
 	"github.com/replicant-cdc/replicant/internal/format/connect"
 )
 
@@ -115,8 +116,8 @@ func TestDefaults(t *testing.T) {
 
 func compile(t *testing.T, c events.Column) (*Encoder, column) {
 	t.Helper()
-	e := newEncoder(Options{})
-	compiled, err := e.options.compileColumn(&events.Table{Columns: []events.Column{c}}, 0)
+	e := newEncoder(Options{Dates: format.Dates{Zero: format.ZeroAsEpoch}})
+	compiled, err := e.options.compileColumn(&events.Table{Columns: []events.Column{c}}, 0, role{})
 	must(t, err)
 	return e, compiled
 }

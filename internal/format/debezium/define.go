@@ -24,9 +24,14 @@ var (
 
 // define writes one record for each table that the statement changed, or one for none.
 func (e *Encoder) define(ctx context.Context, c *events.Change) error {
-	if err := e.follow(c.Schema.Tables); err != nil || !e.options.SchemaChanges {
+	if err := e.follow(c.Schema.Tables); err != nil {
 		return err
 	}
+	if err := e.followColumns(c); err != nil || !e.options.SchemaChanges {
+		return err
+	}
+	withheld := e.options.Columns.reveals(c.Schema)
+	ddl := func(text string) connect.Datum { return connect.Text(text).When(!withheld) }
 	var changes []events.TableChange
 	for i, change := range c.Schema.Tables {
 		if i == 0 || !onlyFollowsParent(change) {
@@ -36,9 +41,9 @@ func (e *Encoder) define(ctx context.Context, c *events.Change) error {
 	text := c.Schema.Statement
 	switch {
 	case c.Schema.WholeDatabase, len(changes) == 0 && namesDatabase.MatchString(text):
-		return e.schemaChange(ctx, c, c.Schema.Database, connect.Datum{}, text)
+		return e.schemaChange(ctx, c, c.Schema.Database, connect.Datum{}, ddl(text))
 	case len(changes) == 0, onlyIndexes(text, changes):
-		return e.schemaChange(ctx, c, c.Schema.Database, connect.Text(""), text)
+		return e.schemaChange(ctx, c, c.Schema.Database, connect.Text(""), ddl(text))
 	}
 	for i, text := range statements(text, changes) {
 		e.arena.Reset()
@@ -47,7 +52,7 @@ func (e *Encoder) define(ctx context.Context, c *events.Change) error {
 		if changes[i].After == nil || !isVacated(name, changes[i+1:]) {
 			described = append(described, e.tableChange(changes[i]))
 		}
-		if err := e.schemaChange(ctx, c, name.Database, connect.Text(affected(changes, name.Database)), text, described...); err != nil {
+		if err := e.schemaChange(ctx, c, name.Database, connect.Text(affected(changes, name.Database)), ddl(text), described...); err != nil {
 			return err
 		}
 	}
@@ -94,14 +99,32 @@ func (e *Encoder) follow(changes []events.TableChange) error {
 	return nil
 }
 
-func (e *Encoder) schemaChange(ctx context.Context, c *events.Change, about string, tables connect.Datum, text string, described ...connect.Datum) error {
+// followColumns refuses what a rule for columns cannot hide at the first sight of a table, so that a new stream does not start.
+func (e *Encoder) followColumns(c *events.Change) error {
+	for _, change := range c.Schema.Tables {
+		e.spelling.Learn(change.Before)
+		e.spelling.Learn(change.After)
+		e.widenAdded(change)
+		if err := e.options.Columns.checkRename(change); err != nil {
+			return err
+		}
+		if c.Origin.Copy && e.HidesAny() && change.After != nil && !change.Uncaptured {
+			if _, err := e.lookUp(change.After); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (e *Encoder) schemaChange(ctx context.Context, c *events.Change, about string, tables, ddl connect.Datum, described ...connect.Datum) error {
 	var source sourceBlock
 	e.fillSource(&source, c, about, tables)
 	a, database := &e.arena, connect.Text(about)
 	r := e.metadata(e.options.Topics.SchemaChanges, format.FirstPartition,
 		transform.Part{Schema: schemaChangeKeySchema, Datum: a.Of(database)},
 		transform.Part{Schema: schemaChangeSchema, Datum: a.Of(
-			a.Of(source[:]...), connect.Int(e.now.UnixMilli()), database, connect.Datum{}, connect.Text(text), a.Of(described...))})
+			a.Of(source[:]...), connect.Int(e.now.UnixMilli()), database, connect.Datum{}, ddl, a.Of(described...))})
 	r.Headers = append(r.Headers, e.context...)
 	return e.publish(ctx, r)
 }

@@ -49,8 +49,12 @@ func (e *Encoder) definition(t *events.Table) connect.Datum {
 	for i, at := range t.Key {
 		key.Members[i] = connect.Text(t.Columns[at].Name)
 	}
-	for i := range t.Columns {
-		columns.Members[i] = e.columnDefinition(&t.Columns[i], i+1)
+	for i, treated := range e.options.Columns.treatments(t) {
+		c := &t.Columns[i]
+		if treated.hides(c) {
+			c = withoutValues(*c)
+		}
+		columns.Members[i] = e.columnDefinition(c, i+1)
 	}
 	return a.Of(connect.TextOrNull(t.Charset), key, columns, connect.TextOrNull(t.Comment).When(e.options.Comments))
 }

@@ -32,6 +32,9 @@ type Encoder struct {
 	// warned holds the warnings that were logged.
 	warned      map[events.TableName]map[warning]bool
 	conversions atomic.Uint64
+	// widened holds the columns whose fields were widened.
+	widened  *marks
+	spelling Spelling
 
 	now           time.Time
 	nextHeartbeat time.Time
@@ -40,6 +43,8 @@ type Encoder struct {
 	// inPlace lends the output to a converter.
 	inPlace connect.Arena
 	tally   tally
+	// storedTally is its entry in the checkpoint.
+	storedTally string
 }
 
 type warning struct{ column, message string }
@@ -52,6 +57,8 @@ func NewEncoder(o Options) *Encoder {
 		topics:    format.TopicsFrom(o.Topics.Rows, o.Topics.Single, o.Topics.SchemaChanges, o.Topics.Transactions, o.Topics.Heartbeats),
 		tables:    map[events.TableName]*table{},
 		warned:    map[events.TableName]map[warning]bool{},
+		widened:   newMarks(widenedPrefix),
+		spelling:  newSpelling(o.Columns.Named),
 	}
 	if o.ContextHeaders {
 		for _, h := range [][2]string{{"connectorLogicalName", o.Name}, {"taskId", "0"}, {"connectorName", "mysql"}, {"runId", newUUID()}} {
@@ -70,6 +77,9 @@ func newUUID() string {
 
 // Topics is where the sink tells which tables have topics already.
 func (e *Encoder) Topics() *format.Topics { return e.topics }
+
+// Spelling returns what checks the names in the masks and exclusions. It is not for use beside Encode.
+func (e *Encoder) Spelling() *Spelling { return &e.spelling }
 
 // Conversions counts the values that were replaced.
 func (e *Encoder) Conversions() uint64 { return e.conversions.Load() }
@@ -111,24 +121,21 @@ func (e *Encoder) Encode(ctx context.Context, changes []events.Change, out forma
 // Prepare binds the schemas of the tables' records and of the stream's own, as publishing
 // would, and returns every problem. It leaves out the topics that a row's value chooses.
 func (e *Encoder) Prepare(ctx context.Context, tables []*events.Table) (problems []error) {
-	prepare := func(r *transform.Record) {
-		if err := e.bindOnly(ctx, r); err != nil && !errors.Is(err, transform.ErrUnknownRoute) {
-			if r.Table != nil {
-				err = fmt.Errorf("table %q: %w", r.Table.TableName, err)
-			}
-			problems = append(problems, err)
-		}
-	}
 	for _, def := range tables {
 		t, err := e.lookUp(def)
 		if err != nil {
 			problems = append(problems, err)
 			continue
 		}
-		e.arena.Reset()
-		insert := e.sample(t.envelope)
-		insert.Members[beforeField] = connect.Datum{}
-		prepare(&transform.Record{Record: format.Record{Topic: t.topic, Table: def}, KeyPart: e.sample(t.keySchema), ValuePart: insert, Envelope: true})
+		bind := func() error { return e.prepareRows(ctx, def) }
+		if err := e.fitSubject(t, bind(), bind); err != nil && !errors.Is(err, transform.ErrUnknownRoute) {
+			problems = append(problems, fmt.Errorf("table %q: %w", def.TableName, err))
+		}
+	}
+	prepare := func(r *transform.Record) {
+		if err := e.bindOnly(ctx, r); err != nil {
+			problems = append(problems, err)
+		}
 	}
 	o := &e.options
 	if o.SchemaChanges {
@@ -141,6 +148,19 @@ func (e *Encoder) Prepare(ctx context.Context, tables []*events.Table) (problems
 		prepare(e.metadata(o.Topics.Heartbeats, format.FirstPartition, e.sample(heartbeatKeySchema), e.sample(heartbeatSchema)))
 	}
 	return problems
+}
+
+func (e *Encoder) prepareRows(ctx context.Context, def *events.Table) error {
+	t, err := e.lookUp(def)
+	if err != nil {
+		return err
+	}
+	e.arena.Reset()
+	insert := e.sample(t.envelope)
+	insert.Members[beforeField] = connect.Datum{}
+	return e.bindOnly(ctx, &transform.Record{
+		Record: format.Record{Topic: t.topic, Table: def}, KeyPart: e.sample(t.keySchema), ValuePart: insert, Envelope: true,
+	})
 }
 
 // sample returns data of a schema in which no value is known.

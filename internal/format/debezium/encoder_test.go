@@ -167,22 +167,6 @@ func TestSchemasLeaveOutAbsentValues(t *testing.T) {
 	expectError(t, e, `column "id"`, insert)
 }
 
-func TestZeroDates(t *testing.T) {
-	table := tableOf("t", events.Column{Name: "day", Type: events.Date, Nullable: true})
-	insert := events.Change{Op: events.Insert, Table: table, Origin: origin,
-		After: row(1, events.CivilValue(events.Civil{Year: 2023, Month: 2, Day: 29}))}
-	var log strings.Builder
-	e := newEncoder(Options{Logger: slog.New(slog.NewTextHandler(&log, nil))})
-	expect(t, e, []events.Change{insert, insert}, `…"day":null…`, `…"day":null…`)
-	if e.Conversions() != 2 || strings.Count(log.String(), "column=day") != 1 {
-		t.Errorf("counted %d and logged %s", e.Conversions(), &log)
-	}
-	expectError(t, newEncoder(Options{StopAtZeroDate: true}), `table "shop.t", column "day", at binlog.000003:812`, insert)
-	insert.Table = new(*table)
-	insert.Table.Key = []int{1}
-	expectError(t, e, "collide", insert)
-}
-
 func TestSchemaChanges(t *testing.T) {
 	database := events.Change{Op: events.Define, Origin: origin, Schema: &events.SchemaChange{Database: "shop", Statement: "CREATE DATABASE shop"}}
 	expect(t, newEncoder(Options{SchemaChanges: true}), []events.Change{database, define(nil, item), define(item, tableOf("new")), define(item, nil)},

@@ -16,58 +16,82 @@ import (
 // minKeyHash is the fewest hex digits that keep keys apart. A key's hash is not cut to a shorter column.
 const minKeyHash = 16
 
-var (
-	errMaskedKey = errors.New("it is masked or truncated and part of the key, which would either reveal it or make rows collide: " +
-		"hash it instead, or give the table another key with columns.keys (message.key.columns)")
-	errUnmaskableKey = errors.New("it is part of the key and not text, so its mask cannot hide it: " +
-		"give the table another key with columns.keys (message.key.columns), and leave the column out")
-)
+var errMaskedKey = errors.New("it is masked or truncated and part of the key, which would either reveal it or make rows collide: " +
+	"hash it instead, or give the table another key with columns.keys (message.key.columns)")
 
-// isMaskable reports whether asterisks and hashes apply to a column.
-func isMaskable(c *events.Column) bool {
-	return c.Type.IsText() || c.Type == events.Enum || c.Type == events.Set || c.Type >= events.UUID && c.Type <= events.Inet6
+// longestTexts has the most characters that a value's text can have, for the types that alone decide that.
+var longestTexts = map[events.Type]int{
+	events.TinyInt: 4, events.SmallInt: 6, events.MediumInt: 8, events.Int: 11, events.BigInt: 20, events.Float: 15, events.Double: 24,
+	events.Year: 4, events.Date: 10, events.Time: 17, events.DateTime: 26, events.Timestamp: 26,
+	events.UUID: 36, events.Inet4: 15, events.Inet6: 45,
 }
 
-// applyToImage masks col as a column of the row images. Its description gives that length, or 0 for none.
-func (m *Mask) applyToImage(col *column, c *events.Column, length int) {
-	switch {
-	case m.Truncate && m.canShorten(length):
-		col.schema = col.schema.WithParameter("truncateLength", strconv.Itoa(m.Length))
-		if m.shortens(col, c) {
-			col.mask = truncation(col.schema.Type, m.Length)
+// longestText returns the most characters or bytes that a column's values can have, or 0 if that is unknown.
+func longestText(c *events.Column) (longest int) {
+	switch c.Type {
+	case events.Char, events.VarChar, events.Binary, events.VarBinary:
+		return c.Length
+	case events.Decimal:
+		return c.Length + len("-0.")
+	case events.Bit:
+		return len(strconv.FormatUint(1<<c.Length-1, 10))
+	case events.Enum:
+		for _, label := range c.Labels {
+			longest = max(longest, len(label))
 		}
-	case m.Truncate:
-	case !isMaskable(c):
-		col.schema = col.schema.WithParameter("masked", "true")
-	case m.Hash != nil:
-		col.schema, col.mask = col.schema.WithParameter("masked", "true"), m.hasher(length)
+		return longest
+	case events.Set:
+		return len(strings.Join(c.Labels, ","))
 	default:
-		asterisks := connect.Text(strings.Repeat("*", m.Length)).Value
-		col.schema, col.null = col.schema.WithParameter("masked", "true"), asterisks
-		col.mask = func(*connect.Arena, events.Value) events.Value { return asterisks }
+		return longestTexts[c.Type]
 	}
 }
 
-// applyToKey masks col as a column of the key, where Debezium would reveal it.
-func (m *Mask) applyToKey(col *column, c *events.Column, length int) error {
+// changes reports whether the mask can alter a value of the column.
+func (m *Mask) changes(c *events.Column) bool { return !m.Truncate || m.canShorten(longestText(c)) }
+
+func (m *Mask) canShorten(length int) bool { return length == 0 || length > m.Length }
+
+// keepsType reports whether the masked values are still of the column's type. Any others are plain strings.
+func (m *Mask) keepsType(c *events.Column) bool {
+	return c.Type.IsText() || m.Truncate && c.Type >= events.Binary && c.Type <= events.Blob
+}
+
+// mapAsText gives a mask the text of each value, as Column.AppendText spells it.
+func mapAsText(c *events.Column) mapping {
+	m := mapText(stringSchema)
+	m.convert = func(a *connect.Arena, v events.Value) events.Value { return a.Keep(c.AppendText(a.Bytes, v)) }
+	return m
+}
+
+// apply masks col and its default, which is the value of many rows. The column's description gives that length, or 0 for none.
+func (m *Mask) apply(col *column, c *events.Column, length int) {
 	switch {
-	case m.Truncate && (!m.canShorten(length) || !m.shortens(col, c)):
-	case !m.Truncate && !isMaskable(c):
-		return errUnmaskableKey
+	case m.Truncate:
+		col.mask = truncation(col.schema.Type, m.Length)
 	case m.Hash == nil:
-		return errMaskedKey
-	case length < minKeyHash:
+		stars := connect.Text(strings.Repeat("*", m.Length)).Value
+		col.null, col.mask = stars, func(*connect.Arena, events.Value) events.Value { return stars }
+	case !c.Type.IsText() && c.Type != events.Enum && c.Type != events.Set, col.inKey && length < minKeyHash:
 		col.mask = m.hasher(0)
 	default:
 		col.mask = m.hasher(length)
 	}
-	return nil
+	if col.schema.HasDefault() {
+		col.schema = col.schema.WithDefault(col.mask(new(connect.Arena), col.schema.Default))
+	}
 }
 
-func (m *Mask) canShorten(length int) bool { return length == 0 || length > m.Length }
-
-func (*Mask) shortens(col *column, c *events.Column) bool {
-	return col.schema.Type == connect.String || col.schema.Type == connect.Bytes && c.Type.IsBinary()
+// annotate adds the parameter by which Debezium marks a masked field of the row images.
+func (m *Mask) annotate(s *connect.Schema, c *events.Column, length int) *connect.Schema {
+	switch {
+	case !m.Truncate:
+		return s.WithParameter("masked", "true")
+	case m.canShorten(length), m.changes(c):
+		return s.WithParameter("truncateLength", strconv.Itoa(m.Length))
+	default:
+		return s
+	}
 }
 
 // truncation counts text in UTF-16 units, as Java does, but never keeps half a character.

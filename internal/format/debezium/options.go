@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/replicant-cdc/replicant/events"
+	"github.com/replicant-cdc/replicant/internal/format"
 	"github.com/replicant-cdc/replicant/internal/format/connect"
 	"github.com/replicant-cdc/replicant/internal/format/transform"
 )
@@ -32,8 +33,7 @@ type Options struct {
 	Heartbeat     time.Duration
 	// Comments publishes the comments in DDL, and ContextHeaders the __debezium.context headers.
 	Comments, ContextHeaders bool
-	// StopAtZeroDate refuses days that the calendar lacks, instead of replacing them.
-	StopAtZeroDate bool
+	Dates                    format.Dates
 
 	SchemaNames, FieldNames connect.Adjustment
 	Types                   Types
@@ -69,6 +69,10 @@ type Types struct {
 // Columns holds the settings that go by "database.table.column".
 type Columns struct {
 	Include, Exclude Patterns
+	// KeepInKey publishes in the key a column that Include or Exclude leave out. Otherwise that is refused.
+	KeepInKey bool
+	// Named are the columns that Exclude and Masks spell out.
+	Named []NamedColumn
 	// Keys are tried in order, and each adds the columns that it matches to the key.
 	Keys               Patterns
 	Masks              []Mask
@@ -81,8 +85,8 @@ type Columns struct {
 // Patterns match a name if one of them does.
 type Patterns []*regexp.Regexp
 
-func (p Patterns) match(name string) bool {
-	return slices.ContainsFunc(p, func(re *regexp.Regexp) bool { return re.MatchString(name) })
+func (p Patterns) match(names ...string) bool {
+	return slices.ContainsFunc(p, func(re *regexp.Regexp) bool { return slices.ContainsFunc(names, re.MatchString) })
 }
 
 // Mask hashes values if Hash is set, else cuts them to Length or replaces them with that many asterisks.

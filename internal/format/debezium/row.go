@@ -17,10 +17,6 @@ var (
 		"and leave the table out with --exclude to get past this row")
 	errAbsent = errors.New("the row image lacks this column, and the format cannot tell that from NULL: " +
 		"set binlog_row_image to FULL, pass over the transaction with source.skip, and reload the table")
-	errZeroDateKey = errors.New("the key holds a zero or impossible date, and replacing it would make rows collide: " +
-		"correct the row and start a new stream, or leave the table out with --exclude")
-	errZeroDate = errors.New(`the value is a zero or impossible date, which Debezium's types cannot hold: ` +
-		`set zero_dates = "null" to replace such values`)
 )
 
 // event is one of the records that a change can give.
@@ -49,11 +45,32 @@ func (e *Encoder) row(ctx context.Context, c *events.Change) error {
 	if err := e.enter(c); err != nil {
 		return err
 	}
+	if t := e.run.table; len(t.narrow) > 0 && e.widenFor(t, c) {
+		if err := e.enter(c); err != nil {
+			return err
+		}
+	}
 	published, err := e.change(ctx, c)
+	if err != nil {
+		return e.refused(ctx, c, err)
+	}
+	e.tally.add(c, published)
+	return nil
+}
+
+// refused says where an error arose, unless wider fields get the change published.
+func (e *Encoder) refused(ctx context.Context, c *events.Change, err error) error {
+	err = e.fitSubject(e.run.table, err, func() error {
+		if err := e.enter(c); err != nil {
+			return err
+		}
+		published, err := e.change(ctx, c)
+		e.tally.add(c, published)
+		return err
+	})
 	if err != nil {
 		return e.locate(c, err)
 	}
-	e.tally.add(c, published)
 	return nil
 }
 
@@ -225,8 +242,8 @@ func (e *Encoder) datum(col *column, v events.Value) (connect.Datum, error) {
 		return connect.Datum{}, columnError{col.index, errAbsentKey}
 	case v.IsAbsent():
 		return connect.Datum{Value: col.unavailable}, nil
-	case col.isZeroDate(v):
-		return connect.Datum{Value: col.zeroDate}, e.replaceZeroDate(col)
+	case col.isNoDay(v):
+		return e.replaceDate(col, v)
 	case col.expand != nil:
 		return col.expand(&e.arena, v), nil
 	case col.inspect != nil:
@@ -240,17 +257,6 @@ func (e *Encoder) datum(col *column, v events.Value) (connect.Datum, error) {
 		v = col.mask(&e.arena, v)
 	}
 	return connect.Datum{Value: v}, nil
-}
-
-func (e *Encoder) replaceZeroDate(col *column) error {
-	switch {
-	case col.inKey:
-		return columnError{col.index, errZeroDateKey}
-	case e.options.StopAtZeroDate:
-		return columnError{col.index, errZeroDate}
-	}
-	e.noteConversion(col, `replacing zero and impossible dates; set zero_dates = "stop" to refuse them`)
-	return nil
 }
 
 func (e *Encoder) noteConversion(col *column, message string) {

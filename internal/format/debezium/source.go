@@ -32,7 +32,7 @@ var markerNames = [...]string{
 	events.Last: "last", events.Incremental: "incremental",
 }
 
-// fillSource withholds every statement if there are masks: even one on another table can hold a masked value.
+// fillSource withholds every statement if any column is hidden: even one on another table can hold its values.
 func (e *Encoder) fillSource(b *sourceBlock, c *events.Change, database string, table connect.Datum) {
 	o, at, thread, marker := c.Origin, c.Origin.Time, c.Origin.Thread, c.Marker
 	if c.Op == events.Define || c.Op == events.Truncate {
@@ -49,7 +49,7 @@ func (e *Encoder) fillSource(b *sourceBlock, c *events.Change, database string, 
 		connect.Text(markerNames[marker]), connect.Text(database), {}, connect.Int(at.UnixMicro()), connect.Int(at.UnixNano()),
 		table, connect.Int(int64(o.ServerID)), connect.TextOrNull(o.GTID),
 		connect.Text(o.File), connect.Int(int64(o.Offset)), connect.Int(0),
-		connect.Int(int64(thread)).When(thread != 0), connect.TextOrNull(o.Query).When(len(e.options.Columns.Masks) == 0),
+		connect.Int(int64(thread)).When(thread != 0), connect.TextOrNull(o.Query).When(!e.options.Columns.hidesAny()),
 	}
 }
 

@@ -1,6 +1,7 @@
 package debezium
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
@@ -31,6 +32,7 @@ type table struct {
 	topic string
 	// columns are those of the row images.
 	columns, key []column
+	narrow       []narrowField
 	// keySchema is nil if there is no key.
 	keySchema, envelope *connect.Schema
 
@@ -46,6 +48,9 @@ func (e *Encoder) lookUp(def *events.Table) (*table, error) {
 	if t := e.tables[def.TableName]; t != nil && t.Table == def {
 		return t, nil
 	}
+	if err := e.spelling.check(def); err != nil {
+		return nil, err
+	}
 	topic, err := e.topics.Claim(def.TableName)
 	if err != nil {
 		return nil, err
@@ -59,10 +64,12 @@ func (e *Encoder) lookUp(def *events.Table) (*table, error) {
 }
 
 func (e *Encoder) compile(t *table) error {
-	if err := e.compileImage(t); err != nil {
+	treated := e.options.Columns.treatments(t.Table)
+	key := e.options.Columns.keyOf(t.Table, treated)
+	if err := e.compileImage(t, treated, key); err != nil {
 		return err
 	}
-	if err := e.compileKey(t); err != nil {
+	if err := e.compileKey(t, treated, key); err != nil {
 		return err
 	}
 	name := func(suffix string) string {
@@ -82,47 +89,58 @@ func (e *Encoder) compile(t *table) error {
 	return err
 }
 
-func (e *Encoder) compileImage(t *table) error {
+func (e *Encoder) compileImage(t *table, treated []treatment, key []int) error {
 	o := &e.options
 	for i := range t.Columns {
-		c := &t.Columns[i]
-		name := qualified(t.Table, c.Name)
-		if !o.Columns.includes(name) {
+		c, mask := &t.Columns[i], treated[i].mask
+		if treated[i].inherited {
+			e.warnOnce(t, i, "the column is computed from a hidden one, so it is hidden too; give it a mask of its own to choose otherwise")
+		}
+		if treated[i].isLeftOut() {
 			continue
 		}
-		col, err := o.compileColumn(t.Table, i)
+		col, err := o.compileColumn(t.Table, i, role{identifies: slices.Contains(key, i), widened: e.isWidened(t.Table, c), mask: treated[i].maskFor(c)})
 		if err != nil {
 			return err
 		}
-		if mask := o.Columns.maskOf(name); mask != nil {
-			if mask.applyToImage(&col, c, o.Types.length(c)); !mask.Truncate && col.mask == nil {
-				e.warnOnce(t, i, "the column is published in the clear, since masks hide only text: leave it out with columns.exclude")
-			}
-		} else if o.Columns.SourceTypes.match(name) || o.Columns.SourceTypesByType.match(qualified(t.Table, o.Types.typeName(c))) {
+		if mask != nil {
+			col.schema = mask.annotate(col.schema, c, o.Types.length(c))
+		} else if o.Columns.SourceTypes.match(qualified(t.Table, c.Name)) || o.Columns.SourceTypesByType.match(qualified(t.Table, o.Types.typeName(c))) {
 			col.schema = o.withSourceType(col.schema, c)
+		}
+		if col.exceeds != nil {
+			t.narrow = append(t.narrow, narrowField{i, col.exceeds})
 		}
 		t.columns = append(t.columns, col)
 	}
 	return nil
 }
 
-func (e *Encoder) compileKey(t *table) error {
+var errLeftOutKey = errors.New("it is left out by columns.include or columns.exclude, but the key would reveal it: " +
+	"give it a mask with a hash, give the table another key with columns.keys, or set columns.keep_in_key = true to publish it in the key alone")
+
+func (e *Encoder) compileKey(t *table, treated []treatment, key []int) error {
 	o := &e.options
-	for _, i := range o.Columns.keyOf(t.Table) {
+	for _, i := range key {
 		c := &t.Columns[i]
-		col, err := o.compileColumn(t.Table, i)
+		mask := treated[i].maskFor(c)
+		switch {
+		case mask != nil && mask.Hash != nil, mask == nil && !treated[i].isLeftOut():
+		case mask == nil && o.Columns.KeepInKey:
+			e.warnOnce(t, i, "the column is left out of the rows but published in the key: choose another with columns.keys")
+		case len(t.columns) == 0:
+			e.warnOnce(t, i, "all of the table's columns are left out, so its records have no key either")
+			t.key = nil
+			return nil
+		case mask != nil:
+			return fmt.Errorf("column %q: %w", c.Name, errMaskedKey)
+		default:
+			return fmt.Errorf("column %q: %w", c.Name, errLeftOutKey)
+		}
+		col, err := o.compileColumn(t.Table, i, role{inKey: true, identifies: true, mask: mask})
 		if err != nil {
 			return err
 		}
-		name := qualified(t.Table, c.Name)
-		if mask := o.Columns.maskOf(name); mask != nil {
-			if err := mask.applyToKey(&col, c, o.Types.length(c)); err != nil {
-				return fmt.Errorf("column %q: %w", c.Name, err)
-			}
-		} else if !o.Columns.includes(name) {
-			e.warnOnce(t, i, "the column is left out of the rows but published in the key: choose another with columns.keys")
-		}
-		col.inKey = true
 		t.key = append(t.key, col)
 	}
 	return nil

@@ -41,7 +41,7 @@ func (e *Encoder) counts(end *events.Change) (total, tables connect.Datum) {
 	tables = a.Make(len(end.Counts))
 	tables.Members = tables.Members[:0]
 	for _, count := range end.Counts {
-		if n := count.Count + e.tally.tables[count.Table]; n > 0 {
+		if n := count.Count + e.tally.Tables[count.Table.String()]; n > 0 {
 			name := a.Keep(append(append(append(a.Bytes, count.Table.Database...), '.'), count.Table.Name...))
 			tables.Members, sum = append(tables.Members, a.Of(connect.Datum{Value: name}, connect.Int(n))), sum+n
 		}
@@ -49,29 +49,29 @@ func (e *Encoder) counts(end *events.Change) (total, tables connect.Datum) {
 	return connect.Int(sum), tables
 }
 
-// tally corrects the source's numbering of a transaction's changes, which knows
-// nothing of skipped changes and of other keys than the tables' own.
+// tally corrects the source's numbering of a transaction's changes, which knows nothing of skipped changes
+// and of other keys than the tables' own. Its JSON form is in the checkpoint while that lies inside a transaction.
 type tally struct {
-	total  int64
-	tables map[events.TableName]int64
-	// last is the source's number of the last change that needed a correction.
-	last int64
+	Total  int64            `json:"total"`
+	Tables map[string]int64 `json:"tables"`
+	// Last is the source's number of the last change that needed a correction.
+	Last int64 `json:"last"`
 }
 
 func (t *tally) reset() {
-	if t.last != 0 {
+	if t.Last != 0 {
 		*t = tally{}
 	}
 }
 
 func (t *tally) number(c *events.Change) (order, tableOrder int64) {
-	if c.Order <= t.last { // the stream went back into a split transaction
+	if c.Order != 0 && c.Order <= t.Last { // the stream went back into a split transaction
 		t.reset()
 	}
-	if t.last == 0 {
+	if t.Last == 0 {
 		return c.Order, c.TableOrder
 	}
-	return c.Order + t.total, c.TableOrder + t.tables[c.Table.TableName]
+	return c.Order + t.Total, c.TableOrder + t.Tables[c.Table.String()]
 }
 
 // add notes how many events a change made.
@@ -83,9 +83,9 @@ func (t *tally) add(c *events.Change, published int64) {
 	if excess == 0 || c.Order == 0 {
 		return
 	}
-	if c.Order <= t.last || t.tables == nil {
-		*t = tally{tables: map[events.TableName]int64{}}
+	if c.Order <= t.Last || t.Tables == nil {
+		*t = tally{Tables: map[string]int64{}}
 	}
-	t.total, t.last = t.total+excess, c.Order
-	t.tables[c.Table.TableName] += excess
+	t.Total, t.Last = t.Total+excess, c.Order
+	t.Tables[c.Table.String()] += excess
 }

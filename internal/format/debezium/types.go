@@ -98,7 +98,7 @@ func (t Types) mapType(c *events.Column) (mapping, error) {
 func (t Types) mapInteger(c *events.Column) mapping {
 	switch {
 	case t.Declared && (c.Declared == "BOOLEAN" || c.Declared == "BOOL"):
-		return booleanMapping
+		return mapping{schema: booleanSchema}
 	case c.Type == events.TinyInt, c.Type == events.SmallInt && !c.Unsigned:
 		return mapping{schema: int16Schema}
 	case c.Type == events.SmallInt, c.Type == events.MediumInt, c.Type == events.Int && !c.Unsigned:
@@ -112,10 +112,11 @@ func (t Types) mapInteger(c *events.Column) mapping {
 	}
 }
 
+// booleanMapping is for the columns that the user has chosen to be booleans.
 var (
 	errNotBoolean  = errors.New("a number other than 0 and 1 becomes true")
 	booleanMapping = mapping{schema: booleanSchema, lossy: true, inspect: func(v events.Value) error {
-		if v.Uint() > 1 {
+		if exceedsBoolean(v) {
 			return errNotBoolean
 		}
 		return nil

@@ -1,0 +1,61 @@
+package debezium
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/replicant-cdc/replicant/events"
+)
+
+func TestWorkingTablesAreKnownByName(t *testing.T) {
+	long := strings.Repeat("x", 61)
+	for working, original := range map[string]string{
+		"_t_gho": "t", "_t_ghc": "t", "_t_del": "t", "_t_20240305102030_del": "t", "_t_new": "t", "___t_new": "t", "__t_old": "_t",
+		"_t_old_20240305_102030": "t", "lhmn_t": "t", "__osc_chg_t": "t", "_" + long + "_n": long,
+	} {
+		if got := originalsOf(working); !slices.Contains(got, original) {
+			t.Errorf("%s: got %q, want %q among them", working, got, original)
+		}
+	}
+	for _, plain := range []string{"t", "t_new", "_t", "_new"} {
+		if got := originalsOf(plain); got != nil {
+			t.Errorf("%s: got %q", plain, got)
+		}
+	}
+}
+
+func TestTypos(t *testing.T) {
+	tables := []*events.Table{
+		tableOf("customer", events.Column{Name: "email"}, events.Column{Name: "tax_id", FormerNames: []string{"shop.customer.ssn"}}),
+		tableOf("orders", events.Column{Name: "addr1"}),
+	}
+	for expression, want := range map[string]string{
+		`shop\.customer\.emial`:             `no column "emial"`,
+		`SHOP.Customer.emial`:               `no column "emial"`,
+		`^shop[.]customer[.](email|phone)$`: `no column "phone"`,
+		`shop\.(customer|orders)\.emial`:    `no column "emial"`,
+		`.*\.pin|shop\.orders\.email`:       `no column "email"`,
+		`customer\.email`:                   `write 'shop\.customer\.email'`,
+		`email`:                             `write 'shop\.customer\.email'`,
+		`shop\.customer\.(EMAIL|ssn)`:       "",
+		`shop\.(customer|orders)\.email`:    "",
+		`shop\.orders\.addr[12]`:            "",
+		`shop\.customer\.e?mail`:            "",
+		`(shop\.)?customer\.email`:          "",
+		`shop\.customer\.secret_.*`:         "",
+		`.*\.customer\.later`:               "",
+		`shop\.later\.email`:                "",
+		`none`:                              "",
+	} {
+		named, err := NamedColumns("columns.exclude", expression)
+		must(t, err)
+		s := newSpelling(named)
+		problems := []error{s.check(tables[0]), s.check(tables[1])}
+		problems = append(problems, s.Typos([]events.TableName{tables[0].TableName, tables[1].TableName}, true)...)
+		problems = slices.DeleteFunc(problems, func(err error) bool { return err == nil })
+		if len(problems) > 0 != (want != "") || want != "" && !strings.Contains(problems[0].Error(), want) {
+			t.Errorf("%s: got %v, want %q", expression, problems, want)
+		}
+	}
+}

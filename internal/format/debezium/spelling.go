@@ -1,0 +1,216 @@
+package debezium
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"regexp/syntax"
+	"slices"
+	"strings"
+
+	"github.com/replicant-cdc/replicant/events"
+)
+
+// maxAlternatives bounds the names that one expression is taken apart into. Beyond it, it counts as a pattern.
+const maxAlternatives = 4096
+
+var anyPrefix, _ = syntax.Parse(`.*\.`, syntax.Perl)
+
+// NamedColumn is a column that a mask or an exclusion spells out together with its tables.
+// If those exist and none has ever had it, the rule is a typo, and hides nothing.
+type NamedColumn struct {
+	// id is the same for the same names, however the expression is put together.
+	id, column, setting, expression string
+	// tables is nil if the expression has too few dots to match any column. whole then puts a database or a table before it.
+	tables Patterns
+	// whole matches "database.table.column".
+	whole Patterns
+}
+
+// NamedColumns takes a valid expression of a setting apart at its alternatives, and returns the
+// columns that it spells out. What has a repetition, such as .*, is a pattern and names none.
+func NamedColumns(setting, expression string) ([]NamedColumn, error) {
+	parsed, err := syntax.Parse(expression, syntax.Perl)
+	if err != nil {
+		return nil, err
+	}
+	var named []NamedColumn
+	for _, parts := range alternatives(parsed) {
+		if slices.ContainsFunc(parts, repeats) {
+			continue
+		}
+		var dots []int
+		for i, part := range parts {
+			if canBeDot(part) {
+				dots = append(dots, i)
+			}
+		}
+		if len(dots) < 2 {
+			whole := anchored(slices.Concat([]*syntax.Regexp{anyPrefix}, parts))
+			named = append(named, NamedColumn{setting: setting, expression: expression, whole: Patterns{whole}})
+			continue
+		}
+		last := dots[len(dots)-1]
+		column := spell(parts[last+1:])
+		at := slices.IndexFunc(named, func(n NamedColumn) bool { return n.tables != nil && n.column == column })
+		if at < 0 {
+			at, named = len(named), append(named, NamedColumn{column: column, setting: setting, expression: expression})
+		}
+		n := &named[at]
+		n.id += strings.ToLower(spell(parts)) + "|"
+		n.tables, n.whole = append(n.tables, anchored(parts[:last])), append(n.whole, anchored(parts))
+	}
+	return named, nil
+}
+
+// alternatives returns each way through an expression, with a part for each character of its literals.
+func alternatives(re *syntax.Regexp) (ways [][]*syntax.Regexp) {
+	switch re.Op {
+	case syntax.OpCapture:
+		return alternatives(re.Sub[0])
+	case syntax.OpEmptyMatch, syntax.OpBeginText, syntax.OpEndText:
+		return [][]*syntax.Regexp{nil}
+	case syntax.OpLiteral:
+		var parts []*syntax.Regexp
+		for _, r := range re.Rune {
+			parts = append(parts, &syntax.Regexp{Op: syntax.OpLiteral, Rune: []rune{r}})
+		}
+		return [][]*syntax.Regexp{parts}
+	case syntax.OpAlternate:
+		for _, sub := range re.Sub {
+			ways = append(ways, alternatives(sub)...)
+		}
+		return ways
+	case syntax.OpConcat:
+		ways = [][]*syntax.Regexp{nil}
+		for _, sub := range re.Sub {
+			heads, tails := ways, alternatives(sub)
+			if len(heads)*len(tails) > maxAlternatives {
+				return nil
+			}
+			ways = nil
+			for _, head := range heads {
+				for _, tail := range tails {
+					ways = append(ways, slices.Concat(head, tail))
+				}
+			}
+		}
+		return ways
+	default:
+		return [][]*syntax.Regexp{{re}}
+	}
+}
+
+func repeats(re *syntax.Regexp) bool {
+	return re.Op == syntax.OpStar || re.Op == syntax.OpPlus || re.Op == syntax.OpRepeat ||
+		re.Op == syntax.OpQuest && (len(re.Sub[0].Sub) > 0 || slices.Contains(re.Sub[0].Rune, '.')) || slices.ContainsFunc(re.Sub, repeats)
+}
+
+func canBeDot(part *syntax.Regexp) bool {
+	if part.Op == syntax.OpLiteral {
+		return part.Rune[0] == '.'
+	}
+	return anchored([]*syntax.Regexp{part}).MatchString(".")
+}
+
+// spell writes parts as a name, as far as they are one.
+func spell(parts []*syntax.Regexp) string {
+	var name strings.Builder
+	for _, part := range parts {
+		switch part.Op {
+		case syntax.OpLiteral:
+			name.WriteRune(part.Rune[0])
+		case syntax.OpAnyCharNotNL:
+			name.WriteByte('.')
+		default:
+			name.WriteString(part.String())
+		}
+	}
+	return name.String()
+}
+
+func anchored(parts []*syntax.Regexp) *regexp.Regexp {
+	return regexp.MustCompile("(?i)^(?:" + (&syntax.Regexp{Op: syntax.OpConcat, Sub: parts}).String() + ")$")
+}
+
+// Spelling finds the masks and exclusions that are typos.
+type Spelling struct {
+	// unmatched are the named columns that no table has been seen to have.
+	unmatched []NamedColumn
+	// matched holds the others, which the checkpoint keeps: a column may be dropped while its rule stays.
+	matched *marks
+	// unqualified are the names that lack their database or table.
+	unqualified []NamedColumn
+}
+
+func newSpelling(named []NamedColumn) Spelling {
+	s := Spelling{matched: newMarks(matchedPrefix)}
+	for _, n := range named {
+		if n.tables == nil {
+			s.unqualified = append(s.unqualified, n)
+		} else {
+			s.unmatched = append(s.unmatched, n)
+		}
+	}
+	return s
+}
+
+// check refuses a table that a typo would leave in the clear.
+func (s *Spelling) check(t *events.Table) error {
+	for _, n := range s.unqualified {
+		for i := range t.Columns {
+			if name := qualified(t, t.Columns[i].Name); n.whole.match(name) {
+				return fmt.Errorf("%s has '%s', which does not hide %q, since it must match all of database.table.column: write '%s'",
+					n.setting, n.expression, name, regexp.QuoteMeta(name))
+			}
+		}
+	}
+	s.Learn(t)
+	return errors.Join(s.Typos([]events.TableName{t.TableName}, false)...)
+}
+
+// IsSettled reports whether every named column has been found.
+func (s *Spelling) IsSettled() bool { return len(s.unmatched) == 0 }
+
+// Waive accepts the columns that no table has, for an encoder that only tries the tables out.
+func (s *Spelling) Waive() { s.unmatched = nil }
+
+// Learn notes the named columns that a table has, or had under another name.
+func (s *Spelling) Learn(t *events.Table) {
+	if t == nil || s.IsSettled() {
+		return
+	}
+	var names []string
+	for i := range t.Columns {
+		names = append(names, allNames(t, &t.Columns[i])...)
+	}
+	for _, n := range s.unmatched {
+		if n.whole.match(names...) {
+			s.matched.set(n.id)
+		}
+	}
+	s.settle()
+}
+
+func (s *Spelling) settle() {
+	s.unmatched = slices.DeleteFunc(s.unmatched, func(n NamedColumn) bool { return s.matched.has(n.id) })
+}
+
+// Typos returns an error for each column that is named with one of the tables, and that Learn has not found.
+// Unless those are all the tables, it spares a column that another may have.
+func (s *Spelling) Typos(tables []events.TableName, all bool) (typos []error) {
+	for _, n := range s.unmatched {
+		var lacking []events.TableName
+		for _, table := range tables {
+			if n.tables.match(table.String()) {
+				lacking = append(lacking, table)
+			}
+		}
+		if len(lacking) > 0 && (all || len(lacking) >= len(n.tables)) {
+			typos = append(typos, fmt.Errorf(`%s has '%s', but table %q has no column %q, so it hides nothing: correct the name, `+
+				`or to hide a column before it is added, write a pattern such as '.*\.%s\.%s'`,
+				n.setting, n.expression, lacking[0], n.column, regexp.QuoteMeta(lacking[0].Name), regexp.QuoteMeta(n.column)))
+		}
+	}
+	return typos
+}
