@@ -1,7 +1,6 @@
 package replicant
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/replicant-cdc/replicant/events"
@@ -77,6 +76,7 @@ func (r *run) loseDefinition(name events.TableName) {
 func (r *run) readAgain(table *events.Table, columns []int, values []events.Value) {
 	c := r.state.Copies[table.TableName]
 	match, ok := snapshot.NewMatch(table, columns, values)
+	match.Completes = slices.Equal(columns, table.Key)
 	switch {
 	case c.Phase == state.Waiting:
 	case !ok || len(c.Again) >= maxMatches:
@@ -89,51 +89,6 @@ func (r *run) readAgain(table *events.Table, columns []int, values []events.Valu
 	}
 }
 
-// refuseUnlogged returns an error if rows of a table that change without row events must stop the stream.
-func (r *run) refuseUnlogged(name events.TableName, cause string) error {
-	reloads := r.mirror || r.options.OnUnlogged == actionReload
-	c := r.active(name)
-	switch {
-	case c == nil, c.Phase == state.Waiting:
-		return nil
-	case reloads && r.server == nil:
-		return r.stop(fmt.Sprintf("rows of %q changed through %s, and only a server could tell how", name, cause), "or leave the table out with --exclude")
-	case !reloads && r.options.OnUnlogged == actionStop:
-		return r.skippable(fmt.Errorf("rows of %q may have changed through %s, which the binlog does not show; "+
-			"set source.on_unlogged to \"warn\" or \"reload\", or run: replicant reload %[1]s", name, cause))
-	}
-	return nil
-}
-
-// unlogged answers a change to a table's rows that has no row events.
-func (r *run) unlogged(name events.TableName, cause string) error {
-	if err := r.refuseUnlogged(name, cause); err != nil {
-		return err
-	}
-	c := r.state.Copies[name]
-	wasStale := c.Phase == state.Waiting && c.Stale
-	r.reloadOrWarn(name, cause, r.options.OnUnlogged == actionReload)
-	if r.mirror && c.Stale && !wasStale {
-		r.out.add(events.Change{Op: events.Stale, Table: r.state.Tables[name]}, 0)
-	}
-	return nil
-}
-
-func (r *run) reloadOrWarn(name events.TableName, cause string, reload bool) {
-	c, subject := r.state.Copies[name], fmt.Sprintf("%s, through %s", name, cause)
-	if !reload && !r.mirror && c.Phase != state.Waiting {
-		r.notices.warn("rows may have changed with no event to say so; source.on_unlogged can have the table reloaded", subject)
-		return
-	}
-	r.notices.warn("rows may have changed with no event to say so, so the table is copied again", subject)
-	if cause == rewritingDDL {
-		r.restart(name)
-	} else {
-		r.restartSpoilt(name)
-	}
-	c.Stale = c.Reload
-}
-
 // resume readies the tables of a stream that has run before.
 func (r *run) resume() {
 	r.applyFilter()
@@ -141,22 +96,24 @@ func (r *run) resume() {
 	r.needsCycle = r.hasCycleWork()
 }
 
-// applyFilter notes the tables that have left the captured set, or come back to it.
-func (r *run) applyFilter() {
+// openCopies readies the copy states for a run that delivers: it opens what was sealed, and has the same sealed from now on.
+func (r *run) openCopies() {
+	hidden := r.hiddenColumns()
 	for name, c := range r.state.Copies {
-		switch captured := r.filter.Captures(name); {
-		case captured == (c.Phase != state.Excluded):
-		case !captured && (c.Reload || c.Phase != state.Waiting):
-			r.setCopy(name, &state.Copy{Phase: state.Excluded})
-		case captured && r.copiesNew(name):
-			r.loseDefinition(name)
-		case captured:
-			r.notices.warn("a table is captured again without a copy, so the sink lacks what changed while it was left out; "+
-				"replicant reload mends that", name.String())
-			r.setCopy(name, nil)
-		default:
-			r.setCopy(name, nil)
+		if !hidden.open(name, c) {
+			r.options.Logger.Warn("a table's copy starts over, because its progress was sealed under another salt or MySQL password", "table", name)
+			stale := c.Stale || c.Ahead // otherwise every change to the rows that were read has been delivered
+			r.restart(name)
+			c.Stale = stale
+		} else if hidden.hides != nil && (len(c.Ranges) > 0 || len(c.Again) > 0) {
+			r.setCopy(name, c) // it may have been stored in the clear
 		}
+	}
+	if hidden.hides != nil {
+		r.state.Conceal = hidden.conceal
+	}
+	if filters := r.rowFilters(); len(filters.where) > 0 && !r.mirror {
+		r.out.observe = filters.noteStreamed
 	}
 }
 

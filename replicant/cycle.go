@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/replicant-cdc/replicant/events"
@@ -120,7 +119,11 @@ func (r *run) copySome(conn *mysqlconn.Conn) error {
 	if names, err = r.confirm(names, hold); err != nil || len(names) == 0 {
 		return cmp.Or(err, snapshot.ErrInterrupted)
 	}
-	return view.Copy(r.state, names, estimates, r.copyOptions())
+	options, policy := r.copyOptions(), r.reloadPolicy()
+	if options.Selections, err = policy.selections(r.ctx, names); err != nil {
+		return err
+	}
+	return view.Copy(r.state, names, estimates, options)
 }
 
 // chooseTables returns the next tables to copy. Parents go before their
@@ -200,21 +203,12 @@ func (r *run) confirm(names []events.TableName, hold *snapshot.Hold) (confirmed 
 	return confirmed, nil
 }
 
-func (r *run) rowFilters() map[events.TableName]string {
-	filters := map[events.TableName]string{}
-	for text, condition := range r.options.Copy.Where {
-		database, table, _ := strings.Cut(text, ".")
-		filters[r.fold(events.TableName{Database: database, Name: table})] = condition
-	}
-	return filters
-}
-
 func (r *run) copyOptions() snapshot.Options {
 	const chunksPerSecond = 20 // keeps a limited rate even
 	settings := r.options.Copy
 	o := snapshot.Options{
 		ChunkRows: r.out.maxChanges, ChunkSize: r.out.maxSize, RangeSize: int64(settings.RangeSize), RowsPerSecond: settings.RowsPerSecond,
-		Where: r.rowFilters(), Mirror: r.mirror, Deliver: r.out.sendAlone, Lossy: r.replaceText,
+		Mirror: r.mirror, Deliver: r.out.sendAlone, Lossy: r.replaceText,
 		StartsOver: func(table events.TableName) {
 			r.notices.warn("DDL, a lock or a lost connection interrupted a table that must be read in one piece, so it is read again from its start", table.String())
 		},

@@ -170,6 +170,10 @@ func (r *run) adoptTable(live snapshot.Definition) (snapshot.Definition, bool) {
 		return live, false
 	case c != nil:
 		c.Unannounced = false
+	case r.state.Departed[name] != nil: // it came back in binlogs that were purged
+		c = &state.Copy{Phase: state.Complete}
+		c.Mute()
+		r.state.SetDeparture(name, nil)
 	case r.copiesNew(name):
 		c = r.newCopy()
 	default:
@@ -185,7 +189,13 @@ func (r *run) dropVanished(l *listing, origin *events.Origin) error {
 		if !c.Unannounced || !c.Reload || l.definitions[name].Table != nil {
 			continue
 		}
+		if c.Missed {
+			if _, err := r.truncateIfDelivered(&events.Table{TableName: name}, origin); err != nil {
+				return err
+			}
+		}
 		r.setCopy(name, nil)
+		r.depart(name, state.Departure{})
 		drop := &events.SchemaChange{
 			Database: name.Database, Statement: dropStatement(name),
 			Tables: []events.TableChange{{Before: &events.Table{TableName: name}}},
@@ -198,16 +208,24 @@ func (r *run) dropVanished(l *listing, origin *events.Origin) error {
 }
 
 func (r *run) checkRowFilters(l *listing) error {
-	filters := r.rowFilters()
-	for _, c := range r.state.Copies {
-		delete(filters, c.FirstName)
+	unused := r.rowFilters().where
+	for name, c := range r.state.Copies {
+		delete(unused, name.String())
+		delete(unused, c.FirstName.String())
 	}
-	for name := range filters {
-		if r.options.Snapshot != snapshotNever && (l.definitions[name].Table == nil || !r.filter.Captures(name)) {
-			return fault.Usage(fmt.Errorf("source.copy.where names %q, which is not a captured table", name))
+	for name := range r.state.Departed {
+		delete(unused, name.String())
+	}
+	for name := range l.definitions {
+		if r.filter.Captures(name) {
+			delete(unused, name.String())
 		}
 	}
-	return nil
+	// A stream that starts in the past may meet a table that is not there today.
+	if len(unused) == 0 || r.options.Start != "" {
+		return nil
+	}
+	return fault.Usage(fmt.Errorf("source.copy.where names %q, which is not a captured table", slices.Min(slices.Collect(maps.Keys(unused)))))
 }
 
 func (r *run) copyOrigin() *events.Origin {

@@ -48,8 +48,8 @@ type Options struct {
 	// OnPurge is "stop" (the default) or "copy": what to do when the server has
 	// purged binlogs that the stream still needs.
 	OnPurge string `toml:"on_purge"`
-	// OnUnlogged is "warn" (the default), "reload" or "stop": what to do when rows
-	// change without row events. A mirror is always kept right.
+	// OnUnlogged is "auto" (the default), "warn", "reload" or "stop": what to do when rows change without row events.
+	// "auto" reloads after DDL that rewrites rows, and warns of partitions and foreign keys. A mirror is always kept right.
 	OnUnlogged string `toml:"on_unlogged"`
 	// InvalidText is "stop" (the default) or "replace": what to do about text that has no form in Unicode. A key is never replaced.
 	InvalidText string `toml:"invalid_text"`
@@ -88,7 +88,7 @@ type CopyOptions struct {
 	NoLocks bool `toml:"no_locks"`
 	// Only, if set, lists the tables that get a first copy, written as in Include. The others are only streamed.
 	Only []string `toml:"only"`
-	// Where maps "database.table" to an SQL condition for the table's first copy.
+	// Where maps "database.table" to an SQL condition for the table's copies and reloads. Changes are not filtered.
 	Where map[string]string `toml:"where"`
 }
 
@@ -107,7 +107,7 @@ const (
 	ddlCaptured, ddlDump, ddlAll = "captured", "dump", "all"
 
 	actionStop, actionCopy, actionWarn, actionReload = "stop", "copy", "warn", "reload"
-	actionReplace                                    = "replace"
+	actionAuto, actionReplace                        = "auto", "replace"
 )
 
 const minTimeout = 2 * time.Second
@@ -136,7 +136,7 @@ func (o *Options) complete() error {
 		choose("source.snapshot", &o.Snapshot, snapshotInitial, snapshotNever, snapshotOnly),
 		choose("source.ddl", &o.DDL, ddlCaptured, ddlDump, ddlAll),
 		choose("source.on_purge", &o.OnPurge, actionStop, actionCopy),
-		choose("source.on_unlogged", &o.OnUnlogged, actionWarn, actionReload, actionStop),
+		choose("source.on_unlogged", &o.OnUnlogged, actionAuto, actionWarn, actionReload, actionStop),
 		choose("source.invalid_text", &o.InvalidText, actionStop, actionReplace),
 		require(o.Timeout >= minTimeout, `source.timeout must be at least 2 seconds, written like "30s"`),
 		require(o.Copy.Cycle >= time.Millisecond, `source.copy.cycle must be a time such as "60s"`),

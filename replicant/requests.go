@@ -1,6 +1,7 @@
 package replicant
 
 import (
+	"cmp"
 	"context"
 	"sync"
 	"sync/atomic"
@@ -75,6 +76,8 @@ func (r *run) takeRequests() error {
 			}
 			if !r.reread(name, request.Keys) {
 				r.options.Logger.Info("reloading, as asked", "table", name)
+				c := r.state.Copies[name]
+				c.Truncate = cmp.Or(request.Truncate, c.Truncate)
 				r.restart(name)
 			}
 		}

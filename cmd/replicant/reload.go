@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -14,17 +15,24 @@ import (
 )
 
 func reloadCommand() *cobra.Command {
-	return addStreamFlags(&cobra.Command{
-		Use:     "reload database.table...",
-		Short:   "Copy tables again while streaming goes on",
-		Long:    "Leaves a request in the stream's sink. A running stream takes it within a second, a stopped one when it starts.",
+	var truncate string
+	cmd := addStreamFlags(&cobra.Command{
+		Use:   "reload database.table...",
+		Short: "Copy tables again while streaming goes on",
+		Long: "Leaves a request in the stream's sink. A running stream takes it within a second, a stopped one when it starts.\n" +
+			"Where events are published, a truncate event comes first, so that rows which MySQL no longer has go too.",
 		Example: "  replicant reload shop.orders --to kafka://127.0.0.1:9092",
 		Args:    cobra.MinimumNArgs(1),
-		RunE:    reload,
+		RunE:    func(cmd *cobra.Command, args []string) error { return reload(cmd, args, mailbox.Truncate(truncate)) },
 	})
+	cmd.Flags().StringVar(&truncate, "truncate", string(mailbox.TruncateAuto), "whether a truncate event comes first: auto, always or never")
+	return cmd
 }
 
-func reload(cmd *cobra.Command, args []string) error {
+func reload(cmd *cobra.Command, args []string, truncate mailbox.Truncate) error {
+	if !slices.Contains([]mailbox.Truncate{mailbox.TruncateAuto, mailbox.TruncateAlways, mailbox.TruncateNever}, truncate) {
+		return fault.Usage(fmt.Errorf("--truncate is %q: use auto, always or never", truncate))
+	}
 	stored, err := peek(cmd)
 	if err != nil {
 		return err
@@ -42,7 +50,7 @@ func reload(cmd *cobra.Command, args []string) error {
 			return fault.Usage(err)
 		}
 	}
-	key, value := mailbox.Reload(names...)
+	key, value := mailbox.ReloadWith(truncate, names...)
 	if err := stored.sink.Post(cmd.Context(), key, value); err != nil {
 		return err
 	}

@@ -37,10 +37,27 @@ type Request struct {
 	Reload  []events.TableName `json:"reload"`
 	// Keys, if set, narrows the one table in Reload to the rows with these keys.
 	Keys [][]string `json:"keys,omitempty"`
+	// Truncate concerns only a sink that publishes.
+	Truncate Truncate `json:"truncate,omitempty"`
 }
+
+// Truncate says whether a reload begins with a truncate event. Without a choice it does if rows are known to have gone unseen.
+type Truncate string
+
+// The choices.
+const (
+	TruncateAuto   Truncate = "auto" // also wherever that removes nothing but what is read again or gone
+	TruncateAlways Truncate = "always"
+	TruncateNever  Truncate = "never"
+)
 
 // Reload returns the entry that asks for the tables to be copied again.
 func Reload(tables ...events.TableName) (key, value string) { return entry(Request{Reload: tables}) }
+
+// ReloadWith is Reload with a choice about the truncate.
+func ReloadWith(truncate Truncate, tables ...events.TableName) (key, value string) {
+	return entry(Request{Reload: tables, Truncate: truncate})
+}
 
 // Reread returns the entry that asks for rows to be removed from the sink and read
 // again. A key is the table's Key columns in the form of events.Column.AppendText.

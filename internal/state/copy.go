@@ -1,6 +1,9 @@
 package state
 
-import "github.com/replicant-cdc/replicant/events"
+import (
+	"github.com/replicant-cdc/replicant/events"
+	"github.com/replicant-cdc/replicant/internal/mailbox"
+)
 
 // Phase is how far the copy of a table has come.
 type Phase string
@@ -18,9 +21,9 @@ type Copy struct {
 	Phase Phase `json:"phase"`
 	// Initial marks the tables of the stream's first copy, until they are complete.
 	Initial bool `json:"initial,omitempty"`
-	// Filtered means that the table's row filter applies.
+	// Filtered marks a table's first copy, until it is complete.
 	Filtered bool `json:"filtered,omitempty"`
-	// FirstName is the name under which to look that filter up, if the table has been renamed.
+	// FirstName is the name under which to look up the table's row filter, if it has been renamed.
 	FirstName events.TableName `json:"first_name,omitzero"`
 	// Unannounced means that the sink has not been given the current definition.
 	Unannounced bool `json:"unannounced,omitempty"`
@@ -28,6 +31,14 @@ type Copy struct {
 	Reload bool `json:"reload,omitempty"`
 	// Stale means that some of those rows may be gone with no delete to say so.
 	Stale bool `json:"stale,omitempty"`
+	// Missed means that the reload is wrong without a truncate, even for a sink that is set to skip those.
+	Missed bool `json:"missed,omitempty"`
+	// Outdated means that the sink's rows may have old values, so that the reload also reads those in Streamed.
+	Outdated bool `json:"outdated,omitempty"`
+	// Truncate is what the request for the reload chose, until that starts.
+	Truncate mailbox.Truncate `json:"truncate,omitempty"`
+	// Streamed is set while it is known which rows outside the row filter a publishing sink may hold.
+	Streamed *Streamed `json:"streamed,omitempty"`
 	// Muted means that the table's changes are skipped until its copy starts.
 	Muted bool `json:"muted,omitempty"`
 	// Ahead means that rows were read which may be newer than the stream. It
@@ -37,6 +48,8 @@ type Copy struct {
 	Ranges []Range `json:"ranges,omitempty"`
 	// Again selects rows to be read once more.
 	Again []Match `json:"again,omitempty"`
+	// Sealed is stored in place of Ranges and Again where those have the values of hidden columns.
+	Sealed []byte `json:"sealed,omitempty"`
 	// Rows counts those delivered by this copy.
 	Rows int64 `json:"rows,omitempty"`
 	// Restarts counts how often row changes have made this copy start over.
@@ -49,7 +62,7 @@ func (c *Copy) Restart() {
 		c.Stale = c.Stale || !c.Reload
 	}
 	c.Reload = c.Reload || c.Phase != Waiting
-	c.Phase, c.Ahead, c.Ranges, c.Again, c.Rows = Waiting, false, nil, nil, 0
+	c.Phase, c.Ahead, c.Ranges, c.Again, c.Sealed, c.Rows = Waiting, false, nil, nil, nil, 0
 }
 
 // Mute is Restart for a table whose changes are of no use until its copy starts.
@@ -63,7 +76,36 @@ func (c *Copy) SinkHasAll() bool { return !c.Ahead && (c.Phase == Complete || c.
 
 // NeedsCycle reports whether the table has anything left to copy or to finish.
 func (c *Copy) NeedsCycle() bool {
-	return c.Phase == Waiting || c.Phase == Copying || c.Phase == Complete && (len(c.Again) > 0 || c.Ahead)
+	return c.Phase == Waiting || c.Phase == Copying || c.Phase == Complete && (len(c.Again) > 0 || len(c.Sealed) > 0 || c.Ahead)
+}
+
+// Settled returns a state in another phase with only what outlasts a copy.
+func (c *Copy) Settled(phase Phase) *Copy {
+	return &Copy{Phase: phase, FirstName: c.FirstName, Streamed: c.Streamed}
+}
+
+// Condition returns the row filter of the table that now has a name, or "". where is by "database.table".
+// A first copy goes by the name that it began under. Later the settings may have caught up with a rename, so both names count.
+func (c *Copy) Condition(where map[string]string, name events.TableName) string {
+	if c == nil || c.FirstName == (events.TableName{}) {
+		return where[name.String()]
+	}
+	switch first, present := where[c.FirstName.String()], where[name.String()]; {
+	case c.Filtered, present == "", present == first:
+		return first
+	case first == "":
+		return present
+	default:
+		return "(" + first + "\n) AND (" + present + "\n)" // a line break ends a comment
+	}
+}
+
+// Streamed has the rows that changes have brought since a table was copied under a row filter.
+type Streamed struct {
+	// Basis is a digest of the filter and of the columns that identify a row. Under another, Rows mean nothing.
+	Basis uint64 `json:"basis"`
+	// Rows has a digest of each row's key, or of all its values, in ascending order.
+	Rows []uint64 `json:"rows,omitempty"`
 }
 
 // Range is the keys above After, up to and including Through. A nil bound is open.
@@ -78,4 +120,6 @@ type Match struct {
 	Values  []string `json:"values"`
 	// Replace has the sink first remove what it holds under these values, which are a key.
 	Replace bool `json:"replace,omitempty"`
+	// Completes marks the row of a change that was delivered in part. Like any change, it passes the row filter.
+	Completes bool `json:"completes,omitempty"`
 }

@@ -1,8 +1,40 @@
 package state
 
-import "time"
+import (
+	"time"
+
+	"github.com/replicant-cdc/replicant/events"
+)
+
+// maxDepartures keeps a source that makes and drops tables all day from growing the checkpoint.
+const maxDepartures = 1000
 
 // Departure records a name whose table was dropped or renamed out of the captured set. The sink may still hold its rows.
 type Departure struct {
 	Time time.Time `json:"time,omitzero"`
+	// Renamed means that the table lives on, and may come back.
+	Renamed bool `json:"renamed,omitempty"`
+	// Missed is the table's Copy.Missed.
+	Missed bool `json:"missed,omitempty"`
+}
+
+// SetDeparture records a departure, or with nil forgets it. Past a limit, it takes the place of the oldest.
+func (s *State) SetDeparture(name events.TableName, d *Departure) {
+	if d == nil && s.Departed[name] == nil {
+		return
+	}
+	s.changed[tableKey(departedKind, name)] = render(d)
+	if s.Departed[name] = d; d == nil {
+		delete(s.Departed, name)
+	}
+	if len(s.Departed) <= maxDepartures {
+		return
+	}
+	oldest := name
+	for other, d := range s.Departed {
+		if oldest == name || other != name && d.Time.Before(s.Departed[oldest].Time) {
+			oldest = other
+		}
+	}
+	s.SetDeparture(oldest, nil)
 }

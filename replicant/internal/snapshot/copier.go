@@ -1,7 +1,6 @@
 package snapshot
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -24,8 +23,8 @@ type Options struct {
 	RangeSize            int64
 	// RowsPerSecond is 0 for no limit.
 	RowsPerSecond int
-	// Where holds the row filters.
-	Where map[events.TableName]string
+	// Selections has one for each table.
+	Selections map[events.TableName]Selection
 	// Mirror is events.Traits.Mirror.
 	Mirror bool
 	// Deliver sends the changes as one batch, with what has changed in the state.
@@ -61,15 +60,12 @@ func (v *View) Copy(s *state.State, names []events.TableName, estimates map[even
 	c.origin = &events.Origin{Time: v.Time, File: v.At.File, Offset: v.At.Offset, Copy: true}
 	var locked, others []*tableCopy
 	for _, name := range names {
-		t := &tableCopy{plan: plan{table: s.Tables[name]}, state: s.Copies[name], estimate: estimates[name], read: make(chan struct{})}
+		t := &tableCopy{plan: plan{table: s.Tables[name], Selection: o.Selections[name]}, state: s.Copies[name], estimate: estimates[name], read: make(chan struct{})}
 		if v.Ahead && !c.mayReadAhead(t) {
 			continue
 		}
 		if t.state.Restarts < restartsBeforeOnePiece {
 			t.key = orderOf(v.hold.Definitions[name].Table) // the server's, because the query names the index
-		}
-		if t.state.Filtered {
-			t.filter = o.Where[cmp.Or(t.state.FirstName, name)]
 		}
 		for _, keys := range t.state.Ranges {
 			t.spans = append(t.spans, &span{Range: keys})
@@ -206,13 +202,15 @@ func (c *copier) start(t *tableCopy) error {
 	if s.Reload {
 		op = events.ReloadStart
 	}
-	if s.Reload && !c.Mirror && (s.Stale || len(t.table.Key) == 0) {
-		// Rows read again replace their keys, which leaves those that are gone.
-		s.Stale = false
+	if t.Truncate {
 		if err := c.Deliver([]events.Change{{Op: events.Truncate, Table: t.table, Origin: c.origin}}, 0); err != nil {
 			return err
 		}
 	}
+	if !c.Mirror {
+		s.Stale, s.Outdated, s.Streamed = false, t.ReadsOutside, t.Streamed
+	}
+	s.Missed, s.Truncate = false, ""
 	t.spans = []*span{{}}
 	s.Phase, s.Muted, s.Ranges = state.Copying, false, t.ranges()
 	c.state.SetCopy(t.table.TableName, s)
@@ -321,9 +319,9 @@ func (c *copier) finish(t *tableCopy, marker events.Marker) error {
 
 // Finish completes a table that has nothing left to read, and returns its CopyEnd if one is due.
 func Finish(s *state.State, table *events.Table, origin *events.Origin) []events.Change {
-	wasCopying := s.Copies[table.TableName].Phase == state.Copying
-	s.SetCopy(table.TableName, &state.Copy{Phase: state.Complete})
-	if !wasCopying {
+	c := s.Copies[table.TableName]
+	s.SetCopy(table.TableName, c.Settled(state.Complete))
+	if c.Phase != state.Copying {
 		return nil
 	}
 	return []events.Change{{Op: events.CopyEnd, Table: table, Origin: origin}}

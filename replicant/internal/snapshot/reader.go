@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/replicant-cdc/replicant/events"
-	"github.com/replicant-cdc/replicant/internal/fault"
 	"github.com/replicant-cdc/replicant/internal/mysqlconn"
 	"github.com/replicant-cdc/replicant/internal/state"
 	"github.com/replicant-cdc/replicant/replicant/internal/arena"
@@ -19,8 +18,8 @@ import (
 type plan struct {
 	table *events.Table
 	// key is nil if the table must be read in one piece.
-	key    *key
-	filter string
+	key *key
+	Selection
 }
 
 // job is one query's worth of a table: a range of its key, or a match.
@@ -114,7 +113,7 @@ func (r *reader) read(ctx context.Context, j *job) (err error) {
 		if err != nil {
 			return err
 		}
-		return r.stream(ctx, j, nil, " FROM "+quote(p.table.TableName)+where(conditions))
+		return p.explain(r.stream(ctx, j, nil, " FROM "+quote(p.table.TableName)+where(conditions)), j)
 	}
 	keys := j.keys
 	if j.cutAfter > 0 {
@@ -128,17 +127,14 @@ func (r *reader) read(ctx context.Context, j *job) (err error) {
 		}
 	}
 	var filter []string
-	if p.filter != "" {
-		filter = []string{p.filter}
+	if p.Filter != "" && !j.sorts() {
+		filter = []string{p.Filter}
 	}
 	from, err := p.ordered(keys, filter...)
 	if err != nil {
 		return err
 	}
-	if err = r.stream(ctx, j, p.key, from); p.filter != "" && mysqlconn.Code(err) != 0 && !fault.IsTransient(err) {
-		return fmt.Errorf("%w; check its condition in source.copy.where", err)
-	}
-	return err
+	return p.explain(r.stream(ctx, j, p.key, from), j)
 }
 
 // keyAt returns the key of a range's nth row, or nil if it has fewer.
@@ -161,7 +157,7 @@ func (r *reader) keyAt(p *plan, keys state.Range, n int64) ([]string, error) {
 // stream reports a query's rows in chunks, each with the key that it reached.
 func (r *reader) stream(ctx context.Context, j *job, k *key, from string) error {
 	table := j.copy.table
-	decoder, list, err := r.decoder(table, k)
+	decoder, list, err := r.decoder(table, j.extras(k))
 	if err != nil {
 		return err
 	}
@@ -170,7 +166,7 @@ func (r *reader) stream(ctx context.Context, j *job, k *key, from string) error 
 		return err
 	}
 	var last []events.Value
-	size, expected := 0, 0
+	size, expected, sorts := 0, 0, j.sorts()
 	flush := func(done bool) error {
 		news := report{job: j, rows: rows, size: size, done: done}
 		if k != nil && len(rows) > 0 {
@@ -190,7 +186,15 @@ func (r *reader) stream(ctx context.Context, j *job, k *key, from string) error 
 			return err
 		}
 		width := len(table.Columns)
-		rows, size = append(rows, events.Change{Op: events.Read, Table: table, After: last[:width:width], Origin: r.origin}), size+len(packet)
+		change := events.Change{Op: events.Read, Table: table, After: last[:width:width], Origin: r.origin}
+		if sorts && isOutside(last) {
+			if rows = withoutRemovalOf(rows, change.After); r.options.Mirror {
+				change.Op = events.Refresh
+			} else if holds := j.copy.Holds; holds == nil || !holds(change.After) {
+				return nil
+			}
+		}
+		rows, size = append(rows, change), size+len(packet)
 		return nil
 	})
 	if mysqlconn.IsDenied(err) {
@@ -219,24 +223,22 @@ func (r *reader) removal(j *job) (_ []events.Change, err error) {
 	return []events.Change{{Op: events.Delete, Table: table, Before: row, Origin: r.origin}}, nil
 }
 
-// decoder reads the table's columns, followed by the bounds of the key parts that need them.
-func (r *reader) decoder(table *events.Table, k *key) (*rowimage.ResultDecoder, string, error) {
+// decoder reads the table's columns, followed by the extras, which are SQL for text.
+func (r *reader) decoder(table *events.Table, extras []string) (*rowimage.ResultDecoder, string, error) {
 	lossy := r.options.Lossy(table.TableName)
 	decoder, err := rowimage.NewResultDecoder(table, r.source.MariaDB, lossy)
 	if err != nil {
 		return nil, "", err
 	}
 	list := decoder.SelectList()
-	if k == nil || !slices.ContainsFunc(k.parts, keyPart.needsRaw) {
+	if len(extras) == 0 {
 		return decoder, list, nil
 	}
 	wide := *table
 	wide.Columns = slices.Clone(table.Columns)
-	for _, part := range k.parts {
-		if part.needsRaw() {
-			list += ", " + part.bound()
-			wide.Columns = append(wide.Columns, events.Column{Name: part.column.Name, Type: events.Blob})
-		}
+	for _, extra := range extras {
+		list += ", " + extra
+		wide.Columns = append(wide.Columns, events.Column{Name: "extra", Type: events.Blob})
 	}
 	decoder, err = rowimage.NewResultDecoder(&wide, r.source.MariaDB, lossy)
 	return decoder, list, err

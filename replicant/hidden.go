@@ -1,0 +1,102 @@
+package replicant
+
+import (
+	"cmp"
+	"encoding/json"
+	"slices"
+
+	"github.com/replicant-cdc/replicant/events"
+	"github.com/replicant-cdc/replicant/internal/state"
+	"github.com/replicant-cdc/replicant/replicant/internal/seal"
+)
+
+// hiddenColumns keeps the values of the columns that a sink hides out of the checkpoint, which its readers may see.
+type hiddenColumns struct {
+	// hides is events.Traits.Hides, and may be nil.
+	hides  func(*events.Table, int) (hidden bool, secret string)
+	tables map[events.TableName]*events.Table
+	// password is the source's. It is the secret for a rule that has none.
+	password string
+	keyring  *seal.Keyring
+}
+
+func (r *run) hiddenColumns() hiddenColumns {
+	return hiddenColumns{hides: r.traits.Hides, tables: r.state.Tables, password: r.address.Password, keyring: r.keyring}
+}
+
+// sealedPart is what state.Copy.Sealed holds.
+type sealedPart struct {
+	Ranges []state.Range `json:"ranges,omitempty"`
+	Again  []state.Match `json:"again,omitempty"`
+}
+
+// keyFor returns the key for values of the columns at these positions, or nil if none of them is hidden.
+func (h hiddenColumns) keyFor(table *events.Table, columns []int) *seal.Key {
+	if h.hides == nil {
+		return nil
+	}
+	anyHidden, first := false, ""
+	for _, i := range columns {
+		if hidden, secret := h.hides(table, i); hidden {
+			anyHidden, first = true, cmp.Or(first, secret)
+		}
+	}
+	if !anyHidden {
+		return nil
+	}
+	return h.keyring.Key(cmp.Or(first, h.password))
+}
+
+// conceal returns a copy state as it is stored.
+func (h hiddenColumns) conceal(name events.TableName, c *state.Copy) *state.Copy {
+	hasBounds := slices.ContainsFunc(c.Ranges, func(r state.Range) bool { return r.After != nil || r.Through != nil })
+	if !hasBounds && len(c.Again) == 0 {
+		return c
+	}
+	var key *seal.Key
+	if table := h.tables[name]; table == nil {
+		key = h.keyring.Key(h.password)
+	} else {
+		key = h.keyFor(table, storedColumns(table, c, hasBounds))
+	}
+	if key == nil {
+		return c
+	}
+	text, _ := json.Marshal(sealedPart{c.Ranges, c.Again}) // strings and numbers always marshal
+	stored := *c
+	stored.Ranges, stored.Again, stored.Sealed = nil, nil, key.Seal(text, name.String())
+	return &stored
+}
+
+// storedColumns returns the positions of the columns that a copy state has values of.
+func storedColumns(table *events.Table, c *state.Copy, hasBounds bool) (columns []int) {
+	for i, column := range table.Columns {
+		if hasBounds && slices.Contains(table.Key, i) || slices.ContainsFunc(c.Again, func(m state.Match) bool { return slices.Contains(m.Columns, column.ID) }) {
+			columns = append(columns, i)
+		}
+	}
+	return columns
+}
+
+// open reverses conceal in place. It reports false if none of today's secrets fits.
+func (h hiddenColumns) open(name events.TableName, c *state.Copy) bool {
+	if len(c.Sealed) == 0 {
+		return true
+	}
+	var secrets []string
+	if table := h.tables[name]; table != nil && h.hides != nil {
+		for i := range table.Columns {
+			if _, secret := h.hides(table, i); secret != "" {
+				secrets = append(secrets, secret)
+			}
+		}
+	}
+	for _, secret := range append(secrets, h.password) {
+		var part sealedPart
+		if text, ok := h.keyring.Key(secret).Open(c.Sealed, name.String()); ok && json.Unmarshal(text, &part) == nil {
+			c.Ranges, c.Again, c.Sealed = part.Ranges, part.Again, nil
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,74 @@
+package snapshot
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/go-mysql-org/go-mysql/mysql"
+
+	"github.com/replicant-cdc/replicant/events"
+	"github.com/replicant-cdc/replicant/internal/fault"
+	"github.com/replicant-cdc/replicant/internal/mysqlconn"
+	"github.com/replicant-cdc/replicant/internal/state"
+)
+
+// Selection says which of a table's rows a cycle delivers.
+type Selection struct {
+	// Filter is the row filter, or "".
+	Filter string
+	// ReadsOutside means that the rows outside the filter are looked at too, since the sink may hold some.
+	// A mirror gets them as Refreshes. Another sink gets only those of which Holds, if set, says that it has them.
+	ReadsOutside bool
+	Holds        func(row []events.Value) bool
+	// Truncate has a Truncate come first, and Streamed replace the table's, if its copy starts in this cycle.
+	Truncate bool
+	Streamed *state.Streamed
+}
+
+// sorts reports whether a job's query leaves the row filter out of its conditions, and says of each row whether it passes.
+func (j *job) sorts() bool {
+	if j.match != nil {
+		return j.copy.Filter != "" && !j.match.Completes
+	}
+	return j.copy.Filter != "" && j.copy.ReadsOutside
+}
+
+// extras returns what a job selects after the table's columns: the key's bounds that need it, and last the filter's verdict.
+func (j *job) extras(k *key) (extras []string) {
+	if k != nil {
+		for _, part := range k.parts {
+			if part.needsRaw() {
+				extras = append(extras, part.bound())
+			}
+		}
+	}
+	if j.sorts() {
+		extras = append(extras, "IF(("+j.copy.Filter+"\n) IS TRUE, 'in', '')")
+	}
+	return extras
+}
+
+func isOutside(rowWithExtras []events.Value) bool {
+	return len(rowWithExtras[len(rowWithExtras)-1].Bytes()) == 0
+}
+
+// withoutRemovalOf takes back the Delete that a match began with, if it is of a row that is still there.
+func withoutRemovalOf(rows []events.Change, row []events.Value) []events.Change {
+	if len(rows) != 1 || rows[0].Op != events.Delete ||
+		slices.ContainsFunc(rows[0].Table.Key, func(i int) bool { return !rows[0].Before[i].Equal(row[i]) }) {
+		return rows
+	}
+	return nil
+}
+
+// explain points at the row filter when the server refuses a query that has one.
+func (p *plan) explain(err error, j *job) error {
+	switch code := mysqlconn.Code(err); {
+	case p.Filter == "" || code == 0 || fault.IsTransient(err):
+		return err
+	case code == mysql.ER_PARSE_ERROR && j.sorts(): // the server would quote what follows, which has keys
+		return errors.New("MySQL cannot parse its condition in source.copy.where")
+	}
+	return fmt.Errorf("%w; check its condition in source.copy.where", err)
+}

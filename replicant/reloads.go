@@ -1,0 +1,111 @@
+package replicant
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/replicant-cdc/replicant/events"
+	"github.com/replicant-cdc/replicant/internal/mailbox"
+	"github.com/replicant-cdc/replicant/internal/state"
+	"github.com/replicant-cdc/replicant/replicant/internal/snapshot"
+)
+
+// reloadPolicy decides which rows a copy delivers, and whether a truncate comes first.
+type reloadPolicy struct {
+	state   *state.State
+	traits  events.Traits
+	filters rowFilters
+	notices *notices
+}
+
+func (r *run) reloadPolicy() reloadPolicy {
+	return reloadPolicy{state: r.state, traits: r.traits, filters: r.rowFilters(), notices: r.notices}
+}
+
+func (p reloadPolicy) selections(ctx context.Context, names []events.TableName) (map[events.TableName]snapshot.Selection, error) {
+	selections := map[events.TableName]snapshot.Selection{}
+	for _, name := range names {
+		selection, err := p.selection(ctx, p.state.Tables[name], p.state.Copies[name])
+		if err != nil {
+			return nil, err
+		}
+		selections[name] = selection
+	}
+	return selections, nil
+}
+
+func (p reloadPolicy) selection(ctx context.Context, table *events.Table, c *state.Copy) (s snapshot.Selection, err error) {
+	s.Filter = p.filters.condition(table.TableName)
+	if p.traits.Mirror {
+		s.ReadsOutside = c.Reload
+		return s, nil
+	}
+	s.Streamed = p.filters.list(table)
+	if c.Phase == state.Waiting && c.Reload {
+		if s.Truncate, err = p.truncates(ctx, table, c, s); err != nil {
+			return s, err
+		}
+	}
+	if s.Streamed == nil && c.Phase == state.Waiting && (s.Truncate || !c.Reload) {
+		s.Streamed = p.filters.emptyList(table)
+	}
+	s.Holds = p.filters.holds(table, s.Streamed)
+	s.ReadsOutside = s.Holds != nil && (s.Truncate || c.Stale || c.Outdated)
+	if c.Phase == state.Waiting && c.Outdated && s.Filter != "" && s.Streamed == nil {
+		p.notices.warn("a reload reads only the rows within source.copy.where, so others that changes have brought keep their old values", table.String())
+	}
+	return s, nil
+}
+
+// truncates reports whether a reload begins with a truncate. Without one, rows that are read again
+// replace their keys, which leaves those that are gone, and a table without a key has every row twice.
+func (p reloadPolicy) truncates(ctx context.Context, table *events.Table, c *state.Copy, s snapshot.Selection) (bool, error) {
+	keyless, forced := len(table.Key) == 0, c.Truncate == mailbox.TruncateAlways
+	needed := c.Stale || keyless || forced
+	if c.Truncate == mailbox.TruncateNever || !needed && (c.Truncate != mailbox.TruncateAuto || s.Filter != "") {
+		return false, nil
+	}
+	fate, err := truncation(ctx, p.traits, table)
+	if err != nil {
+		return false, err
+	}
+	// Before its first copy ends, a table without a key has had no changes.
+	sparesOutside := s.Filter == "" || s.Streamed != nil || keyless && c.Filtered
+	switch delivered := fate == events.TruncateDelivered; {
+	case delivered && (sparesOutside || forced):
+		return true, nil
+	case delivered && c.Filtered && !c.Missed && !c.Muted: // a first copy starts over, and deletes were delivered all along
+		return false, nil
+	case delivered:
+		return false, fmt.Errorf("%q must be reloaded behind a truncate event, which would also remove the rows outside source.copy.where that "+
+			"the sink may hold: to give those up, run `replicant reload --truncate=always %[1]s`; to %s, run `replicant reload --truncate=never %[1]s`",
+			table.TableName, withoutTruncate(table))
+	case !needed, fate == events.TruncateSkipped && !c.Missed && !forced:
+		p.notices.warn("a table is reloaded without a truncate event, which the sink does not publish, so readers "+withoutTruncate(table), table.String())
+		return false, nil
+	}
+	return false, fmt.Errorf("%q must be reloaded behind a truncate event, %s; or, to %s, run `replicant reload --truncate=never %[1]s`",
+		table.TableName, whyNoTruncate(fate), withoutTruncate(table))
+}
+
+func truncation(ctx context.Context, traits events.Traits, table *events.Table) (events.Truncation, error) {
+	if traits.Truncation == nil {
+		return events.TruncateDelivered, nil
+	}
+	return traits.Truncation(ctx, table)
+}
+
+func withoutTruncate(table *events.Table) string {
+	if len(table.Key) == 0 {
+		return "keep the old rows beside the new ones"
+	}
+	return "keep any rows that MySQL no longer has"
+}
+
+func whyNoTruncate(fate events.Truncation) string {
+	if fate == events.TruncateSkipped {
+		return `which the settings leave out: take "t" out of skipped_operations (in a connector file, set skipped.operations=none), ` +
+			"and remove any transform that drops it"
+	}
+	return "which a compacted topic and the changefeed format refuse: give the topic cleanup.policy=delete"
+}
