@@ -1,7 +1,6 @@
 package replicant
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
@@ -154,6 +153,9 @@ func (r *run) define(s *ddl.Statement) ([]events.TableChange, error) {
 }
 
 func (r *run) checkMove(m *move) error {
+	if err := r.clearOldRows(m); err != nil {
+		return err
+	}
 	c := r.active(m.from)
 	switch {
 	case c == nil || !r.filter.Captures(m.to), r.tx.unwanted:
@@ -164,7 +166,7 @@ func (r *run) checkMove(m *move) error {
 		cause := fmt.Sprintf("a statement about %q is not understood (%v)", m.from, m.lost)
 		return r.skippable(fmt.Errorf("%s; to take definition and rows from the server anew, run: replicant reload %s", cause, m.from))
 	case m.Rewritten:
-		return r.refuseUnlogged(m.from, rewritingDDL)
+		return r.refuseRewrite(m)
 	}
 	return nil
 }
@@ -215,9 +217,7 @@ func (t telling) steps(m *move, i int, e ddl.Effect) (steps []events.TableChange
 // applyMove gives a table the copy state that follows from its move. c is the one it had, if it was captured.
 func (r *run) applyMove(m *move, c *state.Copy) telling {
 	sinkHasIt := c != nil && (!c.Unannounced || c.Reload)
-	if c != nil && c.Filtered && m.from != m.to {
-		c.FirstName = cmp.Or(c.FirstName, m.from)
-	}
+	r.noteLeaving(m, c)
 	switch {
 	case m.absorbed:
 		return telling{}
@@ -255,7 +255,7 @@ func (r *run) enter(m *move) bool {
 	}
 	// Before the tables are listed, CREATE TABLE IF NOT EXISTS may be about one that has rows.
 	mayHaveRows := m.from != noTable || m.Rewritten || m.After == nil || r.server != nil && r.mustList()
-	copies := r.copiesArrival(m.to) && (m.from != noTable || r.copiesNew(m.to))
+	copies := r.takeBack(m) || r.copiesArrival(m.to) && (m.from != noTable || r.copiesNew(m.to))
 	switch {
 	case mayHaveRows && copies && m.After == nil:
 		r.await(m.to)
@@ -279,8 +279,5 @@ func (r *run) alter(m *move, c *state.Copy) {
 	if !m.Rewritten || c.Muted {
 		return
 	}
-	r.reloadOrWarn(m.to, rewritingDDL, r.options.OnUnlogged == actionReload || m.foreign && r.copiesNew(m.to))
-	if r.mirror {
-		c.Mute()
-	}
+	r.answerRewrite(m, c)
 }

@@ -17,12 +17,12 @@ func (r *run) replaceText(table events.TableName) rowimage.Lossy {
 	return func(column *events.Column) { r.notices.lossy(table, column) }
 }
 
-// refuseRow answers a row that cannot be decoded. It returns nil if a copy that is due makes the table's rows needless.
+// refuseRow answers a row that cannot be decoded. It returns nil if a copy that starts over makes the table's rows needless.
 func (r *run) refuseRow(table events.TableName, err error) error {
 	switch c := r.state.Copies[table]; {
 	case !errors.Is(err, rowimage.ErrUnconvertible):
 		return r.stop(fmt.Sprintf("a row of %q cannot be read (%v)", table, err), "then run: replicant reload "+table.String())
-	case c.Phase == state.Waiting:
+	case c.Phase != state.Complete:
 		c.Mute()
 		r.setCopy(table, c)
 		return nil
