@@ -87,6 +87,7 @@ func TestVerifyHonoursSettingsAndTheUsersTypes(t *testing.T) {
 	p := newPair(t, pgproxy.DSQL)
 	p.configure(`nul = "replace"
 oversized = "null"
+invalid_dates = "null"
 ignore_deletes = true
 tables = { "DB.old" = "new" }
 columns = { "DB.old.desc" = "description" }
@@ -107,7 +108,8 @@ where = { "DB.part" = "id > 2 -- recent", "DB.bag" = "a > 1" }`)
 	p.source.Exec(t, "DELETE FROM old WHERE id = 'gone'", "DELETE FROM bag WHERE a = 3")
 	p.catchUp()
 	expected := []string{
-		"old: 1 by ignore_deletes", "old: 1 by nul id", "old: 1 by nul desc", "old: 1 by nul j", "old: 1 by oversized big", "old: 2 by zero_dates d",
+		"old: 1 by ignore_deletes", "old: 1 by nul id", "old: 1 by nul desc", "old: 1 by nul j", "old: 1 by oversized big", "old: 1 by zero_dates d",
+		"old: 1 by invalid_dates d",
 		"part: 2 by source.copy.where", "bag: 2 by source.copy.where", "bag: 1 by ignore_deletes",
 	}
 	sameLines(t, p.verify(0).findings(), expected...)

@@ -27,7 +27,10 @@ type column struct {
 	// descending is the direction of a key column in MySQL's index.
 	descending bool
 
-	nullsZeroDates bool
+	// hexKey means that the target keeps a binary key as hex.
+	hexKey bool
+	// dates is set if the target has the values of a DATE, DATETIME or TIMESTAMP, or text, in a type for dates or in another zone.
+	dates *dates
 	// largest is the size beyond which a value becomes NULL, or 0.
 	largest int
 	// nul spells a NUL in this column, and withoutNUL converts it. Both are nil if no setting does.
@@ -51,17 +54,28 @@ func isFloat(t events.Type) bool { return t == events.Float || t == events.Doubl
 
 func isLabelled(t events.Type) bool { return t == events.Enum || t == events.Set }
 
-func newColumn(from *events.Column, to catalog.Column, m *mapping.Mapper) *column {
-	c := &column{source: from, target: to, sourceSQL: mysqlconn.Quote(from.Name), targetSQL: target.Quote(to.Name)}
-	c.chooseForms()
+func isText(base string) bool { return oneOf(base, "text", "varchar", "bpchar", "citext") }
+
+func newColumn(table *events.Table, i int, to catalog.Column, m *mapping.Mapper) *column {
+	from, inKey := &table.Columns[i], slices.Contains(table.Key, i)
+	c := &column{source: from, target: to, sourceSQL: mysqlconn.Quote(from.Name), targetSQL: target.Quote(to.Name), hexKey: m.IsHexKey(table, i, to)}
 	t, base := from.Type, to.Base
+	if isDate(t) || t.IsText() && oneOf(base, "date", "timestamp", "timestamptz") {
+		c.dates = newDates(t, base, inKey, m)
+	}
+	if t.IsBinary() {
+		c.chooseBinaryForms(inKey)
+	} else {
+		c.chooseForms()
+	}
 	switch {
 	case isFloat(t):
 		c.sourceSQL += " * 1e0" // a FLOAT prints only six digits, and (M,D) only D decimals
 	case t == events.Bit:
 		c.sourceSQL += " + 0"
-	case isDate(t):
-		c.nullsZeroDates = m.Rules.ZeroDates != "stop" && !oneOf(base, "text", "varchar", "bpchar")
+	}
+	if base == "money" {
+		c.targetSQL += "::numeric"
 	}
 	if m.Rules.Oversized == "null" {
 		c.largest = m.Dialect.MaxValue
@@ -69,32 +83,46 @@ func newColumn(from *events.Column, to catalog.Column, m *mapping.Mapper) *colum
 	if replacement, set := map[string]string{"strip": "", "replace": "\uFFFD"}[m.Rules.NUL]; set {
 		if t == events.JSON && base == "jsonb" {
 			c.nul, c.withoutNUL = []byte(`\u0000`), strings.NewReplacer(`\\`, `\\`, `\u0000`, replacement)
-		} else if (t.IsText() || isLabelled(t)) && base != "bytea" {
+		} else if (t.IsText() || isLabelled(t)) && base != "bytea" || t.IsBinary() && isText(base) && !c.hexKey {
 			c.nul, c.withoutNUL = []byte{0}, strings.NewReplacer("\x00", replacement)
 		}
 	}
 	return c
 }
 
+// chooseBinaryForms compares bytes in hex. Those of a text column are its characters, and so do not equal their own hex.
+func (c *column) chooseBinaryForms(inKey bool) {
+	c.sourceForm, c.targetForm = hex.AppendEncode, hex.AppendEncode
+	switch base := c.target.Base; {
+	case base == "bytea", c.hexKey:
+		c.targetForm = hexDigits
+	case base == "uuid":
+		c.sourceForm, c.targetForm = binaryUUID, uuidDigits
+	case c.source.Type == events.Vector && oneOf(base, "vector", "_float4"):
+		c.targetForm = floatList
+	case oneOf(base, "geometry", "geography"):
+		c.targetForm = unhexed(extendedWKB)
+	case base == "bpchar":
+		c.targetForm = func(dst, text []byte) []byte { return hex.AppendEncode(dst, unpadded(nil, text)) }
+	case !inKey && !isText(base):
+		c.sourceForm, c.targetForm = textForms(base)
+	}
+}
+
 func (c *column) chooseForms() {
 	t, base := c.source.Type, c.target.Base
-	if t.IsBinary() {
-		c.sourceForm, c.targetForm = hex.AppendEncode, hexDigits
-		switch base {
-		case "uuid":
-			c.targetForm = uuidDigits
-		case "vector", "_float4":
-			c.targetForm = floatList
-		case "geometry", "geography":
-			c.targetForm = unhexed(extendedWKB)
-		}
-		return
-	}
 	c.sourceForm = commonForm(t, base)
 	c.targetForm = c.sourceForm
+	if t.IsText() || isLabelled(t) {
+		c.sourceForm, c.targetForm = textForms(base)
+	}
 	switch {
 	case base == "bytea":
 		c.targetForm = unhexed(c.sourceForm)
+	case c.dates != nil:
+		c.targetForm = c.dates.targetForm
+	case t == events.Double && base == "float4":
+		c.sourceForm = narrowed
 	case t == events.Bit && oneOf(base, "bit", "varbit"):
 		c.targetForm = bitString
 	case t == events.Time && base == "int8":
@@ -104,7 +132,7 @@ func (c *column) chooseForms() {
 	}
 }
 
-// commonForm goes by MySQL's type, or for text by the type that the target has read it into.
+// commonForm is for values that are neither text nor bytes.
 func commonForm(t events.Type, base string) form {
 	switch {
 	case base == "bool":
@@ -114,26 +142,46 @@ func commonForm(t events.Type, base string) form {
 	case t == events.Double:
 		return float(64)
 	case t == events.Time:
-		return clock
-	case isDate(t), oneOf(base, "date", "timestamp", "timestamptz"):
+		return padded(base, clock)
+	case isDate(t):
 		return moment
-	case t == events.JSON, base == "jsonb":
+	case t == events.JSON:
 		return document
-	case isExactNumber(t), isNumeric(base), oneOf(base, "float4", "float8"):
-		return number
+	case isExactNumber(t):
+		return padded(base, number)
 	case base == "uuid":
 		return uuid
-	case base == "bpchar":
-		return unpadded
 	}
-	return verbatim
+	return padded(base, verbatim)
+}
+
+// textForms go by the type that the target has read the text into. What that type forgets, such as a leading zero, differs.
+func textForms(base string) (source, target form) {
+	switch {
+	case base == "bool":
+		return truth, truth
+	case oneOf(base, "date", "timestamp", "timestamptz"):
+		return moment, moment
+	case base == "jsonb":
+		return document, document
+	case isNumeric(base), oneOf(base, "float4", "float8", "money"):
+		return writtenNumber, number
+	case base == "uuid":
+		return uuid, uuid
+	case base == "bpchar":
+		return verbatim, unpadded
+	}
+	return verbatim, verbatim
 }
 
 // convert returns MySQL's value as the settings have the target hold it, nil being NULL, and the setting that changed it.
 func (c *column) convert(text []byte) ([]byte, mapping.Conversion) {
+	if c.dates != nil {
+		if setting := c.dates.nulledBy(text); setting != "" {
+			return nil, setting
+		}
+	}
 	switch {
-	case c.nullsZeroDates && !inCalendar(text):
-		return nil, mapping.ZeroDate
 	case c.largest > 0 && len(text) > c.largest:
 		return nil, mapping.Oversized
 	case c.nul != nil && bytes.Contains(text, c.nul):
@@ -200,6 +248,15 @@ func (c *column) spellings(text string) []string {
 	case c.source.Type.IsText() && c.target.Base == "uuid":
 		bare := strings.ReplaceAll(text, "-", "")
 		return []string{text, strings.ToUpper(text), bare, strings.ToUpper(bare)}
+	case c.source.Type.IsBinary() && c.target.Base == "uuid" && c.source.Length >= len(text):
+		spellings := []string{text} // the bytes may be the UUID's text
+		for _, written := range []string{text, string(uuid(nil, []byte(text)))} {
+			spellings = append(spellings, hex.EncodeToString([]byte(written)), hex.EncodeToString([]byte(strings.ToUpper(written))))
+		}
+		return spellings
+	case c.nul != nil && c.source.Type.IsBinary():
+		data, _ := hex.DecodeString(text) // the common form is hex
+		return slices.Compact([]string{text, hex.EncodeToString(bytes.ReplaceAll(data, []byte("\uFFFD"), []byte{0}))})
 	case c.nul != nil && strings.Contains(text, "\uFFFD"):
 		return []string{text, strings.ReplaceAll(text, "\uFFFD", "\x00")}
 	}
@@ -214,6 +271,11 @@ func (c *column) sourceLiterals(text string) (literals []string) {
 		return nil
 	case isFloat(t):
 		return []string{numberLiteral(strconv.FormatFloat(value.Float(), 'e', -1, 64))}
+	case t.IsBinary():
+		for _, spelling := range c.spellings(text) {
+			literals = append(literals, c.sourceBound(spelling))
+		}
+		return literals
 	case !t.IsText() && !isLabelled(t):
 		return []string{c.sourceBound(c.exactText(text))} // within a tuple, times may be compared as text
 	}
@@ -229,6 +291,10 @@ func (c *column) targetLiterals(text string) []string {
 	switch t, base := c.source.Type, c.target.Base; {
 	case base == "bytea" && t.IsBinary():
 		text = `\x` + text
+	case t.IsBinary() && base != "uuid" && !c.hexKey:
+		text = string(value.Bytes())
+	case c.dates != nil && base != "bytea":
+		text = c.dates.targetText(c.exactText(text))
 	case base == "bytea":
 		text = fmt.Sprintf(`\x%x`, c.exactText(text))
 	case t == events.Bit && oneOf(base, "bit", "varbit"):

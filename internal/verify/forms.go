@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"fmt"
 	"math"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -19,6 +20,24 @@ type form func(dst, text []byte) []byte
 func verbatim(dst, text []byte) []byte { return append(dst, text...) }
 
 func unpadded(dst, text []byte) []byte { return append(dst, bytes.TrimRight(text, " ")...) }
+
+// padded applies f without the spaces that a char(n) adds, if that is the type.
+func padded(base string, f form) form {
+	if base != "bpchar" {
+		return f
+	}
+	return func(dst, text []byte) []byte { return f(dst, bytes.TrimRight(text, " ")) }
+}
+
+var writtenOut = regexp.MustCompile(`^-?(0|[1-9][0-9]*)(\.[0-9]+)?$`)
+
+// writtenNumber spells text as a number only if it has nothing that a number forgets.
+func writtenNumber(dst, text []byte) []byte {
+	if !writtenOut.Match(text) {
+		return append(dst, text...)
+	}
+	return number(dst, text)
+}
 
 // number spells a decimal number without an exponent or idle zeros.
 func number(dst, text []byte) []byte {
@@ -75,6 +94,14 @@ func float(bits int) form {
 	}
 }
 
+// narrowed spells a double that a float holds exactly as the float prints.
+func narrowed(dst, text []byte) []byte {
+	if f, err := strconv.ParseFloat(string(text), 64); err == nil && float64(float32(f)) == f {
+		text = strconv.AppendFloat(nil, f, 'g', -1, 32)
+	}
+	return float(64)(dst, text)
+}
+
 func bitString(dst, text []byte) []byte {
 	n, err := strconv.ParseUint(string(text), 2, 64)
 	if err != nil {
@@ -85,10 +112,10 @@ func bitString(dst, text []byte) []byte {
 
 // truth spells as 1 or 0 the words that a boolean column reads.
 func truth(dst, text []byte) []byte {
-	switch word := strings.ToLower(strings.TrimSpace(string(text))); {
-	case oneOf(word, "t", "tr", "tru", "true", "y", "ye", "yes", "on"):
+	switch word := strings.ToLower(string(text)); {
+	case oneOf(word, "t", "true", "y", "yes", "on"):
 		return append(dst, '1')
-	case oneOf(word, "f", "fa", "fal", "fals", "false", "n", "no", "of", "off"):
+	case oneOf(word, "f", "false", "n", "no", "off"):
 		return append(dst, '0')
 	}
 	return number(dst, text)
@@ -96,6 +123,14 @@ func truth(dst, text []byte) []byte {
 
 // moment spells a date or a time in UTC without its zone and without idle zeros.
 func moment(dst, text []byte) []byte {
+	text, isBC := bytes.CutSuffix(bytes.TrimRight(text, " "), []byte(" BC"))
+	if isBC { // MySQL has only one such year, and calls it 0
+		rest, isFirst := bytes.CutPrefix(text, []byte("0001"))
+		if !isFirst {
+			return append(append(dst, text...), " BC"...)
+		}
+		dst, text = append(dst, "0000"...), rest
+	}
 	text = bytes.TrimSuffix(bytes.TrimSuffix(text, []byte("+00:00")), []byte("+00"))
 	return append(dst, bytes.TrimSuffix(trimFraction(text), []byte(" 00:00:00"))...)
 }
@@ -105,18 +140,6 @@ func trimFraction(text []byte) []byte {
 		return text
 	}
 	return bytes.TrimSuffix(bytes.TrimRight(text, "0"), []byte("."))
-}
-
-// inCalendar reports whether the day that starts MySQL's text exists.
-func inCalendar(text []byte) bool {
-	if len(text) < len(time.DateOnly) {
-		return false
-	}
-	if day := text[8:10]; string(day) > "28" {
-		_, err := time.Parse(time.DateOnly, string(text[:10]))
-		return err == nil && string(text[:4]) != "0000"
-	}
-	return string(text[:4]) != "0000" && string(text[5:7]) != "00" && string(text[8:10]) != "00"
 }
 
 func clock(dst, text []byte) []byte { return append(dst, trimFraction(text)...) }
@@ -161,6 +184,14 @@ func uuidDigits(dst, text []byte) []byte {
 		}
 	}
 	return dst
+}
+
+// binaryUUID spells the 16 bytes of a UUID, or the bytes of its text, as its digits.
+func binaryUUID(dst, data []byte) []byte {
+	if digits := uuidDigits(nil, data); len(data) != 16 && len(digits) == 32 {
+		return append(dst, digits...)
+	}
+	return hex.AppendEncode(dst, data)
 }
 
 func uuid(dst, text []byte) []byte {

@@ -25,7 +25,7 @@ func TestForms(t *testing.T) {
 		"list":  {floatList, map[string]string{"[1,-2]": "0000803f000000c0"}},
 		"ewkb":  {unhexed(extendedWKB), map[string]string{"0101000020E6100000AABB": "e61000000101000000aabb", "0101000000AABB": "000000000101000000aabb"}},
 		"json": {document, map[string]string{
-			`{"bb": [1.0, {}, [], ","], "c": null, "a": 1, "a": {"\u0041": "\/\""}}`: `{"a":{"A":"/\""},"c":null,"bb":[1,{},[],","]}`,
+			`{"bb": [1.0, {}, [], ","], "c": null, "a": 1, "a": {"\u0041": "\/\""}}`: `{"a":1,"a":{"A":"/\""},"c":null,"bb":[1,{},[],","]}`,
 			"1e2": "100", `"1"`: `"1"`, "[1,": "[1,",
 		}},
 	} {

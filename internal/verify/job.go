@@ -103,6 +103,10 @@ func (j *job) run(ctx context.Context) error {
 	if shape == nil {
 		return j.noteMissingTable(ctx)
 	}
+	if err := j.stream.Mapper.CheckZone(j.definition, shape); err != nil {
+		j.entry.Report.Problem = err.Error()
+		return nil
+	}
 	t, lacking := newTable(j.definition, shape, j.stream.Mapper)
 	if len(lacking) > 0 {
 		j.entry.Report.Problem = fmt.Sprintf("the target lacks the columns %q: add them, or if they are mapped pass the stream's --config", lacking)

@@ -60,7 +60,7 @@ func appendString(dst, text []byte) (out, rest []byte) {
 	return append(append(append(dst, '"'), escaper.Replace(plain)...), '"'), text[end:]
 }
 
-// appendObject orders keys by length and then by bytes, as most servers have done already. Of equal keys the last counts.
+// appendObject orders keys by length and then by bytes, as most servers have done already. Equal keys all stay, in their order.
 func appendObject(dst, text []byte) (out, rest []byte) {
 	type member struct{ start, colon, end int }
 	start, members := len(dst), make([]member, 0, 16)
@@ -81,10 +81,8 @@ func appendObject(dst, text []byte) (out, rest []byte) {
 	if !ordered {
 		slices.SortStableFunc(members, order)
 		var sorted []byte
-		for i, m := range members {
-			if i == len(members)-1 || order(m, members[i+1]) != 0 {
-				sorted = append(sorted, dst[m.start:m.end]...)
-			}
+		for _, m := range members {
+			sorted = append(sorted, dst[m.start:m.end]...)
 		}
 		dst = append(dst[:start], sorted...)
 	}

@@ -185,6 +185,9 @@ func (j *job) compareRange(ctx context.Context, r keyRange) (*reading, error) {
 	var keys []string // in MySQL's order, which keeps the target's look-ups near each other
 	if err := j.source.scan(ctx, t.columns, r.where(j.source.compare), found.converted, func(row *row) error {
 		key := string(row.key)
+		if _, taken := unmatched[key]; taken { // two of MySQL's keys are one in the target
+			found.suspects = append(found.suspects, key)
+		}
 		unmatched[key], keys = summed{sum(row.data), row.outside}, append(keys, key)
 		if j.keySums != nil {
 			s := sum(row.key)

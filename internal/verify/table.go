@@ -40,10 +40,10 @@ func newTable(source *events.Table, shape *catalog.Table, m *mapping.Mapper) (t 
 		switch to := shape.Column(m.Column(source, i)); {
 		case to == nil:
 			lacking = append(lacking, source.Columns[i].Name)
-		case inKey, !to.Computed:
-			c := newColumn(&source.Columns[i], *to, m)
+		default:
+			c := newColumn(source, i, *to, m)
 			if t.columns = append(t.columns, c); inKey {
-				c.nullsZeroDates, c.descending = false, descends(source, len(t.key))
+				c.descending = descends(source, len(t.key))
 				t.key = append(t.key, c)
 			}
 		}

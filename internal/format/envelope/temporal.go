@@ -27,14 +27,22 @@ func always(unit time.Duration) unitOf {
 // instantColumn reads dates and timestamps, as numbers since 1970 or in ISO 8601. Its wide form passes
 // on as text what MySQL's types lack: infinity, and years outside 1 to 9999.
 func (y typist) instantColumn(t events.Type, sqlType string, unit unitOf) column {
+	return y.momentColumn(t, sqlType, unit, func([]byte) bool { return t == events.Timestamp })
+}
+
+// momentColumn is told of each value whether it has a time zone. The wide form also takes those that differ in this from type t.
+func (y typist) momentColumn(t events.Type, sqlType string, unit unitOf, hasZone func(raw []byte) bool) column {
 	c := plain(t, sqlType, func(_ *arena, raw []byte) (events.Value, error) {
 		at, text, err := instant(raw, unit)
 		if err != nil {
 			return events.Value{}, err
 		}
+		if string(text) == "-infinity" && !y.postgres { // MySQL's all-zero date in a key
+			return events.CivilValue(events.Civil{}), nil
+		}
 		year, month, date := at.Date()
-		// MySQL's year 0 is left to target.zero_dates.
-		if text != nil || year > 9999 || year < 0 || year == 0 && y.postgres {
+		if text != nil || year > 9999 || year < 0 || year == 0 && y.postgres || hasZone(raw) != (t == events.Timestamp) ||
+			t == events.Date && at.UnixMicro()%day.Microseconds() != 0 {
 			return events.Value{}, errWiden
 		}
 		hour, minute, second := at.Clock()
@@ -45,16 +53,24 @@ func (y typist) instantColumn(t events.Type, sqlType string, unit unitOf) column
 	wide := declared(sqlType, func(_ *arena, raw []byte) (events.Value, error) {
 		at, text, err := instant(raw, unit)
 		if text == nil {
-			year, era := at.Year(), ""
+			year, ending := at.Year(), ""
 			if year < 1 {
-				year, era = 1-year, " BC"
+				year, ending = 1-year, " BC"
+			} else if year <= 9999 && hasZone(raw) {
+				ending = "+00"
 			}
-			text = fmt.Appendf(nil, "%04d%s%s", year, at.Format("-01-02 15:04:05.999999"), era)
+			text = fmt.Appendf(nil, "%04d%s%s", year, at.Format("-01-02 15:04:05.999999"), ending)
 		}
 		return events.BytesValue(text), err
 	})
 	c.Scale, c.wide = 6, &wide
 	return c
+}
+
+// showsZone reports whether a value is a time of day in ISO 8601 with Z or an offset.
+func showsZone(raw []byte) bool {
+	const afterDate = len(`"2006-01-02T`)
+	return isString(raw) && bytes.IndexByte(raw, 'T') >= 0 && len(raw) > afterDate && bytes.ContainsAny(raw[afterDate:], "Z+-")
 }
 
 var errFinerThanMicros = errors.New("the value is finer than the microseconds that the target keeps")

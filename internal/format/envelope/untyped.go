@@ -28,6 +28,8 @@ type encoding struct {
 	decimal string
 	scale   int
 	binary  string
+	// local means that a time's Z is no zone, as in the isostring mode.
+	local bool
 }
 
 var timeUnitNames = map[string]time.Duration{"milliseconds": time.Millisecond, "microseconds": time.Microsecond, "nanoseconds": time.Nanosecond}
@@ -44,6 +46,8 @@ func (e *encoding) add(word string) bool {
 		e.decimal, e.scale = "unscaled", int(scale)
 	case word == "hex", word == "base64", word == "base64-url-safe", word == "text":
 		e.binary = word
+	case word == "local":
+		e.local = true
 	default:
 		return false
 	}
@@ -55,7 +59,7 @@ func (e Encodings) Validate() error {
 	for pattern, word := range e {
 		if _, err := path.Match(pattern, ""); err != nil || !new(encoding).add(word) {
 			return fmt.Errorf(`receive.encodings has %q = %q: write "database.table.column" on the left, and on the right `+
-				`milliseconds, microseconds, nanoseconds, digits, unscaled, "scale 2", hex, base64, base64-url-safe or text`, pattern, word)
+				`milliseconds, microseconds, nanoseconds, local, digits, unscaled, "scale 2", hex, base64, base64-url-safe or text`, pattern, word)
 		}
 	}
 	return nil
@@ -70,6 +74,14 @@ func (e Encodings) of(column string) encoding {
 		}
 	}
 	return found
+}
+
+// goesByTarget reports whether a column is read as if it had no schema. Where the envelope's schema has kept Debezium's names,
+// a bare integer or bytes are just that, unless the settings say otherwise.
+func goesByTarget(envelope, s *connect.Schema, stored StoredColumn, e encoding) bool {
+	source := fieldOf(envelope, "source")
+	named := source != nil && strings.HasPrefix(source.Name, debezium+"connector.")
+	return saysTooLittle(s, stored, e) && (!named || s.Type == connect.String || stored.Base == "hstore" || e.unit != 0 || e.decimal != "")
 }
 
 // saysTooLittle reports whether a schema lacks the logical type that the target's column calls for, as those of Confluent's Protobuf converter do.
@@ -93,6 +105,9 @@ func mayHideBytes(s *connect.Schema, stored StoredColumn, e encoding) bool {
 // fromTarget returns the column for values that come without a schema.
 func (y typist) fromTarget(stored StoredColumn, e encoding) column {
 	c := y.readerFor(stored, e)
+	if isBinary := stored.Source != nil && stored.Source.Type.IsBinary(); c.Type == events.Text && c.Declared == "" && (isBinary || e.binary != "" && e.binary != "text") {
+		c = plain(events.Blob, "bytea", untypedBytes(e))
+	}
 	// This tells the applier that the type stays, unless it is an integer's and a value outgrows it.
 	if c.Declared = stored.Type; c.wide != nil && c.Type != events.BigInt {
 		c.wide.Declared = stored.Type
@@ -110,22 +125,21 @@ func (y typist) readerFor(stored StoredColumn, e encoding) column {
 	case "int8":
 		return integerColumn(64)
 	case "float4":
-		return floatColumn(32)
+		return untypedFloat(32)
 	case "float8":
-		return floatColumn(64)
+		return untypedFloat(64)
 	case "bool":
 		return booleanColumn()
 	case "numeric":
+		if source := stored.Source; e.scale < 0 && source != nil && source.Type == events.Decimal && source.Length > 0 {
+			e.scale = source.Scale
+		}
 		if e.scale < 0 && len(modifiers) > 0 {
 			e.scale = append(modifiers, 0)[1]
 		}
 		return untypedDecimal(e, stored.Source != nil && stored.Source.Type == events.Decimal && stored.Source.Scale > 0)
-	case "date":
-		return y.instantColumn(events.Date, "date", always(day))
-	case "timestamp":
-		return y.instantColumn(events.DateTime, stored.Base, timestampUnit(stored, modifiers, e))
-	case "timestamptz":
-		return y.instantColumn(events.Timestamp, stored.Base, timestampUnit(stored, modifiers, e))
+	case "date", "timestamp", "timestamptz":
+		return y.untypedMoment(stored, modifiers, e)
 	case "time", "interval":
 		if e.unit == 0 {
 			if e.unit = time.Microsecond; y.postgres && stored.Base == "time" && len(modifiers) > 0 && modifiers[0] <= 3 {
@@ -152,6 +166,52 @@ func (y typist) readerFor(stored StoredColumn, e encoding) column {
 	return plain(events.Text, "text", readAny)
 }
 
+var momentTypes = map[string]events.Type{"date": events.Date, "timestamp": events.DateTime, "timestamptz": events.Timestamp}
+
+// untypedMoment takes a value to have a zone only if it shows one: the target's type does not tell whether the source's has.
+func (y typist) untypedMoment(stored StoredColumn, modifiers []int, e encoding) column {
+	t, unit := momentTypes[stored.Base], timestampUnit(stored, modifiers, e)
+	if source := stored.Source; source != nil && (source.Type == events.Date || source.Type == events.DateTime) {
+		t, e.local = source.Type, true
+	}
+	if t == events.Date {
+		unit = always(day)
+	}
+	return y.momentColumn(t, stored.Base, unit, func(raw []byte) bool { return !e.local && showsZone(raw) })
+}
+
+// untypedFloat widens to a decimal at a number that is not the print of such a float, so that the applier sees all its digits.
+func untypedFloat(bits int) column {
+	c, wide := floatColumn(bits), decimalColumn(0, 0, readDigits)
+	read, sure := c.read, map[int]int{32: 6, 64: 15}[bits] // any number of so few digits survives
+	c.wide, c.read = &wide, func(a *arena, raw []byte) (events.Value, error) {
+		v, err := read(a, raw)
+		if err != nil || isString(raw) || len(raw) <= sure && !bytes.ContainsAny(raw, "eE") {
+			return v, err
+		}
+		if exact, _ := strconv.ParseFloat(string(raw), 64); !printsAs(v.Float(), bits, raw) && (exact != v.Float() || !printsAs(exact, 64, raw)) {
+			return v, errWiden
+		}
+		return v, nil
+	}
+	return c
+}
+
+// printsAs reports whether a float has a number's digits, in its shortest form or rounded to as many. Java may print more than it needs.
+func printsAs(f float64, bits int, number []byte) bool {
+	given := significant(number)
+	return bytes.Equal(given, significant(strconv.AppendFloat(nil, f, 'e', -1, bits))) ||
+		bytes.Equal(given, significant(strconv.AppendFloat(nil, f, 'e', max(len(given)-1, 0), bits)))
+}
+
+// significant returns a number's digits without its sign, point, exponent and outer zeros.
+func significant(number []byte) []byte {
+	if e := bytes.IndexAny(number, "eE"); e >= 0 {
+		number = number[:e]
+	}
+	return bytes.Trim(bytes.Replace(number, []byte("."), nil, 1), "-0")
+}
+
 // modifiersOf returns the numbers in a type such as numeric(6,2).
 func modifiersOf(sqlType string) (numbers []int) {
 	_, rest, _ := strings.Cut(sqlType, "(")
@@ -176,10 +236,14 @@ func timestampUnit(stored StoredColumn, modifiers []int, e encoding) unitOf {
 	}
 	// As milliseconds these are 3, 317 and 8,030 years from 1970. As microseconds the first two are within four months of it.
 	const lately, soon, never = 1e11, 1e13, 253402300800000
+	// As days these are the years up to 2517. As anything finer they are the first minutes of 1970, of which only whole seconds are usual.
+	const days = 200_000
 	return func(n int64) (time.Duration, error) {
 		switch size := max(n, -n); {
 		case len(modifiers) == 0:
 			return 0, unfit("the value is a timestamp of unknown unit: " + fix)
+		case !onRecord && size < days && size%1000 != 0:
+			return 0, unfit("the value seems to be a date, in days: make the target's column a date, or name the unit in receive.encodings")
 		case onRecord && modifiers[0] <= 3 && size >= never:
 			return 0, unfit("the value is not in milliseconds, as the column was when the table was made: name the unit in receive.encodings")
 		case modifiers[0] <= 3 && size >= never, !onRecord && modifiers[0] > 3 && (size > lately && size < soon || size >= never*1000):

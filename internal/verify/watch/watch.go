@@ -78,6 +78,13 @@ func Open(ctx context.Context, o Options, connections int) (*Stream, error) {
 		db.Close()
 		return nil, err
 	}
+	if err := s.Source.With(ctx, func(conn *mysqlconn.Conn) (err error) {
+		s.Mapper.ServerZone, err = conn.Zone()
+		return err
+	}); err != nil {
+		s.Close()
+		return nil, err
+	}
 	return s, nil
 }
 
