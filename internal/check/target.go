@@ -193,6 +193,7 @@ func (t *sqlTarget) checkTable(ctx context.Context, info replicant.TableInfo) er
 		source = record.Source // the stream may be behind, and will bring the DDL in between
 	}
 	t.checkShape(source, shape)
+	t.checkTriggers(ctx, name)
 	if record == nil || !record.Made {
 		if err := t.checkExtraColumns(ctx, source, shape); err != nil {
 			return err

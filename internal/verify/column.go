@@ -12,6 +12,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/replicant-cdc/replicant/events"
+	"github.com/replicant-cdc/replicant/internal/charset"
 	"github.com/replicant-cdc/replicant/internal/mysqlconn"
 	"github.com/replicant-cdc/replicant/internal/target"
 	"github.com/replicant-cdc/replicant/internal/target/catalog"
@@ -27,6 +28,8 @@ type column struct {
 	// descending is the direction of a key column in MySQL's index.
 	descending bool
 
+	// charset is set if the text is read as it is stored, because the server would give ? for some of its characters.
+	charset *charset.Charset
 	// hexKey means that the target keeps a binary key as hex.
 	hexKey bool
 	// dates is set if the target has the values of a DATE, DATETIME or TIMESTAMP, or text, in a type for dates or in another zone.
@@ -73,6 +76,12 @@ func newColumn(table *events.Table, i int, to catalog.Column, m *mapping.Mapper)
 		c.sourceSQL += " * 1e0" // a FLOAT prints only six digits, and (M,D) only D decimals
 	case t == events.Bit:
 		c.sourceSQL += " + 0"
+	case t == events.JSON:
+		c.charset, _ = charset.Lookup("utf8mb4")
+	default:
+		if set, known := charset.Lookup(from.Charset); known && set.MayDepart() {
+			c.charset, c.sourceSQL = set, "CAST("+c.sourceSQL+" AS BINARY)"
+		}
 	}
 	if base == "money" {
 		c.targetSQL += "::numeric"
@@ -176,6 +185,9 @@ func textForms(base string) (source, target form) {
 
 // convert returns MySQL's value as the settings have the target hold it, nil being NULL, and the setting that changed it.
 func (c *column) convert(text []byte) ([]byte, mapping.Conversion) {
+	if c.charset != nil && len(text) > 0 && !c.charset.Unchanged(text) {
+		text, _ = c.charset.AppendUTF8(nil, text) // the stream stops at what is not exact, unless it is set to give the same stand-in
+	}
 	if c.dates != nil {
 		if setting := c.dates.nulledBy(text); setting != "" {
 			return nil, setting
@@ -280,7 +292,11 @@ func (c *column) sourceLiterals(text string) (literals []string) {
 		return []string{c.sourceBound(c.exactText(text))} // within a tuple, times may be compared as text
 	}
 	for _, spelling := range c.spellings(text) {
-		literals = append(literals, c.collated(mysqlconn.Literal(spelling)))
+		constant := mysqlconn.Literal(spelling)
+		if charset.Departs(c.source.Charset, []byte(spelling)) {
+			constant = fmt.Sprintf("_binary X'%x'", c.charset.Encode(spelling))
+		}
+		literals = append(literals, c.collated(constant))
 	}
 	return literals
 }

@@ -125,7 +125,7 @@ func (s *Session) bindTo(ctx context.Context, t *table, source *events.Table, sh
 
 // checkTypes refuses columns whose values would mean something else. The shape is nil for a table that is yet to be created.
 func (s *Session) checkTypes(source *events.Table, shape *catalog.Table) error {
-	if s.claim == nil { // a receiver knows too little of the source's types, and so judges each value
+	if s.claim == nil && shape != nil { // a receiver knows too little of the source's types, and so judges each value
 		return s.planner.CheckZone(source, shape)
 	}
 	return s.planner.CheckTypes(source, shape)
