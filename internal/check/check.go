@@ -84,6 +84,7 @@ func Run(ctx context.Context, s Stream) (Report, error) {
 	p.checkSource(ctx)
 	sourceIsSound := p.Count(finding.Failure) == 0
 	p.checkNames(ctx)
+	p.add(misspeltColumns(ctx, p.Sink, p.source)...)
 	if p.checkSink(ctx) {
 		switch checkpoint, err := s.Sink.Peek(ctx); {
 		case err != nil && !hasFailed(p.Findings, finding.SinkPermissions): // which would be the cause

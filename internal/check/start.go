@@ -26,6 +26,9 @@ func AtStart(ctx context.Context, s Stream, logger *slog.Logger) error {
 		return err
 	}
 	p.atStart = true
+	spelling, cancelSpelling := context.WithTimeout(ctx, startTimeout)
+	defer cancelSpelling()
+	p.add(misspeltColumns(spelling, p.Sink, p.source)...)
 	limited, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
 	p.checkSource(limited)

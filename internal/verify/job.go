@@ -30,6 +30,7 @@ type job struct {
 	*verifier
 	name       events.TableName
 	definition *events.Table
+	filter     string
 	table      *table
 	source     sourceSide
 	target     targetSide
@@ -46,7 +47,7 @@ type job struct {
 // verifyTable returns nil for a table that the stream no longer has.
 func (v *verifier) verifyTable(ctx context.Context, name events.TableName, view *watch.View) (*TableReport, error) {
 	for attempt := 1; view.Captures(name); attempt++ {
-		j := &job{verifier: v, name: name, definition: view.Tables[name]}
+		j := &job{verifier: v, name: name, definition: view.Tables[name], filter: view.Copies[name].Condition(v.Where, name)}
 		j.entry.Report = TableReport{Table: name.String(), Target: v.targetOf(name).String(), Result: Incomplete}
 		report := &j.entry.Report
 		switch {
@@ -112,7 +113,7 @@ func (j *job) run(ctx context.Context) error {
 		j.entry.Report.Problem = fmt.Sprintf("the target lacks the columns %q: add them, or if they are mapped pass the stream's --config", lacking)
 		return nil
 	}
-	t.filter, t.keeps = j.Where[j.name.String()], j.keeper(j.name)
+	t.filter, t.keeps = j.filter, j.keeper(j.name)
 	j.table, j.source, j.target = t, sourceSide{t, j.stream.Source}, targetSide{t, j.stream.DB}
 	j.entry.Shape = digest(j.definition) + digest(shape.Columns)
 	if saved := j.saved(j.name); saved.Shape == j.entry.Shape && (saved.Cursor.After == nil || len(saved.Cursor.After) == len(t.key)) {

@@ -20,7 +20,7 @@ type table struct {
 	target target.Name
 	// columns starts with the key's.
 	columns, key []*column
-	// filter is the condition of the first copy, outside which rows may be missing.
+	// filter is the condition of every copy and reload, outside which rows may be missing.
 	filter string
 	// keeps names the setting under which the target may have further rows.
 	keeps string
