@@ -164,7 +164,7 @@ func TestPropertiesAndTheirSettings(t *testing.T) {
 		unwrap + "transforms.u.drop.tombstones=false":                                                 unwrapped + "deletes='tombstone'",
 		unwrap + "transforms.u.drop.tombstones=true":                                                  unwrapped + "deletes='drop'",
 		unwrap + "transforms.u.delete.handling.mode=rewrite":                                          unwrapped + "deletes='rewrite'",
-		"transforms.off.type=org.example.Unlisted\ntransforms.off.x=1":                                "",
+		"transforms.off.type=org.example.Unlisted\ntransforms.off.x=1":                                "format='unknown'",
 		"transforms=o\ntransforms.o.type=EventRouter\ntransforms.o.table.field.event.id=i":            "[[transforms]]\ntype='outbox'\nid_field='i'",
 	} {
 		c, err := loadProperties(minimal + properties)
