@@ -28,8 +28,7 @@ func TestZeroDatesThroughEvents(t *testing.T) {
 				}}.Run(t))
 			}
 			apply := func() {
-				command := s.command(kafkaURL(t, name+"*"), "", "--until-caught-up")
-				command.Env = env
+				command := rig.Command{Env: env, Args: []string{"apply", "--from", kafkaURL(t, name+"*"), "--to", s.url, "--until-caught-up"}}
 				succeeds(t, command.Run(t))
 			}
 			deliver(`CREATE TABLE rate (item INT, day DATE NOT NULL DEFAULT '0000-00-00', at DATETIME, stamp TIMESTAMP NOT NULL,
