@@ -1,6 +1,8 @@
 package migrate
 
 import (
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -15,7 +17,12 @@ func (p *pair) receive(code int, format string) rig.Result {
 	if sent.ExitCode != 0 {
 		p.t.Fatalf("the sender exited with %d\n%s", sent.ExitCode, sent.Stderr)
 	}
-	result := rig.Command{Dir: p.dir, Args: []string{"apply", "--from", "-", "--to", p.to, "--config", "config.toml"}, Stdin: strings.NewReader(sent.Stdout)}.Run(p.t)
+	path := filepath.Join(p.dir, "events.jsonl")
+	rig.Must(p.t, os.WriteFile(path, []byte(sent.Stdout), 0o600))
+	events, err := os.Open(path)
+	rig.Must(p.t, err)
+	defer func() { _ = events.Close() }()
+	result := rig.Command{Dir: p.dir, Args: []string{"apply", "--from", "-", "--to", p.to, "--config", "config.toml"}, Stdin: events}.Run(p.t)
 	if result.ExitCode != code {
 		p.t.Fatalf("apply exited with %d, want %d\n%s", result.ExitCode, code, result.Stderr)
 	}
