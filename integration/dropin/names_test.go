@@ -40,6 +40,7 @@ func TestConnectorsThatShareAPrefixBothDeliver(t *testing.T) {
 
 	processes := map[string]*rig.Process{"a": rig.Start(t, args("a", "run")...), "b": rig.Start(t, args("b", "run")...)}
 	for table, p := range processes {
+		p.WaitForLog(t, "copied")
 		p.WaitFor(t, "the copy of "+table, func() error {
 			if shown := rig.Run(t, args(table, "status")...).Stdout; !strings.Contains(shown, "streaming") {
 				return fmt.Errorf("status is %s", shown)
