@@ -59,22 +59,39 @@ func (p *Proxy) serve(client net.Conn) {
 	relay(in, server, l.request)
 }
 
-// start declines encryption and passes the startup message on.
+// start passes the startup message on.
 func (l *link) start(in *bufio.Reader) error {
+	message, err := readStartup(in, l.client)
+	if err == nil {
+		_, err = l.server.Write(message)
+	}
+	return err
+}
+
+// readStartup declines encryption and returns the startup message.
+func readStartup(in *bufio.Reader, client io.Writer) ([]byte, error) {
 	const sslRequest, gssRequest = 80877103, 80877104
 	for {
 		message, err := readSized(in, nil)
 		if err != nil || len(message) < 8 {
-			return io.ErrUnexpectedEOF
+			return nil, io.ErrUnexpectedEOF
 		}
 		if code := binary.BigEndian.Uint32(message[4:]); code != sslRequest && code != gssRequest {
-			_, err = l.server.Write(message)
-			return err
+			return message, nil
 		}
-		if _, err := l.client.Write([]byte("N")); err != nil {
-			return err
+		if _, err := client.Write([]byte("N")); err != nil {
+			return nil, err
 		}
 	}
+}
+
+// readMessage returns a message with its kind and length.
+func readMessage(in *bufio.Reader) ([]byte, error) {
+	kind, err := in.ReadByte()
+	if err != nil {
+		return nil, err
+	}
+	return readSized(in, []byte{kind})
 }
 
 // readSized appends a length and the bytes that it counts.
@@ -93,11 +110,7 @@ func readSized(in *bufio.Reader, dst []byte) ([]byte, error) {
 func relay(in *bufio.Reader, to io.Writer, edit func(message []byte) []byte) {
 	out := bufio.NewWriterSize(to, 64<<10)
 	for {
-		kind, err := in.ReadByte()
-		if err != nil {
-			return
-		}
-		message, err := readSized(in, []byte{kind})
+		message, err := readMessage(in)
 		if err != nil {
 			return
 		}

@@ -32,7 +32,7 @@ type PostgresServer struct {
 }
 
 // StartPostgres starts an empty server. The caller closes it.
-func StartPostgres(ctx context.Context, options PostgresOptions) (_ *PostgresServer, err error) {
+func StartPostgres(ctx context.Context, options PostgresOptions) (*PostgresServer, error) {
 	install, err := locatePostgres(ctx)
 	if err != nil {
 		return nil, err
@@ -41,6 +41,11 @@ func StartPostgres(ctx context.Context, options PostgresOptions) (_ *PostgresSer
 	if err != nil {
 		return nil, err
 	}
+	return startPostgres(ctx, install, options, func(dir *workDir) error { return install.populate(dir, template) })
+}
+
+// startPostgres starts a server on the folder "data", which populate makes.
+func startPostgres(ctx context.Context, install postgresInstallation, options PostgresOptions, populate func(*workDir) error) (_ *PostgresServer, err error) {
 	dir, err := newWorkDir()
 	if err != nil {
 		return nil, err
@@ -57,7 +62,7 @@ func StartPostgres(ctx context.Context, options PostgresOptions) (_ *PostgresSer
 			err = errors.Join(err, s.Close())
 		}
 	}()
-	if err := install.populate(dir, template); err != nil {
+	if err := populate(dir); err != nil {
 		return nil, err
 	}
 	if err := s.boot(ctx, 1); err != nil {
