@@ -94,12 +94,13 @@ func TestAStandbyThatLagsIsPromoted(t *testing.T) {
 
 // streamInto is newStream for a target that the test has set up.
 func streamInto(s *site, settings string, source *rig.MySQLDatabase) *stream {
-	config := filepath.Join(s.t.TempDir(), "replicant.toml")
-	rig.Must(s.t, os.WriteFile(config, []byte("[target]\n"+settings+"\n"), 0o600))
-	return &stream{
-		site: s, databases: []*rig.MySQLDatabase{source}, include: []string{source.Name + ".*"},
-		args: []string{"--source", source.Server.URL(), "--to", s.url, "--config", config},
+	args := []string{"--source", source.Server.URL(), "--to", s.url}
+	if settings != "" {
+		config := filepath.Join(s.t.TempDir(), "replicant.toml")
+		rig.Must(s.t, os.WriteFile(config, []byte("[target]\n"+settings+"\n"), 0o600))
+		args = append(args, "--config", config)
 	}
+	return &stream{site: s, databases: []*rig.MySQLDatabase{source}, include: []string{source.Name + ".*"}, args: args}
 }
 
 func (s *stream) differences(t *testing.T, d *rig.MySQLDatabase) error {
