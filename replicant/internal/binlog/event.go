@@ -138,6 +138,10 @@ type Event struct {
 	Statement ddl.Statement
 	Thread    uint32
 	Savepoint string
+	// ThreadSpecific marks a Statement that may have used a temporary table.
+	ThreadSpecific bool
+	// Took is for how many seconds a Statement had run when it was logged.
+	Took int32
 }
 
 // Transaction is what a Start event says.
@@ -155,6 +159,9 @@ type Transaction struct {
 
 // After returns the position that follows the event.
 func (e *Event) After() offsets.Position { return offsets.Position{File: e.At.File, Offset: e.End} }
+
+// NamesFile reports whether the event is no part of the binlog, but the server's word on which file it sends next.
+func (e *Event) NamesFile() bool { return e.Type == typeRotate && e.Seconds == 0 }
 
 // Time returns the time in the event's header.
 func (e *Event) Time() time.Time { return time.Unix(int64(e.Seconds), 0).UTC() }

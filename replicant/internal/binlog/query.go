@@ -1,7 +1,6 @@
 package binlog
 
 import (
-	"bytes"
 	"fmt"
 	"strings"
 
@@ -43,16 +42,14 @@ func parseQuery(e *Event, server ddl.Server) error {
 	if err != nil {
 		return err
 	}
-	e.Thread = q.thread
+	e.Thread, e.Took = q.thread, int32(q.seconds)
 	if string(q.sql) == "BEGIN" { // one for each transaction, so it gets no string for its database
 		e.Statement = ddl.Statement{Kind: ddl.Begin}
 		return nil
 	}
 	e.Statement = ddl.Parse(q.event(), server)
 	if e.Statement.Kind == ddl.Savepoint || e.Statement.Kind == ddl.RollbackTo {
-		// The server writes these itself. The name's case and quotes may differ between the two.
-		name := bytes.TrimPrefix(bytes.TrimPrefix(q.sql, []byte("ROLLBACK TO ")), []byte("SAVEPOINT "))
-		e.Savepoint = strings.ToLower(strings.Trim(string(name), "`\""))
+		e.Savepoint = savepointName(string(q.sql))
 	}
 	return nil
 }
@@ -68,6 +65,12 @@ func (e *Event) Query() (text string, ok bool) {
 		return "", false
 	}
 	return strings.ToValidUTF8(string(body), "\uFFFD"), true
+}
+
+// SQL returns the text of a Statement, valid as long as the event is.
+func (e *Event) SQL() []byte {
+	q, _ := readQuery(e) // the reader has read it once
+	return q.sql
 }
 
 // Commits reports whether the event is the plain commit of a transaction.

@@ -23,9 +23,10 @@ const (
 	// The server's version in a format description.
 	versionAt, versionSize = headerSize + 2, 50
 
-	flagInUse      = 0x01
-	flagArtificial = 0x20
-	flagIgnorable  = 0x80
+	flagInUse          = 0x01
+	flagThreadSpecific = 0x04
+	flagArtificial     = 0x20
+	flagIgnorable      = 0x80
 )
 
 // DamageError is an event that fails its checksum or does not have its stated size.
@@ -83,6 +84,7 @@ func (r *Reader) Next() (*Event, error) {
 		}
 		e.Type, e.Body = raw[typeAt], raw[headerSize:]
 		e.Seconds, e.ServerID = binary.LittleEndian.Uint32(raw), binary.LittleEndian.Uint32(raw[serverAt:])
+		e.ThreadSpecific = raw[flagsAt]&flagThreadSpecific != 0
 		if e.Kind = kinds[e.Type]; e.Kind == Unknown && raw[flagsAt]&flagIgnorable != 0 {
 			e.Kind = Passive
 		}
