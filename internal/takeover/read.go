@@ -1,6 +1,7 @@
 package takeover
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,6 +18,11 @@ import (
 
 // patience is how long the brokers may take over one answer.
 const patience = 20 * time.Second
+
+// An open transaction holds back a topic's later records until it ends or, by default after a minute, times out.
+const pollTime, transactionPatience = 3 * time.Second, 2 * time.Minute
+
+var errSilence = errors.New("no record has arrived")
 
 // fetchError is a topic that cannot be read.
 type fetchError struct {
@@ -46,13 +52,31 @@ func (c Connector) readTopics(ctx context.Context, wanted func(topic string) boo
 	}
 	defer client.Close()
 	ends, err := assign(ctx, client, wanted)
-	for err == nil && len(ends) > 0 {
+	for waited := time.Duration(0); err == nil && len(ends) > 0; {
 		err = poll(ctx, client, ends, visit)
+		if !errors.Is(err, errSilence) {
+			continue
+		}
+		topics := topicsOf(ends)
+		if waited += pollTime; waited >= transactionPatience {
+			return fault.Transient(fmt.Errorf("the last records of topics %q did not arrive within %s: "+
+				"if a transaction is open there, kafka-transactions.sh find-hanging names it", topics, transactionPatience))
+		}
+		c.Logger.Info("waiting for the last records of topics, which an open transaction may hold back", "topics", topics)
+		err = nil
 	}
 	if ctx.Err() == nil && (kerr.IsRetriable(err) || kgo.IsRetryableBrokerErr(err) || errors.Is(err, context.DeadlineExceeded)) {
 		return fault.Transient(err)
 	}
 	return err
+}
+
+func topicsOf(ends map[partition]int64) (topics []string) {
+	for p := range ends {
+		topics = append(topics, p.topic)
+	}
+	slices.Sort(topics)
+	return slices.Compact(topics)
 }
 
 // assign has the client consume the partitions that are not empty, and returns their ends.
@@ -66,12 +90,13 @@ func assign(ctx context.Context, client *kgo.Client, wanted func(topic string) b
 		return nil, err
 	}
 	starts, startErr := admin.ListStartOffsets(ctx, topics...)
-	stable, stableErr := admin.ListCommittedOffsets(ctx, topics...)
-	if err := errors.Join(startErr, stableErr, starts.Error(), stable.Error()); err != nil {
+	// Not the last stable offsets: any open transaction hides the records that follow it, committed or not.
+	last, lastErr := admin.ListEndOffsets(ctx, topics...)
+	if err := errors.Join(startErr, lastErr, starts.Error(), last.Error()); err != nil {
 		return nil, err
 	}
 	ends, from := map[partition]int64{}, kadm.Offsets{}
-	stable.Each(func(end kadm.ListedOffset) {
+	last.Each(func(end kadm.ListedOffset) {
 		if start, _ := starts.Lookup(end.Topic, end.Partition); start.Offset < end.Offset {
 			ends[partition{end.Topic, end.Partition}] = end.Offset
 			from.AddOffset(end.Topic, end.Partition, start.Offset, -1)
@@ -83,11 +108,11 @@ func assign(ctx context.Context, client *kgo.Client, wanted func(topic string) b
 
 // poll visits the next records, and removes the partitions that have reached their ends.
 func poll(ctx context.Context, client *kgo.Client, ends map[partition]int64, visit func(*kgo.Record) error) error {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	limited, cancel := context.WithTimeout(ctx, pollTime)
 	defer cancel()
-	fetches := client.PollFetches(ctx)
-	if ctx.Err() != nil {
-		return fmt.Errorf("%d partitions did not deliver their last records: %w", len(ends), ctx.Err())
+	fetches := client.PollFetches(limited)
+	if limited.Err() != nil && fetches.NumRecords() == 0 {
+		return cmp.Or(ctx.Err(), errSilence)
 	}
 	if failures := fetches.Errors(); len(failures) > 0 {
 		return &fetchError{failures[0].Topic, failures[0].Err}
