@@ -3,7 +3,9 @@ package replicant
 import (
 	"errors"
 	"fmt"
+	"slices"
 
+	"github.com/replicant-cdc/replicant/internal/fault"
 	"github.com/replicant-cdc/replicant/internal/mysqlconn"
 	"github.com/replicant-cdc/replicant/internal/state"
 	"github.com/replicant-cdc/replicant/offsets"
@@ -43,6 +45,9 @@ func (r *run) readFiles(glob string) (err error) {
 	case r.state.Head.Server != archiveID:
 		return fmt.Errorf("this stream belongs to server %s, not to files: start another stream with another --name", r.state.Head.Server)
 	}
+	if err := r.refuseReturns(); err != nil {
+		return err
+	}
 	r.begun = true
 	r.applyFilter()
 	if err = r.follow(func() bool { return false }); !errors.Is(err, binlog.ErrEnd) {
@@ -60,6 +65,21 @@ func (r *run) checkNoGap(file string, earlier offsets.GTIDSet) error {
 	if missing := earlier.Minus(r.state.GTIDs); !missing.IsEmpty() && (file != r.firstFile || !r.state.GTIDs.IsEmpty()) {
 		return fmt.Errorf("%s follows transactions that are in none of the files read (%s): fetch the files before it again, whole", file, missing)
 	}
+	return nil
+}
+
+// checkCrash refuses to leave a file that breaks off, unless GTIDs will show that it lacks nothing, or a skip says so.
+func (r *run) checkCrash() error {
+	head := r.state.Head
+	if head.Last.GTID != "" || head.Last.IsZero() && !r.state.GTIDs.IsEmpty() || r.dialect.MariaDB {
+		return nil
+	}
+	end := head.Position.String()
+	if !r.state.Skips[end] && !slices.Contains(r.options.Skip, end) {
+		return fault.Skippable(fmt.Errorf("%s breaks off at offset %d, and has no GTIDs to tell a crash from a copy made too early: "+
+			"fetch it again, whole; you can skip transaction %s, if the server's own file ends there too", head.File, head.Offset, end), end)
+	}
+	r.state.SetSkip(end, false)
 	return nil
 }
 

@@ -65,7 +65,7 @@ func (r *run) begin(conn *mysqlconn.Conn, end mysqlconn.Point) error {
 		}
 	}
 	if r.options.Start == "" {
-		return r.beginNow(end)
+		return r.beginNow(conn, end)
 	}
 	listing, err := r.listAtStart(conn, end)
 	if err != nil {
@@ -73,6 +73,9 @@ func (r *run) begin(conn *mysqlconn.Conn, end mysqlconn.Point) error {
 	}
 	// A definition that DDL has changed since the start is not the one that the stream will meet.
 	listing.forgetChanged()
+	if err := r.markHistory(conn); err != nil {
+		return err
+	}
 	r.begun = true
 	return r.adopt(listing)
 }
@@ -115,26 +118,35 @@ func (r *run) moveToStart(conn *mysqlconn.Conn, end mysqlconn.Point) (err error)
 	}
 }
 
-func (r *run) beginNow(end mysqlconn.Point) error {
+func (r *run) beginNow(conn *mysqlconn.Conn, end mysqlconn.Point) error {
 	r.moveTo(end, r.server.HasGTIDs())
 	listing, err := r.list(end)
 	if err != nil {
 		return err
 	}
 	r.moveTo(listing.at, r.server.HasGTIDs())
+	if err := r.markHistory(conn); err != nil {
+		return err
+	}
 	r.begun = true
 	return r.adopt(listing)
 }
 
 func (r *run) moveTo(p mysqlconn.Point, byGTID bool) {
-	r.state.SetHead(state.Head{Server: r.server.ID, MariaDB: r.server.MariaDB, Position: p.Position, ByGTID: byGTID})
+	head := state.Head{Server: r.server.ID, MariaDB: r.server.MariaDB, Position: p.Position, ByGTID: byGTID}
+	head.Unlogged, head.Omits = r.server.Unlogged()
+	r.state.SetHead(head)
 	r.state.SetGTIDs(p.GTIDs)
+	r.state.SetRefusal("")
 }
+
+// lostScope matches no filter, so the tables are listed again.
+var lostScope = state.Scope{Filter: "lost", RowsCopied: true}
 
 // beginAgain gives up a position that is lost, and has every table copied anew.
 // The position moves last, so that a crash on the way leads here again.
 func (r *run) beginAgain(conn *mysqlconn.Conn) error {
-	r.state.SetScope(state.Scope{Filter: "lost", RowsCopied: true})
+	r.state.SetScope(lostScope)
 	for name, c := range r.state.Copies {
 		if c.Phase != state.Excluded && r.filter.Captures(name) {
 			r.loseDefinition(name)
@@ -152,7 +164,7 @@ func (r *run) beginAgain(conn *mysqlconn.Conn) error {
 		return err
 	}
 	r.applyFilter()
-	return r.beginNow(end)
+	return r.beginNow(conn, end)
 }
 
 // locateStart turns a position or a time into a point, by reading its file from the top.
@@ -175,9 +187,16 @@ func (r *run) locateStart() (mysqlconn.Point, error) {
 	}
 	wanted := r.start.position
 	from := mysqlconn.Point{Position: offsets.Position{File: file, Offset: binlog.FirstOffset}}
+	var isExact bool
 	at, err := r.scan(from, false, func(e *binlog.Event) bool {
 		if wanted.File != "" {
 			return e.At.Compare(wanted) < 0 || !e.Inside
+		}
+		if e.First {
+			isExact = e.Kind == binlog.Start && !e.Transaction.Committed.IsZero()
+		}
+		if e.Kind == binlog.Statement && !isExact && !endedBefore(e, r.start.time) {
+			return false
 		}
 		return !e.First || committedBefore(e, r.start.time)
 	})

@@ -6,6 +6,7 @@ import (
 	"iter"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/replicant-cdc/replicant/events"
 	"github.com/replicant-cdc/replicant/internal/fault"
@@ -44,9 +45,9 @@ func (r *run) connect() (end mysqlconn.Point, err error) {
 		return end, r.beginAgain(conn)
 	case r.state.IsNew():
 		return end, r.begin(conn, end)
-	case head.Server != r.server.ID, head.ByGTID && head.Compare(end.Position) > 0:
+	case r.proof.moved:
 		r.options.Logger.Info("continuing by GTID in another binlog", "host", r.server.Host)
-		head.Server, head.Position = r.server.ID, offsets.Position{}
+		head.Server, head.Position, head.FileCreated, head.Last = r.server.ID, offsets.Position{}, 0, r.proof.last
 		r.state.SetHead(head)
 		for xid := range r.state.Prepared {
 			r.state.SetPrepared(xid, new(state.Prepare)) // to be searched for
@@ -57,6 +58,9 @@ func (r *run) connect() (end mysqlconn.Point, err error) {
 		r.state.SetHead(head)
 	case !head.ByGTID && r.server.HasGTIDs():
 		r.gtidsFrom = &end
+	}
+	if err := r.acceptHistory(conn); err != nil {
+		return end, err
 	}
 	r.begun = true
 	r.resume()
@@ -108,6 +112,7 @@ func (r *run) examine(conn *mysqlconn.Conn) (end mysqlconn.Point, err error) {
 	r.dialect = dialectOf(server)
 	log := &binlog.ServerLog{Server: server, Dialect: r.dialect, ReplicaID: r.options.ServerID, Timeout: r.options.Timeout, Annotated: r.options.Queries}
 	r.server, r.log = &snapshot.Source{Server: server, Dialect: r.dialect, Timeout: r.options.Timeout}, log
+	r.watchdog = watchdog{ctx: r.ctx, log: log, server: server, nextCheck: time.Now().Add(idleCheckEvery)}
 	if err := checkSettings(server, conn); err != nil {
 		return end, err
 	}
@@ -120,7 +125,7 @@ func (r *run) examine(conn *mysqlconn.Conn) (end mysqlconn.Point, err error) {
 	if err := log.Register(conn); err != nil || r.state.IsNew() || r.seeking {
 		return end, err
 	}
-	return end, r.checkHistory(conn, end)
+	return end, r.proveHistory(conn, end)
 }
 
 func checkSettings(s *mysqlconn.Server, conn *mysqlconn.Conn) error {
@@ -131,22 +136,13 @@ func checkSettings(s *mysqlconn.Server, conn *mysqlconn.Conn) error {
 		return fmt.Errorf("MySQL at %s has binlog_format=%s, which logs no rows; run: SET GLOBAL binlog_format = 'ROW', "+
 			"put the same in its configuration, and reconnect its clients", s.Host, format)
 	}
-	if s.Variables["log_replica_updates"] == "ON" || s.Variables["log_slave_updates"] == "ON" {
-		return nil
-	}
-	if s.Variables["wsrep_on"] == "ON" {
+	if s.Variables["wsrep_on"] == "ON" && !s.LogsReplicated() {
 		return fmt.Errorf("MySQL at %s is a Galera node that does not log the writes of the other nodes: set log_slave_updates and restart it", s.Host)
 	}
-	statement := "SHOW SLAVE STATUS"
-	if !s.MariaDB && s.Version >= 80022 {
-		statement = "SHOW REPLICA STATUS"
-	}
-	channels, err := conn.Query(statement)
-	if len(channels) > 0 {
-		return fmt.Errorf("MySQL at %s is a replica that does not log what it applies: set log_replica_updates (or log_slave_updates) and restart it", s.Host)
-	}
-	if mysqlconn.IsDenied(err) { // MariaDB wants a privilege of its own for this
-		return nil
+	omits, err := s.OmitsReplicated(conn)
+	if omits {
+		return fmt.Errorf("MySQL at %s is a replica that does not log what it applies: set log_replica_updates (or log_slave_updates) and restart it, "+
+			"then reload the tables if the stream has run meanwhile", s.Host)
 	}
 	return err
 }

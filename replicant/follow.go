@@ -87,6 +87,11 @@ func (r *run) catchUp(conn *mysqlconn.Conn) error {
 	if err != nil {
 		return err
 	}
+	if end.Compare(r.state.Head.Position) < 0 { // or the goal would count as reached
+		if err := r.watchdog.checkBinlog(r.state); err != nil {
+			return err
+		}
+	}
 	reached := r.goal(end)
 	if err := r.follow(func() bool { return reached() || r.state.Head.Compare(end.Position) >= 0 }); err != nil || reached() {
 		return err
@@ -100,8 +105,17 @@ func (r *run) catchUp(conn *mysqlconn.Conn) error {
 
 // between handles an event outside any transaction.
 func (r *run) between(e *binlog.Event) error {
+	if r.server != nil {
+		if err := r.watchdog.check(e, r.state); err != nil {
+			return err
+		}
+	}
 	if r.tx.open {
 		if err := r.abandonTransaction(); err != nil {
+			return err
+		}
+	} else if e.Kind == binlog.NewFile && r.reader.FollowsUnclosedFile() {
+		if err := r.checkCrash(); err != nil {
 			return err
 		}
 	}
@@ -135,6 +149,10 @@ func (r *run) between(e *binlog.Event) error {
 		}
 	}
 	r.advance(e.After())
+	if head := r.state.Head; e.Kind == binlog.NewFile && e.At.File == head.File {
+		head.FileCreated = e.Seconds
+		r.state.SetHead(head)
+	}
 	return nil
 }
 
@@ -158,6 +176,9 @@ func (r *run) lookForGTIDs() error {
 func (r *run) advance(to offsets.Position) {
 	head := r.state.Head
 	if to.Compare(head.Position) > 0 {
+		if to.File != head.File {
+			head.FileCreated = 0
+		}
 		head.Position = to
 	}
 	if r.gtidsFrom != nil && to.Compare(r.gtidsFrom.Position) >= 0 {
@@ -175,6 +196,7 @@ func (r *run) within(e *binlog.Event) (err error) {
 	if e.First {
 		r.openTransaction(e)
 	}
+	r.prints.note(e)
 	if r.tx.id == "" && (e.Kind != binlog.Start || r.raw) {
 		r.nameTransaction(positionID(e.At), e.At)
 	}

@@ -36,6 +36,9 @@ type run struct {
 	dialect ddl.Server
 	log     binlog.Log
 	reader  *binlog.Reader
+	// proof is what the server's binlog said of the position, when it was last examined.
+	proof    proof
+	watchdog watchdog
 	// isLogged reports whether the server writes a database's changes to its binlog.
 	isLogged func(database string) bool
 	// firstFile is the oldest of the files, when they are the source.
@@ -53,6 +56,7 @@ type run struct {
 	labelChecks map[events.TableName]labelCheck
 
 	tx       transaction
+	prints   fingerprinter
 	prepared preparedCache
 	arena    arena.Arena
 	origins  arena.Slab[events.Origin]
@@ -69,6 +73,7 @@ type run struct {
 func (s *Source) newRun(ctx context.Context, from *state.State, traits events.Traits, deliver func(*events.Batch) error) *run {
 	return &run{
 		Source: s, ctx: ctx, state: from, traits: traits, mirror: traits.Mirror, raw: traits.Raw, out: newBatcher(from, traits, deliver),
+		prints:   fingerprinter{noValues: traits.Hides != nil},
 		bindings: map[uint64]*binding{}, misses: map[events.TableName]int{}, labelChecks: map[events.TableName]labelCheck{},
 	}
 }
@@ -88,6 +93,7 @@ func (r *run) execute() error {
 	if err := r.out.send(new(events.Batch)); err != nil {
 		return err
 	}
+	r.openCopies()
 	stopPolling := r.pollRequests()
 	defer stopPolling()
 	caughtUp := r.goal(end)

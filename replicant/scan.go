@@ -1,6 +1,7 @@
 package replicant
 
 import (
+	"context"
 	"errors"
 	"time"
 
@@ -12,8 +13,12 @@ import (
 // scan reads the binlog beside the stream, until it ends or visit returns false.
 // It returns the point after the last whole transaction that visit accepted.
 func (r *run) scan(from mysqlconn.Point, byGTID bool, visit func(*binlog.Event) bool) (mysqlconn.Point, error) {
+	return scanLog(r.ctx, r.log, from, byGTID, visit)
+}
+
+func scanLog(ctx context.Context, log binlog.Log, from mysqlconn.Point, byGTID bool, visit func(*binlog.Event) bool) (mysqlconn.Point, error) {
 	at := mysqlconn.Point{Position: from.Position, GTIDs: from.GTIDs.Clone()}
-	reader, err := r.log.Open(r.ctx, binlog.Request{From: at, ByGTID: byGTID})
+	reader, err := log.Open(ctx, binlog.Request{From: at, ByGTID: byGTID})
 	if err != nil {
 		return at, err
 	}
@@ -62,4 +67,9 @@ func committedBefore(first *binlog.Event, t time.Time) bool {
 		t = t.Truncate(time.Second)
 	}
 	return commitTime(first).Before(t)
+}
+
+// endedBefore reports whether a statement was surely logged before t, however long it ran.
+func endedBefore(statement *binlog.Event, t time.Time) bool {
+	return statement.Time().Add(time.Duration(statement.Took) * time.Second).Before(t.Truncate(time.Second))
 }

@@ -18,10 +18,12 @@ import (
 
 // Seek returns the entries that move a checkpoint, forwards or backwards, to a
 // place written as for Options.Start, or to "now". It checks the place against the server.
+// The traits are those of whatever receives the stream.
 //
-// Tables that were complete stay so, whatever changes are passed over. The exception is
-// a table whose definition differs at the new place: it is copied again, if new tables are.
-func (s *Source) Seek(ctx context.Context, from offsets.Checkpoint, to string) (changed offsets.Checkpoint, err error) {
+// Tables that were complete stay so, whatever changes are passed over. These are copied again, if new tables are:
+// one whose definition differs at the new place, and all of them when the stream moves to "now" on a server
+// that does not have its history. A mirror that goes back has its tables without a key copied again.
+func (s *Source) Seek(ctx context.Context, from offsets.Checkpoint, traits events.Traits, to string) (changed offsets.Checkpoint, err error) {
 	if strings.HasPrefix(s.options.URL, filePrefix) {
 		return nil, fault.Usage(errors.New("a stream that reads binlog files cannot be moved: reset it, and set source.start"))
 	}
@@ -44,7 +46,7 @@ func (s *Source) Seek(ctx context.Context, from offsets.Checkpoint, to string) (
 		moved.options.Snapshot = snapshotNever
 	}
 	changed = offsets.Checkpoint{}
-	r := moved.newRun(ctx, loaded, events.Traits{}, func(b *events.Batch) error {
+	r := moved.newRun(ctx, loaded, traits, func(b *events.Batch) error {
 		changed.Merge(b.Checkpoint)
 		return nil
 	})
@@ -68,9 +70,13 @@ func (r *run) seek() error {
 		return r.begin(conn, end)
 	}
 	old, oldHead := r.point(), r.state.Head
-	lost := r.checkHistory(conn, end)
+	lost := r.proveHistory(conn, end)
 	if fault.IsTransient(lost) {
 		return lost
+	}
+	isForeign := errors.Is(lost, errLacking) || errors.Is(lost, errOtherHistory) || errors.Is(lost, errUnrelated)
+	if r.proof.moved {
+		old.Position = offsets.Position{}
 	}
 	var l *listing
 	if r.options.Start == "" {
@@ -92,8 +98,41 @@ func (r *run) seek() error {
 		}
 	}
 	r.forgetOpenTransactions()
+	if isForeign && r.options.Start == "" {
+		r.distrustCopies()
+	}
 	r.reconcile(l, between)
-	return nil
+	if r.mirror && lost == nil && r.isBehind(old) {
+		r.reloadKeyless()
+	}
+	return r.markHistory(conn)
+}
+
+// distrustCopies has the tables copied anew, since the sink may hold rows that this server never had.
+func (r *run) distrustCopies() {
+	r.state.SetScope(lostScope)
+	for name, c := range r.state.Copies {
+		if c.Phase != state.Excluded && r.filter.Captures(name) && r.copiesNew(name) {
+			r.loseDefinition(name)
+		}
+	}
+}
+
+// isBehind reports whether the stream will deliver again what came before a point of its history.
+func (r *run) isBehind(old mysqlconn.Point) bool {
+	if now := r.state.Head; old.File != "" && now.File != "" {
+		return now.Compare(old.Position) < 0
+	}
+	return !r.state.GTIDs.Contains(old.GTIDs)
+}
+
+// reloadKeyless keeps a mirror from adding the rows of repeated inserts to those that it has.
+func (r *run) reloadKeyless() {
+	for name, c := range r.state.Copies {
+		if table := r.state.Tables[name]; c.Phase != state.Excluded && table != nil && len(table.Key) == 0 {
+			r.loseDefinition(name)
+		}
+	}
 }
 
 func (r *run) forgetOpenTransactions() {
@@ -155,7 +194,9 @@ func (r *run) reconcile(l *listing, between *changedSet) {
 	for _, name := range slices.Compact(names) {
 		known, live, c := r.state.Tables[name], l.definitions[name].Table, r.state.Copies[name]
 		untouched := between != nil && !between.has(name) && known != nil
-		if untouched || !r.isListed(name.Database) || known != nil && live != nil && sameShape(known, live) {
+		// The next run lists the tables, and tells the sink of one that is gone.
+		awaitsListing := r.state.Scope == lostScope && c != nil && c.Unannounced && c.Reload
+		if untouched || awaitsListing || !r.isListed(name.Database) || known != nil && live != nil && sameShape(known, live) {
 			continue
 		}
 		exists := live != nil || l.changed.has(name)

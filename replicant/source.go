@@ -71,6 +71,10 @@ func (s *Source) Run(ctx context.Context, from offsets.Checkpoint, traits events
 	err = r.execute()
 	r.closeReader()
 	s.notices.summarise()
+	if lost, ok := errors.AsType[*lostHistoryError](err); ok && loaded.Refusal == "" {
+		loaded.SetRefusal(lost.cause)
+		r.begun = true
+	}
 	switch {
 	case r.out.failure != nil:
 		return r.out.failure

@@ -26,7 +26,7 @@ func (r *run) takeOver(conn *mysqlconn.Conn, end mysqlconn.Point, from *handover
 	case errors.Is(err, errPurged) && r.options.OnPurge == actionCopy:
 		r.options.Logger.Warn("the binlogs after the connector's offset are purged, so every table is copied again, as source.on_purge says")
 		r.gtidsFrom = nil
-		return r.beginNow(end)
+		return r.beginNow(conn, end)
 	case errors.Is(err, errPurged):
 		return fmt.Errorf("MySQL at %s has purged binlogs that follow the connector's offset: %s", r.server.Host, copyInstead)
 	case err != nil:
@@ -37,7 +37,7 @@ func (r *run) takeOver(conn *mysqlconn.Conn, end mysqlconn.Point, from *handover
 		return err
 	}
 	catalog := r.replayHistory(from.History, place.confirmed, l)
-	announcements := r.inherit(catalog, l)
+	announcements := r.inherit(catalog, l, len(from.History) > 0)
 	if err := r.checkLaterDDL(l, len(from.History) > 0); err != nil {
 		return err
 	}
@@ -51,6 +51,9 @@ func (r *run) takeOver(conn *mysqlconn.Conn, end mysqlconn.Point, from *handover
 			r.options.Logger.Warn("the connector had not finished an incremental snapshot of a table, so it is copied again", "table", name)
 			r.restart(name)
 		}
+	}
+	if err := r.markHistory(conn); err != nil {
+		return err
 	}
 	r.state.SetScope(state.Scope{Filter: r.filter.String(), RowsCopied: true})
 	r.options.Logger.Info("taking over from Debezium", "at", r.describePosition(), "tables", len(r.state.Copies))
@@ -90,7 +93,7 @@ func (r *run) replayHistory(history []handover.Statement, at offsets.Position, l
 }
 
 // inherit takes the definitions as of the offset. Only a mirror is told of them: consumers have them from the connector.
-func (r *run) inherit(history *ddl.Catalog, l *listing) (announcements []events.Change) {
+func (r *run) inherit(history *ddl.Catalog, l *listing, hasHistory bool) (announcements []events.Change) {
 	tables := map[events.TableName]*events.Table{}
 	for table := range history.Tables() {
 		if l.changed.has(table.TableName) {
@@ -116,6 +119,11 @@ func (r *run) inherit(history *ddl.Catalog, l *listing) (announcements []events.
 	}
 	for _, name := range slices.SortedFunc(maps.Keys(tables), compareNames) {
 		if r.setDefinition(name, tables[name]); !r.filter.Captures(name) {
+			continue
+		}
+		if hasHistory && history.Table(name) == nil && r.copiesNew(name) {
+			r.options.Logger.Info("the connector's schema history lacks a table, so it is copied", "table", name)
+			r.await(name)
 			continue
 		}
 		if r.setCopy(name, &state.Copy{Phase: state.Complete}); r.mirror {

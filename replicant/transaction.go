@@ -229,6 +229,12 @@ func (r *run) closeTransaction(e *binlog.Event) error {
 		r.state.AddGTID(tx.gtid)
 	}
 	r.state.Head.Time = tx.time // saved because the position moves too
+	if last := &r.state.Head.Last; tx.gtid.Source != "" {
+		*last = r.prints.current
+		last.GTID = tx.id
+	} else if !r.state.Head.ByGTID {
+		*last = r.prints.current
+	}
 	r.advance(e.After())
 	r.forgetTransaction()
 	if tx.parts > 0 || tx.alone {

@@ -6,6 +6,7 @@ import (
 	"io"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -62,6 +63,9 @@ type standing struct {
 	GTIDs  string    `json:"gtid_set"`
 	ByGTID bool      `json:"by_gtid"`
 	Time   time.Time `json:"time,omitzero"`
+	// Refusal says why the stream's own server was refused, and Uncopied counts the tables that wait for a copy.
+	Refusal  string `json:"refusal,omitempty"`
+	Uncopied int    `json:"tables_to_copy"`
 	// These name transactions.
 	Skips    []string `json:"skips"`
 	Partial  []string `json:"partly_delivered"`
@@ -74,8 +78,15 @@ func standingOf(checkpoint offsets.Checkpoint) (*standing, error) {
 	if err != nil || s.IsNew() {
 		return nil, err
 	}
+	uncopied := 0
+	for _, c := range s.Copies {
+		if c.Phase == state.Waiting {
+			uncopied++
+		}
+	}
 	return &standing{
 		Server: s.Head.Server, Position: s.Head.Position, GTIDs: s.GTIDs.String(), ByGTID: s.Head.ByGTID, Time: s.Head.Time.UTC(),
+		Refusal: s.Refusal, Uncopied: uncopied,
 		Skips: sortedKeys(s.Skips), Partial: sortedKeys(s.Splits), Prepared: sortedKeys(s.Prepared),
 	}, nil
 }
@@ -101,6 +112,8 @@ func (s *standing) text() string {
 	line("resumes by", s.ByGTID, "GTID")
 	line("resumes by", !s.ByGTID, "file and offset")
 	line("last transaction", !s.Time.IsZero(), s.Time.Format(time.RFC3339))
+	line("server refused", s.Refusal != "", s.Refusal)
+	line("tables to copy", s.Uncopied > 0, strconv.Itoa(s.Uncopied))
 	line("to skip", len(s.Skips) > 0, strings.Join(s.Skips, " "))
 	line("partly delivered", len(s.Partial) > 0, strings.Join(s.Partial, " "))
 	line("prepared XA", len(s.Prepared) > 0, strings.Join(s.Prepared, " "))

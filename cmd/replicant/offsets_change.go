@@ -92,7 +92,8 @@ func setOffsetsCommand() *cobra.Command {
 	return editCommand(&cobra.Command{
 		Use:   "set GTID-SET|FILE:OFFSET|TIME|now",
 		Short: "Move the position, forwards or backwards",
-		Long:  "The stream goes on after the place given, which is checked against --source. Only a table whose definition differs there is copied again.",
+		Long: "The stream goes on after the place given, which is checked against --source. A table whose definition differs there is copied again. " +
+			"So is every table when the place is now and the server does not have the stream's history, as after a restore.",
 		Example: `  replicant offsets set binlog.000042:157 --config replicant.toml
   replicant offsets set 2026-01-31T09:00:00Z --config replicant.toml`,
 		Args: cobra.ExactArgs(1),
@@ -108,7 +109,7 @@ func planSet(ctx context.Context, s heldStream, args []string) (edit, error) {
 	if err != nil {
 		return edit{}, err
 	}
-	changed, err := source.Seek(ctx, s.checkpoint, args[0])
+	changed, err := source.Seek(ctx, s.checkpoint, s.sink.Traits(), args[0])
 	if err != nil {
 		return edit{}, err
 	}
@@ -140,7 +141,8 @@ func resetOffsetsCommand() *cobra.Command {
 		return edit{
 			changed: removals, leaves: status.New, done: "the stream is reset: its next run starts afresh",
 			warning: fmt.Sprintf("Stream %q will forget its position. Its next run copies every table again, "+
-				"or with --snapshot never starts from then on. What the sink has received stays.", streamName(s.config)),
+				"or with --snapshot never starts from then on. What the sink has received stays, in topics and files also the rows "+
+				"that MySQL no longer has. After a restore of MySQL, 'replicant offsets set now' removes those too.", streamName(s.config)),
 		}, nil
 	})
 }

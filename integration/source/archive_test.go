@@ -105,14 +105,16 @@ func TestHalfCopiedArchiveWithoutGTIDs(t *testing.T) {
 	s.stops("does not end as a closed binlog does")
 	s.store(first).expect(inserted(1, 2, 3)...)
 
-	// A crash leaves a file without an end, and that is no gap.
+	// A crash leaves a file without an end, and only the operator can tell that this is no gap.
 	db.Exec(t, insert(4))
 	crashed, _ := position(t, db)
 	rig.Must(t, db.Server.Kill())
 	rig.Must(t, db.Server.Restart())
 	bytes, err := os.ReadFile(filepath.Join(db.Server.DataDir(), crashed))
 	rig.Must(t, err)
-	s.store(archived{name: crashed, bytes: bytes}, archive(t, db, insert(5))).expect(inserted(4, 5)...)
+	s.store(archived{name: crashed, bytes: bytes}, archive(t, db, insert(5)))
+	s.skip(s.stops("no GTIDs to tell a crash from a copy made too early"))
+	s.expect(inserted(4, 5)...)
 }
 
 // withUnknownRows gives the inserts after an offset a type that no server has, and a checksum to match.

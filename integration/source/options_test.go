@@ -73,7 +73,7 @@ func (e *embedded) catchUp() (all []string) {
 
 func (e *embedded) seek(to string) {
 	e.t.Helper()
-	changed, err := e.source().Seek(e.t.Context(), maps.Clone(e.checkpoint), to)
+	changed, err := e.source().Seek(e.t.Context(), maps.Clone(e.checkpoint), events.Traits{}, to)
 	rig.Must(e.t, err)
 	e.checkpoint.Apply(changed)
 }
@@ -216,7 +216,7 @@ func TestSeek(t *testing.T) {
 		equal(t, e.catchUp(), []string{"c t 7", "CREATE TABLE `u`", "r u 1"})
 
 		for _, to := range []string{early[0], early[1], "yesterday", ""} {
-			if _, err := e.source().Seek(t.Context(), e.checkpoint, to); err == nil {
+			if _, err := e.source().Seek(t.Context(), e.checkpoint, events.Traits{}, to); err == nil {
 				t.Errorf("%q was accepted", to)
 			}
 		}

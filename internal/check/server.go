@@ -112,18 +112,20 @@ func (s *server) checkBinlog(conn *mysqlconn.Conn) {
 	if format := s.Variables["binlog_format"]; format != "ROW" {
 		s.refuse(s.set("binlog_format", "'ROW'"), "has binlog_format=%s, which logs no rows; clients must reconnect after the change", format)
 	}
-	if s.Variables["log_replica_updates"] == "ON" || s.Variables["log_slave_updates"] == "ON" {
-		return
+	if s.NumbersGTIDsAlone() {
+		s.add(finding.Warn(settingsCheck, "on every node, put wsrep_gtid_mode=ON, one wsrep_gtid_domain_id and one server_id under [mysqld] in my.cnf, and restart it",
+			"MySQL at %s is a Galera node with wsrep_gtid_mode=OFF, so its GTIDs can drift from the other nodes', "+
+				"and the stream then refuses a failover to them", s.Host).With(finding.Quiet))
 	}
-	if s.Variables["wsrep_on"] == "ON" {
+	if s.Variables["wsrep_on"] == "ON" && !s.LogsReplicated() {
 		s.refuse(s.configure("log_slave_updates", "ON"), "is a Galera node that does not log the writes of the other nodes (log_slave_updates=OFF)")
 		return
 	}
-	statement, setting := "SHOW SLAVE STATUS", "log_slave_updates"
+	setting := "log_slave_updates"
 	if !s.MariaDB && s.Version >= 80026 {
-		statement, setting = "SHOW REPLICA STATUS", "log_replica_updates"
+		setting = "log_replica_updates"
 	}
-	if channels, _ := conn.Query(statement); len(channels) > 0 { // a missing privilege is found below
+	if omits, _ := s.OmitsReplicated(conn); omits { // a missing privilege is found below
 		s.refuse(s.configure(setting, "ON"), "is a replica that does not log what it applies (%s=OFF)", setting)
 	}
 }

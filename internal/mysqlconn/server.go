@@ -35,7 +35,7 @@ func (a Address) Describe(c *Conn) (*Server, error) {
 		'log_bin', 'binlog_format', 'binlog_row_image', 'gtid_mode', 'lower_case_table_names',
 		'log_slave_updates', 'log_replica_updates', 'explicit_defaults_for_timestamp', 'basedir', 'aurora_version',
 		'binlog_expire_logs_seconds', 'binlog_expire_logs_auto_purge', 'expire_logs_days', 'innodb_native_foreign_keys',
-		'default_storage_engine', 'wsrep_on')`)
+		'default_storage_engine', 'wsrep_on', 'wsrep_gtid_mode', 'gtid_slave_pos')`)
 	if err != nil {
 		return nil, err
 	}
@@ -118,6 +118,16 @@ func (s *Server) End(c *Conn) (Point, error) {
 		return s.MariaDBPoint(c, row[0], row[1])
 	}
 	return parsePoint(row[0], row[1], row[4])
+}
+
+// EndPosition is End without the GTIDs, for which MariaDB reads its whole last file.
+func (s *Server) EndPosition(c *Conn) (offsets.Position, error) {
+	row, err := c.QueryRow(s.StatusStatement())
+	if err != nil {
+		return offsets.Position{}, err
+	}
+	end, err := parsePoint(row[0], row[1], "")
+	return end.Position, err
 }
 
 // BinlogFilter returns a test of whether binlog_do_db and binlog_ignore_db let a database's rows into the binlog.

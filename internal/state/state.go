@@ -22,6 +22,7 @@ const format, oldestFormat = "2", "1"
 const (
 	formatKey    = "format"
 	headKey      = "position"
+	refusalKey   = "refusal"
 	scopeKey     = "scope"
 	gtidKind     = "gtid"
 	schemaKind   = "database"
@@ -48,6 +49,13 @@ type Head struct {
 	ByGTID bool `json:"by_gtid,omitempty"`
 	// Time is when the last transaction was committed.
 	Time time.Time `json:"time,omitzero"`
+	// FileCreated is the second in which the position's file was begun, and Last the transaction
+	// before the position. Where they are known, they tell the stream's history from another.
+	FileCreated uint32      `json:"file_created,omitempty"`
+	Last        Fingerprint `json:"last,omitzero"`
+	// Unlogged is how far the server had replicated, if it is a MariaDB that Omits such transactions from its binlog.
+	Unlogged string `json:"unlogged,omitempty"`
+	Omits    bool   `json:"omits,omitempty"`
 }
 
 // Scope records which tables the stream was set up for.
@@ -78,6 +86,7 @@ type State struct {
 	Head      Head
 	GTIDs     offsets.GTIDSet
 	Scope     Scope
+	Refusal   string            // why the stream's own server was refused, until that is settled
 	Databases map[string]string // to the default collation
 	Tables    map[events.TableName]*events.Table
 	Lineages  map[events.TableName]*Lineage
@@ -136,6 +145,9 @@ func (s *State) load(key, value string) error {
 	}
 	switch kind {
 	case formatKey, sinkKind, IdentityKey:
+		return nil
+	case refusalKey:
+		s.Refusal = value
 		return nil
 	case headKey:
 		return json.Unmarshal([]byte(value), &s.Head)

@@ -81,6 +81,8 @@ type fileFeed struct {
 	buffer   eventBuffer
 	// unfinished is the file last read, unless its last event so far was one that closes a file.
 	unfinished string
+	// afterUnfinished means that the file before the current one did not end so.
+	afterUnfinished bool
 }
 
 func (f *fileFeed) next() ([]byte, error) {
@@ -121,7 +123,7 @@ func (f *fileFeed) openNext() (err error) {
 	if f.unfinished != "" && !f.followsStartUp() {
 		return fmt.Errorf("%s does not end as a closed binlog does, so it was copied too early: fetch it again, whole", f.unfinished)
 	}
-	f.unfinished = f.file.Name()
+	f.afterUnfinished, f.unfinished = f.unfinished != "", f.file.Name()
 	_, err = f.buffered.Discard(FirstOffset)
 	return err
 }
@@ -132,6 +134,13 @@ func (f *fileFeed) followsStartUp() bool {
 	const createdAt = FirstOffset + versionAt + versionSize
 	top, err := f.buffered.Peek(createdAt + 4)
 	return err == nil && binary.LittleEndian.Uint32(top[createdAt:]) != 0
+}
+
+// FollowsUnclosedFile reports whether the archived file before the current one lacks
+// its closing event. Either the server crashed, or the file was copied too early.
+func (r *Reader) FollowsUnclosedFile() bool {
+	files, ok := r.feed.(*fileFeed)
+	return ok && files.afterUnfinished
 }
 
 func (f *fileFeed) close() {

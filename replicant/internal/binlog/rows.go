@@ -20,6 +20,18 @@ func (e *Event) TableName() (events.TableName, error) {
 	return name, shortfall(&c)
 }
 
+// RawTableName returns the bytes of a TableMap that name its database and table.
+func (e *Event) RawTableName() []byte {
+	const start = tableIDSize + 2
+	c := lenenc.NewReader(e.Body)
+	c.Bytes(start)
+	c.Bytes(c.Uint(1) + 1)
+	if c.Bytes(c.Uint(1)); c.Short() {
+		return nil
+	}
+	return e.Body[start : len(e.Body)-c.Len()]
+}
+
 // MapsLikeSequence reports whether a TableMap has the columns that every MariaDB sequence has.
 func (e *Event) MapsLikeSequence() bool {
 	// The count; six BIGINTs, a TINYINT and a BIGINT; no metadata; none nullable.
