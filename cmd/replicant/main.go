@@ -49,7 +49,7 @@ func execute(ctx context.Context, args []string, stdout io.Writer) int {
 	root.SetVersionTemplate("replicant {{.Version}}\n")
 	root.Flags().Bool("version", false, "print the version") // cobra's own would take -v as well
 	root.AddCommand(runCommand(), checkCommand(), statusCommand(), offsetsCommand(), reloadCommand(), verifyCommand(),
-		cutoverCommand(), deadLettersCommand(), applyCommand(), importCommand(), versionCommand())
+		cutoverCommand(), deadLettersCommand(), releaseCommand(), applyCommand(), importCommand(), versionCommand())
 	addCompletion(root)
 	command, err := root.ExecuteContextC(ctx)
 	var exit exitError
