@@ -19,12 +19,6 @@ const (
 	idleResolve = 3 * time.Second
 )
 
-func (o Options) changefeedEncoder(topic string) *changefeed.Encoder {
-	return changefeed.NewEncoder(changefeed.Options{
-		Name: o.Name, Topic: topic, FullTableNames: o.HTTP.FullTableNames, StopAtZeroDate: o.ZeroDates == "stop", Logger: o.Logger,
-	})
-}
-
 // feedClock keeps a changefeed's times from going backwards. It is saved before each request,
 // so rows that are repeated after a crash get later times than any that were sent. While those
 // overwrite newer versions the receiver's rows match no moment of the source, so nothing is resolved.

@@ -19,9 +19,12 @@ type Kafka struct {
 	config     kafka.Config
 	encoder    format.Encoder
 	owner      lease.Owner
+	memory     kafka.Memory
 	truncation func(context.Context, *events.Table) (events.Truncation, error)
 	// These are set while the sink is open.
-	names   topicNames
+	names topicNames
+	// adopted means that the session has been told of the topics that the stream began with.
+	adopted bool
 	session atomic.Pointer[kafka.Session]
 }
 
@@ -41,15 +44,20 @@ func NewKafka(url string, o Options) (*Kafka, error) {
 	if err != nil {
 		return nil, err
 	}
+	config.SharedTopic, config.Journals, config.Logger = topic, o.journals(topic), o.Logger
 	k := &Kafka{topic: topic, config: config, encoder: forKafka(encoder), owner: lease.NewOwner()}
-	k.truncation = o.truncation(topic, k.isCompacted)
+	k.truncation = func(ctx context.Context, table *events.Table) (events.Truncation, error) {
+		return o.truncation(topic, func(ctx context.Context, name string) (bool, error) {
+			return k.isCompacted(ctx, k.spelling(table.TableName, name))
+		})(ctx, table)
+	}
 	return k, nil
 }
 
 // Open claims the stream, fences its previous owner and returns its checkpoint.
 // It fails while another process has a live lease.
 func (k *Kafka) Open(ctx context.Context) (offsets.Checkpoint, error) {
-	session, checkpoint, err := kafka.Open(ctx, k.config, k.owner)
+	session, checkpoint, err := kafka.Open(ctx, k.config, k.owner, &k.memory)
 	if err != nil {
 		return nil, err
 	}
@@ -57,7 +65,7 @@ func (k *Kafka) Open(ctx context.Context) (offsets.Checkpoint, error) {
 		session.Close()
 		return nil, err
 	}
-	k.names = restoreTopicNames(k.encoder, checkpoint)
+	k.names, k.adopted = restoreTopicNames(k.encoder, checkpoint), false
 	k.session.Store(session)
 	return withoutPublished(checkpoint), nil
 }
@@ -74,7 +82,13 @@ func (k *Kafka) Write(ctx context.Context, batch *events.Batch) error {
 		return errNotOpen
 	}
 	k.names.follow(batch)
-	return session.Write(ctx, k.encoder, batch.Changes)
+	if !k.adopted && !k.names.isNew {
+		if err := session.Adopt(ctx, k.names.owners()); err != nil {
+			return err
+		}
+		k.adopted = true
+	}
+	return session.Write(ctx, k.encoder, batch)
 }
 
 // Commit makes the records durable together with the changed entries.

@@ -29,15 +29,22 @@ func restoreTopicNames(encoder format.Encoder, checkpoint offsets.Checkpoint) to
 
 // follow must see each batch before the encoder does.
 func (n *topicNames) follow(batch *events.Batch) {
-	if n.topics == nil {
+	wasNew := n.isNew
+	if n.isNew = wasNew && !state.HasPosition(batch.Checkpoint); n.topics == nil {
 		return
 	}
 	// Only a takeover begins with tables that it does not introduce: consumers know them from the connector.
-	if n.isNew && len(batch.Changes) == 0 {
+	if wasNew && len(batch.Changes) == 0 {
 		n.topics.Inherit(batch.Checkpoint)
 	}
-	n.isNew = n.isNew && !state.HasPosition(batch.Checkpoint)
 	n.topics.Follow(batch.Checkpoint)
+}
+
+func (n *topicNames) owners() map[string][]events.TableName {
+	if n.topics == nil {
+		return nil
+	}
+	return n.topics.Owners()
 }
 
 // addTo returns the changed entries together with those of the topics.

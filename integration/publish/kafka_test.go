@@ -65,7 +65,7 @@ func TestRecordTooLarge(t *testing.T) {
 	big := inserts(100, 101)
 	big.Changes[0].After = row(100, strings.Repeat("x", 2<<20))
 	err := s.Write(t.Context(), big)
-	wantError(t, err, `"shop.item"`, `{"id":100}`, "takes 10000", "max.message.bytes")
+	wantError(t, err, `"shop.item"`, "binlog.000001", "takes 10000", "max.message.bytes")
 	if fault.IsTransient(err) {
 		t.Fatal("retrying cannot help")
 	}

@@ -28,7 +28,8 @@ func isAlphanumeric(r rune) bool {
 
 func isLegal(r rune) bool { return isAlphanumeric(r) || r == '.' || r == '_' || r == '-' }
 
-func isASCII(name string) bool {
+// IsASCII reports whether a name has only one spelling in a topic.
+func IsASCII(name string) bool {
 	return !strings.ContainsFunc(name, func(r rune) bool { return r > unicode.MaxASCII })
 }
 

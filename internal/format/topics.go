@@ -65,7 +65,7 @@ func (t *Topics) spell(table events.TableName) string {
 }
 
 func (t *Topics) needsSpelling(table events.TableName) bool {
-	return !isASCII(table.String()) && t.spellings[table] == ""
+	return !IsASCII(table.String()) && t.spellings[table] == ""
 }
 
 func (t *Topics) setSpelling(table events.TableName, s spelling) {
@@ -79,7 +79,7 @@ func (t *Topics) setSpelling(table events.TableName, s spelling) {
 func (t *Topics) Own(table events.TableName) string {
 	if t.needsSpelling(table) {
 		topic := Sanitize(t.expand(table))
-		unreadable := !isASCII(table.Name) && !strings.ContainsFunc(table.Name, isAlphanumeric)
+		unreadable := !IsASCII(table.Name) && !strings.ContainsFunc(table.Name, isAlphanumeric)
 		if unreadable || t.spent[topic] || len(t.owners[topic]) > 0 {
 			t.setSpelling(table, escaped)
 		} else {
@@ -118,7 +118,7 @@ func (t *Topics) collision(table events.TableName, topic string) error {
 }
 
 func (t *Topics) mayEscape(table events.TableName) bool {
-	return t.spellings[table] == sanitized && !isASCII(t.expand(table))
+	return t.spellings[table] == sanitized && !IsASCII(t.expand(table))
 }
 
 func (t *Topics) own(table events.TableName) {

@@ -33,6 +33,11 @@ func Read(ctx context.Context, name string, store Store, source *mysqlconn.Addre
 			return nil, err
 		}
 	}
+	if topics, ok := store.(topicStore); ok {
+		if r.PinnedTopics, err = topics.ReadPinnedTopics(ctx); err != nil {
+			return nil, err
+		}
+	}
 	r.Name, r.Time = name, time.Now().UTC()
 	r.refresh(&progress)
 	if len(checkpoint) == 0 && r.Phase == Stopped {

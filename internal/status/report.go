@@ -62,8 +62,10 @@ type Report struct {
 	Totals Totals       `json:"totals"`
 	Copy   CopyProgress `json:"copy"`
 	// Tables lists first those being copied, then the busiest.
-	Tables    []Table  `json:"tables"`
-	LastError *Failure `json:"last_error"`
+	Tables []Table `json:"tables"`
+	// PinnedTopics have partitions that the stream leaves unused.
+	PinnedTopics []PinnedTopic `json:"pinned_topics,omitempty"`
+	LastError    *Failure      `json:"last_error"`
 }
 
 // Process is the one that runs the stream, or last did.

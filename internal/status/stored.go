@@ -31,6 +31,7 @@ type stored struct {
 
 func save(ctx context.Context, board mailbox.Board, owner lease.Owner, r Report) error {
 	r.Tables = r.Tables[:min(len(r.Tables), storedTables)]
+	r.PinnedTopics = nil // Read asks the brokers
 	if r.Position != nil {
 		r.Position = &Position{Time: r.Position.Time} // a GTID set has no bound, and is in the checkpoint
 	}

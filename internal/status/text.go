@@ -52,6 +52,7 @@ func (r *Report) Text() string {
 	if r.Totals.DeadLetters > 0 {
 		line("set aside", fmt.Sprintf("%s dead letters; see: replicant dead-letters list", count(r.Totals.DeadLetters)))
 	}
+	line("partitions", pinnedText(r.PinnedTopics))
 	if e := r.LastError; e != nil {
 		line("last error", fmt.Sprintf("%s ago, at %s\n%s", span(r.Time.Sub(e.Time)), e.Time.Format(time.RFC3339), e.Message))
 	} else {

@@ -70,6 +70,8 @@ type Tracker struct {
 	totals     Totals
 	tables     map[events.TableName]*activity
 	converters []Converter
+	// topics is nil unless the sink has any.
+	topics topicSink
 	// labelled holds the first tables that had rows, the only ones with metrics of their own.
 	labelled map[events.TableName]bool
 	// inSink runs during the sink's calls, and heldUp while the source waits for room in the queue.
@@ -209,6 +211,9 @@ func (t *Tracker) Report() *Report {
 	}
 	for _, c := range t.converters {
 		r.Totals.Conversions += c.Conversions()
+	}
+	if t.topics != nil {
+		r.PinnedTopics = t.topics.PinnedTopics()
 	}
 	r.Phase, r.Detail = t.phase(now)
 	r.setProgress(t.readProgress(), t.through, t.tables)

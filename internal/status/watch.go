@@ -16,6 +16,9 @@ const maxLabelled = 100
 
 // Watch returns sink, with the tracker told of its calls.
 func (t *Tracker) Watch(sink events.Sink) events.Sink {
+	if topics, ok := sink.(topicSink); ok {
+		t.update(func(time.Time) { t.topics = topics })
+	}
 	return &watched{Sink: sink, tracker: t, pending: tally{tables: map[events.TableName]*Rows{}}}
 }
 

@@ -83,6 +83,8 @@ func (in *inspection) run(ctx context.Context, topics Topics) error {
 			missingData = append(missingData, name)
 		}
 	}
+	in.checkUsedTopics(ctx)
+	in.checkLookalikes(missingData)
 	in.checkNewSizes(missingData, topics)
 	return errors.Join(in.tryCreating(ctx, missingState, 1, stateTopicSettings(checkpointSegmentSize)),
 		in.tryCreating(ctx, missingData, cmp.Or(in.Partitions, -1), in.dataTopicSettings()))
@@ -155,7 +157,7 @@ func (in *inspection) checkTopic(ctx context.Context, detail kadm.TopicDetail, t
 			"topic %q has cleanup.policy=%s, under which the stream's state would expire", name, t.cleanupPolicy))
 	}
 	for _, table := range tables {
-		if len(table.Key) == 0 && strings.Contains(t.cleanupPolicy, "compact") {
+		if len(table.Key) == 0 && t.isCompacted() {
 			in.note(finding.Fail(settingsCheck, in.alter(name, "cleanup.policy=delete"),
 				"topic %q is compacted, and so refuses the records of %q, which have no key", name, table.TableName))
 		}

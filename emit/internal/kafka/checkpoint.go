@@ -40,6 +40,13 @@ func (b basePlace) key(part int) string { return fmt.Sprintf("%s%d/%d", basePref
 type checkpoint struct {
 	head head
 	book *ledger.Ledger
+	// exists means that the topic has a head.
+	exists bool
+}
+
+func emptyCheckpoint() checkpoint {
+	book, _ := ledger.Load(ledger.Head{}, nil) // there is nothing to be damaged
+	return checkpoint{book: book}
 }
 
 // readCheckpoint reads the last checkpoint before end.
@@ -52,7 +59,7 @@ func readCheckpoint(ctx context.Context, log stateLog, end int64) (checkpoint, e
 	if err != nil {
 		return found, err
 	}
-	if last != nil {
+	if found.exists = last != nil; found.exists {
 		if err := ledger.Unseal(last.Value, &found.head); err != nil {
 			return refuse(err)
 		}
@@ -115,10 +122,7 @@ func readBase(ctx context.Context, log stateLog, place basePlace, end int64) ([]
 
 // write hands the next checkpoint to the producer, which the caller then flushes.
 func (c *checkpoint) write(p *producer, name string, changed offsets.Checkpoint) error {
-	t, err := p.topic(name)
-	if err != nil {
-		return err
-	}
+	t, _ := p.known(name)
 	// JSON can take six bytes for one.
 	limit := min(t.maxMessageSize, defaultMessageSize)
 	var base []byte

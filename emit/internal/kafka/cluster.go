@@ -7,6 +7,7 @@ package kafka
 
 import (
 	"context"
+	"log/slog"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -27,6 +28,11 @@ type Config struct {
 	Brokers  []string
 	Security kafkaconn.Security
 	Stream   string
+	// SharedTopic, if set, takes the rows of all tables.
+	SharedTopic string
+	// Journals are the topics whose records are not rows, and so cannot be copied again.
+	Journals []string
+	Logger   *slog.Logger
 	// Transactional commits records and checkpoint together, within CommitTimeout.
 	Transactional bool
 	CommitTimeout time.Duration

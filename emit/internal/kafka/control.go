@@ -31,6 +31,8 @@ type control struct {
 type controlView struct {
 	claims   map[string]claim
 	requests offsets.Checkpoint
+	// begun means that the stream has had a checkpoint.
+	begun bool
 	// now is the broker's time at the last record.
 	now time.Time
 }
@@ -65,7 +67,7 @@ func (c *control) read(ctx context.Context) (controlView, error) {
 		c.next = r.Offset + 1
 	}
 	c.next = max(c.next, end)
-	return controlView{claims: maps.Clone(c.view.claims), requests: maps.Clone(c.view.requests), now: c.view.now}, nil
+	return controlView{claims: maps.Clone(c.view.claims), requests: maps.Clone(c.view.requests), begun: c.view.begun, now: c.view.now}, nil
 }
 
 func (v *controlView) apply(r *kgo.Record) error {
@@ -74,6 +76,8 @@ func (v *controlView) apply(r *kgo.Record) error {
 	case r.Value == nil:
 		delete(v.claims, key)
 		delete(v.requests, key)
+	case key == begunKey:
+		v.begun = true
 	case strings.HasPrefix(key, claimPrefix):
 		stored := claim{Offset: r.Offset, renewed: r.Timestamp}
 		if err := ledger.Unseal(r.Value, &stored); err != nil {

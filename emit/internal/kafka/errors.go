@@ -18,6 +18,8 @@ var producerErrors = []*kerr.Error{
 	kerr.OperationNotAttempted, kerr.ConcurrentTransactions, kerr.UnknownServerError,
 }
 
+const lookalikeFix = "leave one of the tables out with --exclude and capture it in a stream with another --name, or change topics.rows"
+
 var fixes = map[*kerr.Error]string{
 	kerr.TopicAuthorizationFailed: "grant Create, Describe, DescribeConfigs and Write on the stream's topics, " +
 		"and Read as well on those that start with " + StatePrefix,
@@ -27,7 +29,7 @@ var fixes = map[*kerr.Error]string{
 	kerr.InvalidConfig:                      "correct kafka.topic_config",
 	kerr.SaslAuthenticationFailed:           "check the settings under [kafka.sasl]",
 	kerr.PolicyViolation:                    "create the topic yourself, or set kafka.partitions and kafka.replication_factor as the policy asks",
-	kerr.InvalidTopicException:              "Kafka takes '.' and '_' in topic names for the same: remove the other topic, or use another --name",
+	kerr.InvalidTopicException:              "Kafka takes '.' and '_' in topic names for the same: " + lookalikeFix,
 	kerr.MessageTooLarge:                    "set kafka.max_message_size to the topic's max.message.bytes, or grant DescribeConfigs on it",
 	kerr.InvalidRecord: "a compacted topic refuses records without a key, which TRUNCATE and tables without a key give: " +
 		"set its cleanup.policy to delete until the stream has passed them",

@@ -21,7 +21,7 @@ const (
 	// maxInFlight is the memory of records that await the brokers: several full requests.
 	maxInFlight = 8 << 20
 
-	// copiesHeader says on how many partitions a record was written, if more than one.
+	// copiesHeader says on how many partitions a record was written, if its topic has more than one.
 	copiesHeader = "__replicant.copies"
 )
 
@@ -68,8 +68,7 @@ type output struct {
 	javaPartitioner kgo.TopicPartitioner
 	probe           kgo.Record
 
-	lastName  string
-	lastTopic topic
+	destinations destinations
 
 	slab     *slab
 	spare    []*slab
@@ -77,9 +76,10 @@ type output struct {
 	inFlight int
 }
 
-func newOutput(p *producer) *output {
+func newOutput(p *producer, used *usedTopics) *output {
 	o := &output{
 		producer:        p,
+		destinations:    destinations{producer: p, used: used, byName: map[string]*destination{}},
 		javaPartitioner: kgo.StickyKeyPartitioner(nil).ForTopic(""),
 		probe:           kgo.Record{Key: []byte{}}, // a nil key would get any partition
 		done:            make(chan *slab, maxInFlight/slabSize+1),
@@ -93,18 +93,15 @@ func (o *output) Begin(r *format.Record) []byte {
 }
 
 func (o *output) End(r *format.Record, buffer []byte) error {
-	if r.Topic != o.lastName {
-		t, err := o.topic(r.Topic)
-		if err != nil {
-			return err
-		}
-		o.lastName, o.lastTopic = r.Topic, t
+	to, err := o.destinations.find(r.Topic, r.Table)
+	if err != nil {
+		return err
 	}
-	if r.Route == format.OnePartition && (r.Partition < 0 || int(r.Partition) >= o.lastTopic.partitions) {
+	if r.Route == format.OnePartition && (r.Partition < 0 || int(r.Partition) >= to.partitions) {
 		return fmt.Errorf("a transform sends a record to partition %d of topic %q, which has %d: add partitions, or change the transform",
-			r.Partition, r.Topic, o.lastTopic.partitions)
+			r.Partition, r.Topic, to.partitions)
 	}
-	if err := o.lastTopic.admit(r, len(buffer)); err != nil {
+	if err := to.admit(r, len(buffer)); err != nil {
 		return err
 	}
 	s := o.slab
@@ -112,8 +109,8 @@ func (o *output) End(r *format.Record, buffer []byte) error {
 	if record.Timestamp.IsZero() {
 		record.Timestamp = o.now
 	}
-	first, copies := o.route(r)
-	if copies > 1 {
+	first, copies := o.route(r, to.used)
+	if r.Route == format.AllPartitions && to.partitions > 1 {
 		record.Headers = append(record.Headers, kgo.RecordHeader{Key: copiesHeader, Value: strconv.AppendInt(nil, int64(copies), 10)})
 	}
 
@@ -133,16 +130,15 @@ func (o *output) End(r *format.Record, buffer []byte) error {
 	return o.nextSlab()
 }
 
-// route returns the run of partitions that a record goes to.
-func (o *output) route(r *format.Record) (first, count int) {
-	partitions := o.lastTopic.partitions
+// route returns the run of partitions that a record goes to, of those in use.
+func (o *output) route(r *format.Record, partitions int) (first, count int) {
 	switch {
+	case r.Route == format.OnePartition:
+		return int(r.Partition), 1
 	case partitions == 1, r.Route == format.FirstPartition:
 		return 0, 1
 	case r.Route == format.AllPartitions:
 		return 0, partitions
-	case r.Route == format.OnePartition:
-		return int(r.Partition), 1
 	case len(r.Key) > 0, r.EmptyKey:
 		o.probe.Key = append(o.probe.Key[:0], r.Key...)
 	case r.Table == nil:

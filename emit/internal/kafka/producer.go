@@ -99,18 +99,6 @@ func (p *producer) identify() (who producerIdentity, err error) {
 	return who, err
 }
 
-// topic creates the topic if it is missing.
-func (p *producer) topic(name string) (topic, error) {
-	if t, known := p.known(name); known {
-		return t, nil
-	}
-	t, err := p.cluster.ensureDataTopic(p.ctx, name)
-	if err == nil {
-		p.learn(name, t)
-	}
-	return t, err
-}
-
 func (p *producer) known(name string) (topic, bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()

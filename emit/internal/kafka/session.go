@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
@@ -10,6 +11,8 @@ import (
 	"github.com/replicant-cdc/replicant/internal/fault"
 	"github.com/replicant-cdc/replicant/internal/format"
 	"github.com/replicant-cdc/replicant/internal/lease"
+	"github.com/replicant-cdc/replicant/internal/ledger"
+	"github.com/replicant-cdc/replicant/internal/state"
 	"github.com/replicant-cdc/replicant/offsets"
 )
 
@@ -24,18 +27,23 @@ type Session struct {
 	cluster    *cluster
 	control    *control
 	tenure     *tenure
-	renewing   sync.WaitGroup
+	background sync.WaitGroup
+	producer   *producer
 	output     *output
+	watch      *watch
 	checkpoint checkpoint
+	memory     *Memory
+	// begun means that the control topic says so, and gone that the checkpoint of a begun stream is missing.
+	begun, gone bool
 }
 
 // Open claims the stream and returns its checkpoint, or a *lease.HeldError.
-func Open(ctx context.Context, config Config, owner lease.Owner) (*Session, offsets.Checkpoint, error) {
+func Open(ctx context.Context, config Config, owner lease.Owner, memory *Memory) (*Session, offsets.Checkpoint, error) {
 	c, err := dial(ctx, config)
 	if err != nil {
 		return nil, nil, err
 	}
-	s := &Session{cluster: c, control: newControl(c)}
+	s := &Session{cluster: c, control: newControl(c), memory: memory}
 	s.ctx, s.fail = context.WithCancelCause(context.Background())
 	var entries offsets.Checkpoint
 	err = s.step(ctx, func() (err error) {
@@ -57,41 +65,66 @@ func (s *Session) claim(owner lease.Owner) (offsets.Checkpoint, error) {
 	if err != nil {
 		return nil, err
 	}
-	if _, err := s.cluster.ensureStateTopic(s.ctx, s.control.topic, controlSegmentSize); err != nil {
+	controlTopic, err := s.cluster.ensureStateTopic(s.ctx, s.control.topic, controlSegmentSize)
+	if err != nil {
 		return nil, err
 	}
-	if s.tenure, err = s.control.acquire(s.ctx, owner); err != nil {
+	// A remembered checkpoint is saved first, even in an unfit topic: it would end with this process.
+	unfit := cmp.Or(checkpointTopic.checkKeepsState(log.topic), controlTopic.checkKeepsState(s.control.topic))
+	if unfit != nil && len(s.memory.entries) == 0 {
+		return nil, unfit
+	}
+	if s.tenure, err = s.control.acquire(s.ctx, owner); errors.As(err, new(*lease.HeldError)) {
+		s.memory.yield(s.control.view, checkpointTopic.id)
+	}
+	if err != nil {
 		return nil, err
 	}
-	s.renewing.Go(func() { s.fail(s.tenure.keep(s.ctx)) })
+	s.background.Go(func() { s.fail(s.tenure.keep(s.ctx)) })
 	if err := s.check(); err != nil {
 		return nil, err
 	}
-
-	p, err := startProducer(s.ctx, s.fail, s.cluster)
-	if err != nil {
+	if s.producer, err = startProducer(s.ctx, s.fail, s.cluster); err != nil {
 		return nil, err
 	}
-	p.learn(log.topic, checkpointTopic)
-	s.output = newOutput(p)
-
-	end, err := log.offset(s.ctx, highWatermark)
-	if err != nil {
-		return nil, err
-	}
-	if s.checkpoint, err = readCheckpoint(s.ctx, log, end); err != nil {
-		return nil, err
-	}
-	if err := s.control.remove(s.ctx, s.checkpoint.head.Taken); err != nil {
+	s.producer.learn(log.topic, checkpointTopic)
+	if err := cmp.Or(s.load(log, checkpointTopic.id), unfit); err != nil {
 		return nil, err
 	}
 	view, err := s.control.read(s.ctx)
 	if err != nil {
 		return nil, err
 	}
+	s.begun, s.gone = view.begun, !s.checkpoint.exists && (view.begun || s.memory.begun)
 	entries := s.checkpoint.book.Entries()
 	entries.Apply(view.requests)
+
+	stateTopics := map[string]identity{log.topic: checkpointTopic.identity(), s.control.topic: controlTopic.identity()}
+	if s.watch, err = startWatch(s.ctx, s.cluster, entries, stateTopics); err != nil {
+		return nil, err
+	}
+	s.background.Go(func() { s.fail(s.watch.keep(s.ctx)) })
+	s.output = newOutput(s.producer, s.watch.used)
 	return entries, s.check()
+}
+
+// load reads the checkpoint, or writes it again from memory if its topic was deleted under this process.
+func (s *Session) load(log stateLog, topicID string) error {
+	end, err := log.offset(s.ctx, highWatermark)
+	if err != nil {
+		return err
+	}
+	if s.checkpoint, err = readCheckpoint(s.ctx, log, end); s.memory.replaces(s.checkpoint, err, topicID) {
+		s.cluster.Logger.Warn("the checkpoint's topic was deleted, so the checkpoint is written again; "+
+			"to start a stream over, stop it first", "topic", log.topic)
+		s.checkpoint = emptyCheckpoint()
+		err = s.save(s.memory.entries)
+	}
+	if err != nil {
+		return err
+	}
+	s.memory.entries, s.memory.topicID = s.checkpoint.book.Entries(), topicID
+	return s.control.remove(s.ctx, s.checkpoint.head.Taken)
 }
 
 // step runs work, and ends the session if that fails or the caller's context ends meanwhile.
@@ -113,9 +146,24 @@ func (s *Session) check() error {
 	return context.Cause(s.ctx)
 }
 
-// Write produces the records for the changes.
-func (s *Session) Write(ctx context.Context, encoder format.Encoder, changes []events.Change) error {
+// Adopt tells the session which topics have the rows of which tables, in case those were written without it.
+func (s *Session) Adopt(ctx context.Context, owners map[string][]events.TableName) error {
+	return s.step(ctx, func() error { return s.watch.adopt(s.ctx, owners) })
+}
+
+// TopicsOf returns the topics that have rows of a table. It may run beside the other methods.
+func (s *Session) TopicsOf(table events.TableName) []string { return s.watch.used.topicsOf(table) }
+
+// Write produces the records for a batch.
+func (s *Session) Write(ctx context.Context, encoder format.Encoder, batch *events.Batch) error {
 	return s.step(ctx, func() error {
+		if s.gone { // not refused at the claim, which `replicant offsets set` needs
+			return s.cluster.errCheckpointGone()
+		}
+		if err := s.watch.follow(batch.Checkpoint); err != nil {
+			return err
+		}
+		changes := batch.Changes
 		if err := s.check(); err != nil || len(changes) == 0 && !format.HeartbeatDue(encoder) {
 			return err
 		}
@@ -130,27 +178,42 @@ func (s *Session) Write(ctx context.Context, encoder format.Encoder, changes []e
 // Commit makes the records and the changed entries durable.
 func (s *Session) Commit(ctx context.Context, changed offsets.Checkpoint) error {
 	return s.step(ctx, func() error {
-		p := s.output.producer
+		p := s.producer
 		if !s.cluster.Transactional {
 			// Without a transaction, only the order keeps the checkpoint from passing a lost record.
 			if err := p.flush(); err != nil {
 				return err
 			}
 		}
+		s.watch.used.dropTables(state.CopiesIn(changed))
+		changed := ledger.Join(changed, s.watch.used.takeChanges())
 		if err := s.check(); err != nil || !p.begun && len(changed) == 0 {
 			return err
 		}
-		if err := p.begin(); err != nil {
+		if err := s.save(changed); err != nil {
 			return err
 		}
-		if err := s.checkpoint.write(p, s.cluster.checkpointTopic(), changed); err != nil {
-			return err
-		}
-		if err := p.commit(); err != nil {
-			return err
+		s.memory.entries.Apply(changed)
+		if !s.begun {
+			if err := s.control.put(s.ctx, begunKey, ledger.Seal(true)); err != nil {
+				return err
+			}
+			s.begun = true
 		}
 		return s.control.remove(s.ctx, s.checkpoint.head.Taken)
 	})
+}
+
+// save commits the changed entries, together with the records produced so far.
+func (s *Session) save(changed offsets.Checkpoint) error {
+	if err := s.producer.begin(); err != nil {
+		return err
+	}
+	if err := s.checkpoint.write(s.producer, s.cluster.checkpointTopic(), changed); err != nil {
+		return err
+	}
+	s.checkpoint.exists = true
+	return s.producer.commit()
 }
 
 // Requests returns the requests that wait. It may run beside the other methods.
@@ -167,11 +230,11 @@ func (s *Session) Requests(ctx context.Context) (offsets.Checkpoint, error) {
 // are out of reach, the transaction's timeout and the lease's term do the same.
 func (s *Session) Close() {
 	s.fail(errClosed)
-	s.renewing.Wait()
+	s.background.Wait()
 	ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
 	defer cancel()
-	if s.output != nil {
-		s.output.close(ctx)
+	if s.producer != nil {
+		s.producer.close(ctx)
 	}
 	if s.tenure != nil {
 		_ = s.tenure.release(ctx)

@@ -44,7 +44,11 @@ func Post(ctx context.Context, config Config, key, value string) error {
 		return err
 	}
 	defer c.client.Close()
-	if _, err := c.ensureStateTopic(ctx, c.controlTopic(), controlSegmentSize); err != nil {
+	t, err := c.ensureStateTopic(ctx, c.controlTopic(), controlSegmentSize)
+	if err != nil {
+		return err
+	}
+	if err := t.checkKeepsState(c.controlTopic()); err != nil {
 		return err
 	}
 	return c.put(ctx, c.controlTopic(), key, ledger.Seal(value))
@@ -98,4 +102,35 @@ func settledEnd(ctx context.Context, log stateLog) (int64, error) {
 		}
 		time.Sleep(backoff(attempt))
 	}
+}
+
+// peekUsedTopics surveys the topics of the last checkpoint. It does not wait for an open transaction, since they seldom change.
+func (c *cluster) peekUsedTopics(ctx context.Context) (used *usedTopics, lost []string, err error) {
+	log, entries := stateLog{c, c.checkpointTopic()}, offsets.Checkpoint{}
+	exists, err := log.exists(ctx)
+	if exists {
+		entries, err = log.stableEntries(ctx)
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	if used, err = loadUsedTopics(entries); err != nil {
+		return nil, nil, err
+	}
+	known := used.intact()
+	seen, err := c.survey(ctx, known)
+	lost, _ = used.learn(known, seen)
+	return used, lost, err
+}
+
+func (l stateLog) stableEntries(ctx context.Context) (offsets.Checkpoint, error) {
+	end, err := l.offset(ctx, lastStable)
+	if err != nil {
+		return nil, err
+	}
+	found, err := readCheckpoint(ctx, l, end)
+	if err != nil {
+		return nil, err
+	}
+	return found.book.Entries(), nil
 }

@@ -21,12 +21,16 @@ const (
 
 // topic is what the cluster said about a topic.
 type topic struct {
+	// id is empty before Kafka 2.8.
+	id         string
 	partitions int
 	// maxMessageSize also bounds a batch of records.
 	maxMessageSize int
 	// cleanupPolicy is empty if it could not be read.
 	cleanupPolicy string
 }
+
+func (t topic) identity() identity { return identity{ID: t.id, Partitions: t.partitions} }
 
 func (c Config) dataTopicSettings() map[string]*string {
 	settings := map[string]*string{}
@@ -53,29 +57,47 @@ func (c *cluster) ensureDataTopic(ctx context.Context, name string) (topic, erro
 }
 
 func (c *cluster) ensureStateTopic(ctx context.Context, name string, segmentSize int) (topic, error) {
-	t, err := c.ensureTopic(ctx, name, 1, stateTopicSettings(segmentSize))
-	if err == nil && t.cleanupPolicy != "" && t.cleanupPolicy != "compact" {
-		err = fmt.Errorf("topic %q has cleanup.policy=%s, under which the stream's state would expire: set it to compact", name, t.cleanupPolicy)
+	return c.ensureTopic(ctx, name, 1, stateTopicSettings(segmentSize))
+}
+
+// checkKeepsState refuses a topic from which a stream's state would expire.
+func (t topic) checkKeepsState(name string) error {
+	if t.cleanupPolicy != "" && t.cleanupPolicy != "compact" {
+		return fmt.Errorf("topic %q has cleanup.policy=%s, under which the stream's state would expire: set it to compact", name, t.cleanupPolicy)
 	}
-	return t, err
+	return nil
 }
 
 func (c *cluster) ensureTopic(ctx context.Context, name string, partitions int32, settings map[string]*string) (t topic, err error) {
 	err = retry(ctx, func(ctx context.Context) error {
-		found, err := c.metadata(ctx, name)
-		if errors.Is(err, kerr.UnknownTopicOrPartition) {
-			if err := c.create(ctx, name, partitions, settings); err != nil {
-				return err
-			}
-			found, err = c.metadata(ctx, name)
-		}
-		if err != nil {
+		if t, err = c.describe(ctx, name); !errors.Is(err, kerr.UnknownTopicOrPartition) {
 			return err
 		}
-		t = topic{partitions: len(found.Partitions), maxMessageSize: cmp.Or(c.MaxMessageSize, defaultMessageSize)}
-		return c.readSettings(ctx, name, &t)
+		if err := c.create(ctx, name, partitions, settings); err != nil {
+			return err
+		}
+		t, err = c.describe(ctx, name)
+		return err
 	})
 	return t, explain(err, "find or create topic %q", name)
+}
+
+func (c *cluster) findTopic(ctx context.Context, name string) (t topic, err error) {
+	err = retry(ctx, func(ctx context.Context) error {
+		t, err = c.describe(ctx, name)
+		return err
+	})
+	return t, explain(err, "find topic %q", name)
+}
+
+func (c *cluster) describe(ctx context.Context, name string) (topic, error) {
+	found, err := c.metadata(ctx, name)
+	if err != nil {
+		return topic{}, err
+	}
+	t := topic{id: idOf(found.TopicID), partitions: len(found.Partitions), maxMessageSize: cmp.Or(c.MaxMessageSize, defaultMessageSize)}
+	err = c.readSettings(ctx, name, &t)
+	return t, err
 }
 
 func (c *cluster) create(ctx context.Context, name string, partitions int32, settings map[string]*string) error {

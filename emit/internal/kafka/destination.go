@@ -1,0 +1,74 @@
+package kafka
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/replicant-cdc/replicant/events"
+)
+
+// destination is a topic as an output writes to it.
+type destination struct {
+	topic
+	name string
+	// used is how many of its partitions keys are spread over.
+	used int
+	// lastTable has its rows here accounted for.
+	lastTable *events.Table
+}
+
+// destinations finds or creates the topics of records, and accounts for them in usedTopics.
+type destinations struct {
+	producer *producer
+	used     *usedTopics
+	byName   map[string]*destination
+	last     *destination
+}
+
+// find returns where a record goes. table is nil unless it is about rows.
+func (d *destinations) find(name string, table *events.Table) (_ *destination, err error) {
+	to := d.last
+	if to == nil || to.name != name {
+		if to = d.byName[name]; to == nil {
+			if to, err = d.open(name); err != nil {
+				return nil, err
+			}
+			d.byName[name] = to
+		}
+		d.last = to
+	}
+	if table == nil || table == to.lastTable {
+		return to, nil
+	}
+	to.lastTable = table
+	if tables := d.used.noteRows(name, table.TableName); tables > 1 && name == d.producer.cluster.SharedTopic && to.isCompacted() {
+		return nil, fmt.Errorf("topic %q is compacted and takes the rows of several tables, whose keys do not name their table, so one row "+
+			"could erase another: set its cleanup.policy to delete, or leave the topic out of --to so that each table gets its own", name)
+	}
+	return to, nil
+}
+
+func (d *destinations) open(name string) (*destination, error) {
+	p := d.producer
+	was, inUse := d.used.identity(name)
+	var t topic
+	var err error
+	if inUse { // to create it again would hide its loss
+		t, err = p.cluster.findTopic(p.ctx, name)
+	} else {
+		t, err = p.cluster.ensureDataTopic(p.ctx, name)
+	}
+	switch {
+	case err != nil:
+		return nil, err
+	case !inUse:
+		was = t.identity()
+		d.used.begin(name, was)
+	case was.isLost(sighting{identity: t.identity()}):
+		return nil, errReplaced(name)
+	}
+	p.learn(name, t)
+	return &destination{topic: t, name: name, used: was.Partitions}, nil
+}
+
+func (t topic) isCompacted() bool { return strings.Contains(t.cleanupPolicy, "compact") }

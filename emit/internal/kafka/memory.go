@@ -1,0 +1,43 @@
+package kafka
+
+import (
+	"fmt"
+
+	"github.com/replicant-cdc/replicant/internal/fault"
+	"github.com/replicant-cdc/replicant/offsets"
+)
+
+// begunKey, in the control topic, says that the stream has had a checkpoint.
+const begunKey = "begun"
+
+// Memory is what a process knows of its stream from one session to the next, in case the
+// state topics are deleted under it. The zero value knows nothing.
+type Memory struct {
+	// entries is the checkpoint as this process last committed or read it, in the topic with topicID.
+	entries offsets.Checkpoint
+	topicID string
+	// begun is for a standby, which has no entries.
+	begun bool
+}
+
+// replaces reports whether the remembered checkpoint must take the place of what readCheckpoint returned. A topic
+// that was made anew may have got a head without its base.
+func (m *Memory) replaces(found checkpoint, err error, topicID string) bool {
+	if err != nil {
+		return len(m.entries) > 0 && !fault.IsTransient(err) && topicID != m.topicID
+	}
+	return len(m.entries) > 0 && !found.exists
+}
+
+// yield notes that another process has the stream. If it has the same checkpoint topic, it will move on from what is remembered.
+func (m *Memory) yield(view controlView, topicID string) {
+	m.begun = m.begun || view.begun || len(m.entries) > 0
+	if topicID == m.topicID {
+		m.entries = nil
+	}
+}
+
+func (c Config) errCheckpointGone() error {
+	return fmt.Errorf("kafka: the stream had a checkpoint, and topic %q was deleted or made anew: to go on from a known place, run replicant offsets set; "+
+		"to start over, delete topic %q too", c.checkpointTopic(), c.controlTopic())
+}
