@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -35,24 +34,6 @@ func (s *Session) submitIndexes(t *table) {
 		}
 	}
 	s.indexer.submit(job)
-}
-
-// dropOverflowedIndex gives up an index of ours that refused a row: MySQL's entries may be larger than PostgreSQL's.
-func (s *Session) dropOverflowedIndex(ctx context.Context, t *table, cause error) (dropped bool, err error) {
-	name := target.OverflowedIndex(cause)
-	if name == "" || !s.db.Dialect.TransactionalDDL {
-		return false, nil
-	}
-	old := maps.Clone(t.Indexes)
-	maps.DeleteFunc(t.Indexes, func(_, ours string) bool { return ours == name })
-	steps := s.planner.DropIndexes(t.Target.Schema, old, t.Indexes)
-	if len(steps) == 0 {
-		return false, nil
-	}
-	s.Logger.Warn("an index is dropped because a value is too large for it", "table", t.Target.String(), "index", name)
-	s.indexer.withdraw(t.ID)
-	s.touch(t)
-	return true, s.txn.try(ctx, queue(ctx, whole(steps[0])))
 }
 
 // indexJob is the indexes that one table should have. What is left to do is read from the catalog, so none of it is stored.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 
-	"github.com/replicant-cdc/replicant/events"
 	"github.com/replicant-cdc/replicant/internal/target"
 	"github.com/replicant-cdc/replicant/internal/target/catalog"
 	"github.com/replicant-cdc/replicant/internal/target/plan"
@@ -57,25 +56,4 @@ func (s *Session) reloadChildren(ctx context.Context, t *table) error {
 		}
 	}
 	return nil
-}
-
-// warnOfDroppedKeys names the target's foreign keys whose like MySQL has just dropped.
-func (d *definer) warnOfDroppedKeys(shape *catalog.Table, tc events.TableChange) {
-	for _, old := range tc.Before.ForeignKeys {
-		if slices.ContainsFunc(tc.After.ForeignKeys, func(k events.ForeignKey) bool { return k.Name == old.Name || slices.Equal(k.Columns, old.Columns) }) {
-			continue
-		}
-		var columns []string
-		for _, name := range old.Columns {
-			if i := tc.Before.ColumnIndex(name); i >= 0 {
-				columns = append(columns, d.planner.Column(tc.Before, i))
-			}
-		}
-		for _, k := range shape.ForeignKeys {
-			if catalog.SameColumns(k.Columns, columns) {
-				d.Logger.Warn("MySQL has dropped a foreign key that the target keeps, where it may refuse or delete rows",
-					"table", shape.Name.String(), "fix", plan.DropForeignKey(shape.Name, k.Name).SQL)
-			}
-		}
-	}
 }

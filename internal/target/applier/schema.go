@@ -14,6 +14,8 @@ import (
 	"github.com/replicant-cdc/replicant/internal/target/store"
 )
 
+const tablesPerTransaction = 100
+
 // isSighting reports whether a Define tells of tables found on the server, not of a statement.
 func isSighting(c *events.Change) bool {
 	return c.Origin != nil && c.Origin.Copy && !slices.ContainsFunc(c.Schema.Tables, func(tc events.TableChange) bool { return tc.Before != nil })
@@ -25,6 +27,11 @@ func (s *Session) see(ctx context.Context, sources []*events.Table) error {
 		return nil
 	}
 	d := &definer{Session: s, shapes: map[target.Name]*catalog.Table{}}
+	for sources := range slices.Chunk(sources, tablesPerTransaction) {
+		if err := s.own(ctx, sources...); err != nil {
+			return err
+		}
+	}
 	var missing []*events.Table
 	for _, source := range sources {
 		t := s.tables[source.TableName]
@@ -46,7 +53,7 @@ func (s *Session) see(ctx context.Context, sources []*events.Table) error {
 			return err
 		}
 	}
-	if err := d.finish("the definition found in MySQL"); err != nil {
+	if err := d.finish(ctx, "the definition found in MySQL"); err != nil {
 		return err
 	}
 	return s.establish(ctx, missing)
@@ -68,7 +75,6 @@ func pairedByName(old, now *events.Table) *events.Table {
 // establish creates or adopts tables at once, ahead of the commit. It records them
 // first, so that after a crash a table of ours is never taken for the user's.
 func (s *Session) establish(ctx context.Context, sources []*events.Table) error {
-	const tablesPerTransaction = 100
 	for sources := range slices.Chunk(sources, tablesPerTransaction) {
 		records := map[string]*store.Table{}
 		var creations []target.Statement
@@ -105,8 +111,20 @@ func (s *Session) record(ctx context.Context, source *events.Table, read func(ta
 	if err := s.checkFree(name, source.TableName); err != nil {
 		return nil, false, err
 	}
+	if err := s.own(ctx, source); err != nil {
+		return nil, false, err
+	}
+	// The check at the start could not know the columns of a table that was only expected.
+	if s.tables[source.TableName] == nil && slices.Contains(s.Rules.Expected, source.String()) {
+		if err := s.Rules.CheckColumns(source); err != nil {
+			return nil, false, fault.Usage(err)
+		}
+	}
 	shape, err := read(name)
 	if err != nil {
+		return nil, false, err
+	}
+	if err := s.checkTypes(source, shape); err != nil {
 		return nil, false, err
 	}
 	old := s.tables[source.TableName]
@@ -160,28 +178,40 @@ type definer struct {
 	shapes map[target.Name]*catalog.Table
 	// planned holds those steps.
 	planned []store.Step
+	// formerNames holds the keys of the mappings that name nothing from now on.
+	formerNames []string
 }
 
 func (s *Session) define(ctx context.Context, c *events.Change) error {
 	d := &definer{Session: s, shapes: map[target.Name]*catalog.Table{}}
+	if err := s.planner.CheckRenames(c.Schema.Tables); err != nil && s.SchemaChanges != "ignore" {
+		return fmt.Errorf("stopped before the schema change at %s: %w", position(c), err)
+	}
+	if c.Schema.WholeDatabase {
+		d.outlive(&events.Table{TableName: events.TableName{Database: c.Schema.Database}}, nil)
+	}
 	for _, tc := range c.Schema.Tables {
 		if err := d.follow(ctx, tc); err != nil {
 			return fmt.Errorf("follow the schema change at %s: %w", position(c), err)
 		}
 	}
-	return d.finish("the schema change at " + position(c))
+	return d.finish(ctx, "the schema change at "+position(c))
 }
 
-func (d *definer) finish(what string) error {
+func (d *definer) finish(ctx context.Context, what string) error {
 	switch {
 	case len(d.planned) == 0 || d.SchemaChanges == "ignore":
-		return nil
 	case d.SchemaChanges == "stop":
 		return fmt.Errorf(`stopped before %s, as target.schema_changes is "stop". It calls for %s: run once with "follow", `+
 			`or make the change by hand and run once with "ignore"`, what, describe(d.planned[0].SQL, len(d.planned)-1))
+	default:
+		d.steps = append(d.steps, d.planned...)
 	}
-	d.steps = append(d.steps, d.planned...)
-	return nil
+	d.leaveVacated()
+	if len(d.formerNames) == 0 {
+		return nil
+	}
+	return d.claim.Commit(ctx, d.Store.SaveFormerNames(d.formerNames)...) // harmless ahead of the commit
 }
 
 func (d *definer) shape(ctx context.Context, name target.Name) (*catalog.Table, error) {
@@ -210,11 +240,18 @@ func (d *definer) follow(ctx context.Context, tc events.TableChange) error {
 		return d.drop(ctx, t, false)
 	}
 	shape, known := d.shapes[t.Target]
-	if !known {
-		var err error
-		if shape, err = d.shapeOf(ctx, t); err != nil {
-			return err
+	var err error
+	switch {
+	case known:
+	case d.planner.Table(tc.After.TableName) == t.Target: // the settings may have moved the mapping to the new name already
+		if err = d.ownRecorded(ctx, t); err == nil {
+			shape, err = catalog.Read(ctx, d.db, t.Target)
 		}
+	default:
+		shape, err = d.shapeOf(ctx, t)
+	}
+	if err != nil {
+		return err
 	}
 	if err := d.alter(ctx, t, shape, tc, false); err != nil {
 		return err
@@ -246,6 +283,10 @@ func (d *definer) create(ctx context.Context, source *events.Table) error {
 
 // drop removes a table. One that must be kept gives up its name only when that is needed.
 func (d *definer) drop(ctx context.Context, t *table, needed bool) error {
+	if err := d.ownRecorded(ctx, t); err != nil {
+		return err
+	}
+	d.outlive(t.Source, nil)
 	d.discardStaging(t)
 	d.clearLetters(t)
 	remove := false
@@ -289,12 +330,13 @@ func (s *Session) mayRemoveRows(t *table, verb string) (bool, error) {
 
 // alter changes a table in place, and its staging table with it. Doubtful rows may predate changes that we never saw.
 func (d *definer) alter(ctx context.Context, t *table, shape *catalog.Table, tc events.TableChange, doubtful bool) error {
+	d.outlive(tc.Before, tc.After)
 	t.Source = tc.After
 	d.touch(t)
 	if shape == nil { // binding it will create it, or adopt it under its new name
 		return nil
 	}
-	d.warnOfDroppedKeys(shape, tc)
+	d.dropEndedKeys(shape, tc)
 	change := plan.Alteration{TableChange: tc, Shape: shape, Made: t.Made, Unsound: t.unsound() || doubtful}
 	outcome, err := d.planner.Alter(change)
 	if d.SchemaChanges == "ignore" {
@@ -376,11 +418,19 @@ func (d *definer) rename(ctx context.Context, t *table, shape *catalog.Table, fr
 		}
 	}
 	old := t.Target
-	if t.Target = d.planner.Table(to); t.Target == old || shape == nil {
+	t.Target = d.planner.Table(to)
+	if t.Target == old {
 		return nil
 	}
 	if err := d.checkFree(t.Target, to); err != nil {
 		return err
+	}
+	if err := d.ownRecorded(ctx, t); err != nil {
+		return err
+	}
+	if shape == nil {
+		d.shapes[old] = nil
+		return nil
 	}
 	if taken, err := d.shape(ctx, t.Target); err != nil {
 		return err

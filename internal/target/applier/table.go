@@ -157,6 +157,9 @@ func (s *Session) shapeOf(ctx context.Context, t *table) (*catalog.Table, error)
 		t.Target = name
 		s.touch(t)
 	}
+	if err := s.ownRecorded(ctx, t); err != nil {
+		return nil, err
+	}
 	return catalog.Read(ctx, s.db, t.Target)
 }
 

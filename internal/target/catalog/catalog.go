@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/replicant-cdc/replicant/internal/target"
@@ -17,13 +18,20 @@ type Table struct {
 	// Key is the primary key, and KeyName its constraint.
 	Key     []string
 	KeyName string
+	// DigestKey names the unique index on digests that replicant has put in place of a primary key, if it has.
+	DigestKey string
 	// Indexes includes the primary key's.
 	Indexes     []Index
 	ForeignKeys []ForeignKey
 	// Referenced lists the columns that foreign keys point at.
 	Referenced  []string
 	Partitioned bool
+	// Slots counts the columns, dropped ones included.
+	Slots int
 }
+
+// DigestKeyPrefix starts the name of a Table's DigestKey.
+const DigestKeyPrefix = "_replicant_key"
 
 // Column is a column of a Table.
 type Column struct {
@@ -84,7 +92,7 @@ func SameColumns(a, b []string) bool {
 
 const (
 	columnsSQL = `SELECT a.attnum, a.attname, format_type(a.atttypid, a.atttypmod), t.typname, a.attnotnull, a.attgenerated, a.attidentity, c.oid,
-t.typbasetype, t.oid, c.relkind
+t.typbasetype, t.oid, c.relkind, c.relnatts
 FROM pg_attribute a JOIN pg_class c ON c.oid = a.attrelid JOIN pg_namespace n ON n.oid = c.relnamespace JOIN pg_type t ON t.oid = a.atttypid
 WHERE n.nspname = $1 AND c.relname = $2 AND c.relkind IN ('r', 'p') AND a.attnum > 0 AND NOT a.attisdropped ORDER BY a.attnum`
 	domainSQL = `SELECT format_type(d.typbasetype, d.typtypmod), b.typname, d.typnotnull, b.typbasetype, b.oid
@@ -110,6 +118,7 @@ func read(ctx context.Context, db *target.DB, name target.Name) (*Table, error) 
 		return nil, err
 	}
 	t, oid := &Table{Name: name, Partitioned: is(columns.Rows[0][10], "p")}, string(columns.Rows[0][7])
+	t.Slots, _ = strconv.Atoi(string(columns.Rows[0][11])) // the column is int2
 	names := numbering{}
 	for _, r := range columns.Rows {
 		names[string(r[0])] = string(r[1])
@@ -133,6 +142,9 @@ func read(ctx context.Context, db *target.DB, name target.Name) (*Table, error) 
 		var keyParts int // the rest are INCLUDE columns
 		if _, err := fmt.Sscan(string(r[2]), &keyParts); err == nil {
 			parts = parts[:min(keyParts, len(parts))]
+		}
+		if strings.HasPrefix(string(r[0]), DigestKeyPrefix) {
+			t.DigestKey = string(r[0])
 		}
 		t.Indexes = append(t.Indexes, Index{
 			Name: string(r[0]), Columns: names.of(parts), Unique: is(r[3], "t"), Valid: is(r[4], "t"), Plain: is(r[5], "t"),

@@ -46,6 +46,7 @@ func New(m *mapping.Mapper, source *events.Table, shape *catalog.Table) (*Table,
 		}
 	}
 	switch key := t.Names(source.Key); {
+	case len(key) > 0 && shape.DigestKey != "":
 	case len(key) > 0 && !catalog.SameColumns(key, shape.Key) && !slices.ContainsFunc(shape.Indexes, func(x catalog.Index) bool {
 		return x.Unique && x.Valid && x.Plain && catalog.SameColumns(x.Columns, key)
 	}):
@@ -103,7 +104,7 @@ func (t *Table) OnConflict(names []string) (clause string, set []string) {
 			assignments = append(assignments, target.Quote(name)+" = excluded."+target.Quote(name))
 		}
 	}
-	clause = " ON CONFLICT (" + target.QuoteAll("", key) + ") DO "
+	clause = " ON CONFLICT (" + t.keyIndex() + ") DO "
 	if len(set) == 0 {
 		return clause + "NOTHING", nil
 	}
@@ -140,7 +141,7 @@ func (t *Table) Patch(rows [][]events.Value) (statements []target.Statement) {
 	for _, g := range t.groups(rows) {
 		set := slices.DeleteFunc(g.columns, func(i int) bool { return slices.Contains(t.Source.Key, i) || t.Codecs[i].Target.Identity })
 		if len(set) > 0 {
-			statements = append(statements, t.update(t.fields(set), t.fields(t.Source.Key), g.rows)...)
+			statements = append(statements, t.update(t.fields(set), t.keyFields(), g.rows)...)
 		}
 	}
 	return statements
@@ -152,7 +153,7 @@ func (t *Table) Move(before, after []events.Value) []target.Statement {
 	set := t.fields(slices.DeleteFunc(t.groups([][]events.Value{after})[0].columns, func(i int) bool {
 		return t.Codecs[i].Target.Identity && (before[i].Equal(after[i]) || !slices.Contains(t.Source.Key, i))
 	}))
-	where := t.fields(t.Source.Key)
+	where := t.keyFields()
 	for i := range where {
 		where[i].at += len(after)
 	}
@@ -166,7 +167,7 @@ func (t *Table) update(set, where []field, rows [][]events.Value) []target.State
 	for i, f := range fields {
 		terms[i] = f.column() + " = " + given[i]
 		if i >= len(set) {
-			terms[i] = "t." + terms[i]
+			terms[i] = f.compare("t."+f.column()) + " = " + f.compare(given[i])
 		}
 	}
 	return t.over(fields, rows, "UPDATE "+t.name+" AS t SET "+strings.Join(terms[:len(set)], ", ")+" FROM ",
@@ -179,7 +180,7 @@ func (t *Table) Delete(rows [][]events.Value) (statements []target.Statement) {
 		return nil
 	}
 	if len(t.Source.Key) > 0 {
-		fields := t.fields(t.Source.Key)
+		fields := t.keyFields()
 		return t.over(fields, rows, "DELETE FROM "+t.name+" WHERE "+in(fields), ")")
 	}
 	for _, g := range t.groups(rows) {
@@ -191,26 +192,8 @@ func (t *Table) Delete(rows [][]events.Value) (statements []target.Statement) {
 // deleteTwins removes as many of each set of identical rows as there are images of it, in one
 // scan. Rows are compared as text, which is exact, matches NULL, and works for every type.
 func (t *Table) deleteTwins(g group) []target.Statement {
-	const maxFilters = 3
 	fields := t.fields(g.columns)
-	stored, given := make([]string, len(fields)), values(fields)
-	filters := []string{"true"}
-	for i, f := range fields {
-		stored[i] = "t." + f.column()
-		if f.codec.Target.Base == "bpchar" {
-			given[i] += "::" + f.codec.Target.Type // pads as the column does
-		}
-		if f.codec.Target.Type == "numeric" && f.codec.Source.Type != events.Float && f.codec.Source.Type != events.Double {
-			// It keeps the decimals that each value came with, and MySQL's column may have gained some since.
-			stored[i], given[i] = "round("+stored[i]+", 30)", "round("+given[i]+", 30)"
-			continue
-		}
-		// These let the planner use an index, and spare most rows the conversion to text.
-		if f.codec.Native && f.codec.Source.Type != events.JSON && len(filters) <= maxFilters &&
-			!slices.ContainsFunc(g.rows, func(row []events.Value) bool { return row[f.at].IsNull() }) {
-			filters = append(filters, fmt.Sprintf("%s IN (SELECT %s FROM given AS u)", stored[i], given[i]))
-		}
-	}
+	stored, given, filter := twinTerms(fields, g.rows)
 	id := t.Shape.Key
 	if len(id) == 0 {
 		id = []string{"tableoid", "ctid"}
@@ -219,7 +202,7 @@ func (t *Table) deleteTwins(g group) []target.Statement {
 SELECT %[3]s, g._copies, row_number() OVER (PARTITION BY g.image) AS _nth FROM %[1]s AS t
 JOIN (SELECT ROW(%[4]s)::text AS image, count(*) AS _copies FROM given AS u GROUP BY 1) AS g ON g.image = ROW(%[5]s)::text
 WHERE %[6]s) AS twins WHERE _nth <= _copies)`, t.name, target.QuoteAll("", id), target.QuoteAll("t.", id),
-		strings.Join(given, ", "), strings.Join(stored, ", "), strings.Join(filters, " AND ")))
+		given, stored, filter))
 }
 
 // group is rows that have the same columns present.

@@ -26,6 +26,13 @@ type field struct {
 
 func (f field) column() string { return target.Quote(f.codec.Target.Name) }
 
+func (f field) compare(expr string) string {
+	if f.compared == nil {
+		return expr
+	}
+	return f.compared(expr)
+}
+
 func (t *Table) fields(columns []int) []field {
 	fields := make([]field, len(columns))
 	for n, i := range columns {
@@ -47,10 +54,7 @@ func values(fields []field) []string {
 func in(fields []field) string {
 	stored, given := make([]string, len(fields)), values(fields)
 	for i, f := range fields {
-		stored[i] = f.column()
-		if f.compared != nil {
-			stored[i], given[i] = f.compared(stored[i]), f.compared(given[i])
-		}
+		stored[i], given[i] = f.compare(f.column()), f.compare(given[i])
 	}
 	return "(" + strings.Join(stored, ", ") + ") IN (SELECT " + strings.Join(given, ", ") + " FROM "
 }

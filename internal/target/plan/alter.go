@@ -57,13 +57,19 @@ type alterer struct {
 	Outcome
 	columns []column
 	dropped []string
+	// byDigest means that the key after the change is a unique index on digests.
+	byDigest bool
 }
+
+// maxSlots is how many columns a table can have had on PostgreSQL and DSQL, which go on counting the dropped ones.
+const maxSlots = 1600
 
 // Alter plans an Alteration. The table keeps its name.
 func (p *Planner) Alter(change Alteration) (Outcome, error) {
 	a := &alterer{Planner: p, Alteration: change, Outcome: Outcome{Converted: map[string]mapping.Conversion{}}}
 	a.Unsound = a.Unsound || a.Rewritten
 	a.pairColumns()
+	a.Unsound = a.Unsound || a.keysInvalidDates()
 	rekey, inPlace := a.rekeys(), true
 	if rekey {
 		inPlace = p.Dialect.AlterKey && (len(a.After.Key) > 0 || p.Dialect.DropKey)
@@ -77,8 +83,13 @@ func (p *Planner) Alter(change Alteration) (Outcome, error) {
 		}
 	}
 	a.Reload = a.Reload || a.Emptied
-	switch {
-	case inPlace:
+	a.byDigest = a.needsDigest(rekey)
+	switch usedUp := a.Shape.Slots+a.added() > maxSlots; {
+	case usedUp && !a.Staging && (!a.Made || a.hasOwnParts()):
+		return Outcome{}, fmt.Errorf("table %s in the target cannot take the new columns of %s, because dropped columns count towards its limit of %d, "+
+			"and it has parts that replicant did not create: make it anew with the same rows (CREATE TABLE ... (LIKE ... INCLUDING ALL)) and start again",
+			a.Shape.Name, a.After.TableName, maxSlots)
+	case inPlace && !usedUp:
 		a.alterInPlace(rekey)
 	case a.Made || a.Staging:
 		a.rebuild()
@@ -87,6 +98,26 @@ func (p *Planner) Alter(change Alteration) (Outcome, error) {
 			`rebuild it yourself and run once with target.schema_changes = "ignore"`, a.After.TableName, p.Dialect.Name, a.Shape.Name)
 	}
 	return a.Outcome, nil
+}
+
+// added counts the columns that a change in place would add.
+func (a *alterer) added() (n int) {
+	for _, c := range a.columns {
+		if c.stored == nil || c.retype && !a.Dialect.AlterType {
+			n++
+		}
+	}
+	return n
+}
+
+// hasOwnParts reports whether a rebuild would lose foreign keys, or columns that MySQL never had.
+func (a *alterer) hasOwnParts() bool {
+	ours := []string{mapping.RowID}
+	for i := range a.Before.Columns {
+		ours = append(ours, a.Column(a.Before, i))
+	}
+	return len(a.Shape.ForeignKeys)+len(a.Shape.Referenced) > 0 ||
+		!a.Keep && slices.ContainsFunc(a.Shape.Columns, func(c catalog.Column) bool { return !slices.Contains(ours, c.Name) })
 }
 
 func (a *alterer) pairColumns() {
@@ -114,8 +145,8 @@ func (a *alterer) pairColumns() {
 		case c.stored != nil:
 			a.chooseType(&c)
 			a.Reload = a.Reload || a.respells(c)
-		case !a.Made && !slices.Contains(oldNames, c.name) && a.Shape.Column(c.name) != nil:
-			// The user has made the change already, and may not have given a new column MySQL's value.
+		case (!a.Made || c.was >= 0) && !slices.Contains(oldNames, c.name) && a.Shape.Column(c.name) != nil:
+			// The user has made the change already, or moved its mapping, and may not have given a new column MySQL's value.
 			fill, known := a.After.Columns[i].Fill()
 			c.stored, a.Reload = a.Shape.Column(c.name), a.Reload || c.was < 0 && (!known || !fill.IsNull())
 		default:
@@ -125,6 +156,8 @@ func (a *alterer) pairColumns() {
 				var refused error
 				c.fill, refused = a.literal(a.After, i, fill)
 				c.lost = refused != nil
+				// A name alone does not tell whether a domain beneath it rounds the value or takes a time zone.
+				a.Reload = a.Reload || c.fill != "" && !mapping.IsBuiltIn(mapping.CatalogName(c.sqlType))
 				if _, by, _ := a.codec(a.After, i).Convert(fill); by != "" {
 					a.Converted[a.After.Columns[i].Name] = by
 				}
@@ -245,6 +278,11 @@ func (a *alterer) alterInPlace(rekey bool) {
 	if a.Emptied {
 		a.Steps = append(a.Steps, a.Empty(a.Shape))
 	}
+	// An index on digests cannot outlast a change of its columns' types.
+	if a.Shape.DigestKey != "" && (rekey || slices.ContainsFunc(a.After.Key, func(i int) bool { return a.columns[i].retype })) {
+		rekey = true
+		a.Steps = append(a.Steps, a.dropIndex(target.Name{Schema: a.Shape.Name.Schema, Name: a.Shape.DigestKey}))
+	}
 	dropKey := ""
 	if rekey && a.Shape.KeyName != "" {
 		dropKey = "DROP CONSTRAINT " + target.Quote(a.Shape.KeyName)
@@ -257,19 +295,23 @@ func (a *alterer) alterInPlace(rekey bool) {
 	for i, c := range a.columns {
 		current[i] = a.shapeColumn(c)
 	}
+	a.zeroDatesEnterKey(current)
 	if rekey && len(a.After.Key) > 0 {
 		var key []string
 		for _, i := range a.After.Key {
 			key = append(key, current[i])
 			a.alterColumn(current[i], "SET NOT NULL")
 		}
-		a.alter("%s", strings.TrimPrefix(dropKey+", ADD "+a.primaryKey(a.Shape.Name.Name, key), ", "))
+		if !a.byDigest {
+			a.alter("%s", strings.TrimPrefix(dropKey+", ADD "+a.primaryKey(a.Shape.Name.Name, key), ", "))
+		}
 	}
 	for i, c := range a.columns {
 		if c.stored != nil && current[i] == c.stored.Name && c.stored.NotNull && a.relaxes(c) {
 			a.alterColumn(current[i], "DROP NOT NULL")
 		}
 	}
+	a.zeroDatesLeaveKey(current)
 	var gone []string
 	for _, name := range a.dropped {
 		if a.Keep && !a.Staging {
@@ -280,6 +322,9 @@ func (a *alterer) alterInPlace(rekey bool) {
 		}
 	}
 	a.rename(current, gone)
+	if rekey && a.byDigest {
+		a.Steps = append(a.Steps, a.digestIndex(a.Shape.Name, a.keyColumns(a.After)))
+	}
 }
 
 func (a *alterer) relaxes(c column) bool {
@@ -387,13 +432,18 @@ func (a *alterer) rebuild() {
 	name := a.Shape.Name
 	next := target.Name{Schema: name.Schema, Name: a.unique("_replicant_rebuild")}
 	a.Rebuilt = true
-	a.Steps = append(a.Steps, a.create(next, name.Name, a.After, a.Staging || a.Reload || a.Unsound || a.KeepsDeleted))
+	definitions := a.definitions(a.After, a.Staging || a.Reload || a.Unsound || a.KeepsDeleted)
+	if a.byDigest {
+		a.Steps = append(a.Steps, createTable(next, definitions), a.digestIndex(next, a.keyColumns(a.After)))
+	} else {
+		a.Steps = append(a.Steps, a.createWith(next, name.Name, a.After, definitions))
+	}
 	if !a.Emptied {
 		var names, values []string
 		for _, c := range a.columns {
 			switch {
 			case c.stored != nil && !c.lost:
-				values = append(values, "w."+target.Quote(c.stored.Name)+c.cast)
+				values = append(values, a.rekeyedValue(c, "w."+target.Quote(c.stored.Name)+c.cast))
 			case c.fill != "":
 				values = append(values, c.fill)
 			default:

@@ -55,7 +55,7 @@ func (p *Planner) Extend(x Extension) (steps []store.Step, unfilled []string, er
 		required[name] = !c.Nullable
 		stored := x.Shape.Column(name)
 		if stored == nil {
-			fill, known, err := p.fillOf(x.Source, i)
+			fill, known, err := p.Fill(x.Source, i)
 			switch {
 			case err != nil:
 				return nil, nil, err
@@ -85,8 +85,8 @@ func (p *Planner) Extend(x Extension) (steps []store.Step, unfilled []string, er
 	return steps, unfilled, nil
 }
 
-// fillOf returns as SQL what the source gave existing rows in a new column, empty being NULL.
-func (p *Planner) fillOf(t *events.Table, i int) (fill string, known bool, err error) {
+// Fill returns as SQL what the source gave existing rows in a new column, empty being NULL.
+func (p *Planner) Fill(t *events.Table, i int) (fill string, known bool, err error) {
 	c := &t.Columns[i]
 	v, known := c.Fill()
 	if !known || c.Type == events.Text && c.Declared != "" && !c.Nullable && c.Default.Kind != events.LiteralDefault {

@@ -40,11 +40,11 @@ func (p *Planner) unique(parts ...string) string {
 
 // Create returns the statement that creates a table, without its secondary indexes.
 func (p *Planner) Create(name target.Name, t *events.Table) store.Step {
-	return p.create(name, name.Name, t, false)
+	return p.createWith(name, name.Name, t, p.definitions(t, false))
 }
 
-// create leaves out NOT NULL if the table is loose.
-func (p *Planner) create(name target.Name, label string, t *events.Table, loose bool) store.Step {
+// definitions returns those of t's columns. It leaves out NOT NULL if the table is loose.
+func (p *Planner) definitions(t *events.Table, loose bool) []string {
 	columns := make([]string, len(t.Columns))
 	for i := range t.Columns {
 		columns[i] = target.Quote(p.Column(t, i)) + " " + p.Type(t, i)
@@ -55,7 +55,7 @@ func (p *Planner) create(name target.Name, label string, t *events.Table, loose 
 			columns[i] += " DEFAULT " + value
 		}
 	}
-	return p.createWith(name, label, t, columns)
+	return columns
 }
 
 // CreateStaging returns the statement that creates a table with live's types and no constraint but its key.
@@ -64,7 +64,18 @@ func (p *Planner) CreateStaging(name target.Name, live *dml.Table) store.Step {
 	for i, c := range live.Codecs {
 		columns[i] = target.Quote(c.Target.Name) + " " + c.Target.Type
 	}
-	return p.createWith(name, name.Name, live.Source, columns)
+	if live.Shape.DigestKey == "" {
+		return p.createWith(name, name.Name, live.Source, columns)
+	}
+	key := make([]catalog.Column, len(live.Source.Key))
+	for n, i := range live.Source.Key {
+		key[n] = live.Codecs[i].Target
+	}
+	return together(createTable(name, columns), p.digestIndex(name, key))
+}
+
+func createTable(name target.Name, parts []string) store.Step {
+	return step("CREATE TABLE %s (%s)", name, strings.Join(parts, ", "))
 }
 
 func (p *Planner) createWith(name target.Name, label string, t *events.Table, columns []string) store.Step {
@@ -76,7 +87,7 @@ func (p *Planner) createWith(name target.Name, label string, t *events.Table, co
 	if len(key) > 0 {
 		columns = append(columns, p.primaryKey(label, key))
 	}
-	return step("CREATE TABLE %s (%s)", name, strings.Join(columns, ", "))
+	return createTable(name, columns)
 }
 
 func (p *Planner) primaryKey(table string, key []string) string {

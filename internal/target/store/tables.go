@@ -43,6 +43,8 @@ type Table struct {
 	// Owed lists tables to reload once this one is complete, because a
 	// foreign-key action may have reached them through rows that it lacked.
 	Owed []events.TableName `json:"owed,omitempty"`
+	// Zone is the time zone by which its dates were converted. If it is empty, that was UTC.
+	Zone string `json:"zone,omitempty"`
 }
 
 // receivedPrefix keeps the tables that receivers write apart from those of a run with the same name.

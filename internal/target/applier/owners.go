@@ -1,0 +1,46 @@
+package applier
+
+import (
+	"context"
+	"slices"
+
+	"github.com/replicant-cdc/replicant/events"
+	"github.com/replicant-cdc/replicant/internal/target"
+	"github.com/replicant-cdc/replicant/internal/target/store"
+)
+
+// own makes the stream the owner of the tables that sources map to, ahead of the commit. It comes before any change to one.
+func (s *Session) own(ctx context.Context, sources ...*events.Table) error {
+	wanted := make(map[target.Name]store.Owner, len(sources))
+	for _, source := range sources {
+		wanted[s.planner.Table(source.TableName)] = store.Owner{Stream: s.Store.Stream, Source: source.TableName}
+	}
+	return s.owners.Take(ctx, wanted)
+}
+
+// ownRecorded is own for a table under the name that it has had so far, whatever the settings now say.
+func (s *Session) ownRecorded(ctx context.Context, t *table) error {
+	return s.owners.Take(ctx, map[target.Name]store.Owner{t.Target: {Stream: s.Store.Stream, Source: t.Source.TableName}})
+}
+
+// leaveVacated gives up the names that the statement has left empty.
+func (d *definer) leaveVacated() {
+	for name, shape := range d.shapes {
+		if shape == nil {
+			d.steps = append(d.steps, d.owners.Leave(name))
+		}
+	}
+}
+
+// outlive notes the keys of the mappings that name something in before and nothing in after, which may be nil.
+func (d *definer) outlive(before, after *events.Table) {
+	var kept []string
+	if after != nil {
+		kept = d.Rules.KeysOf(after)
+	}
+	for _, name := range d.Rules.KeysOf(before) {
+		if !slices.Contains(kept, name) {
+			d.formerNames = append(d.formerNames, name)
+		}
+	}
+}

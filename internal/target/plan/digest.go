@@ -1,0 +1,55 @@
+package plan
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/replicant-cdc/replicant/events"
+	"github.com/replicant-cdc/replicant/internal/target"
+	"github.com/replicant-cdc/replicant/internal/target/catalog"
+	"github.com/replicant-cdc/replicant/internal/target/dml"
+	"github.com/replicant-cdc/replicant/internal/target/mapping"
+	"github.com/replicant-cdc/replicant/internal/target/store"
+)
+
+// KeyByDigest returns the steps that replace a table's primary key by a unique index on digests, which takes values of any length.
+func (p *Planner) KeyByDigest(shape *catalog.Table) []store.Step {
+	key := make([]catalog.Column, len(shape.Key))
+	for n, name := range shape.Key {
+		key[n] = *shape.Column(name)
+	}
+	return []store.Step{step("ALTER TABLE %s DROP CONSTRAINT %s", shape.Name, target.Quote(shape.KeyName)), p.digestIndex(shape.Name, key)}
+}
+
+func (p *Planner) digestIndex(table target.Name, key []catalog.Column) store.Step {
+	parts := make([]string, len(key))
+	for n, c := range key {
+		parts[n] = dml.Digest(target.Quote(c.Name), c.Base)
+	}
+	return step("CREATE UNIQUE INDEX %s ON %s (%s)", target.Quote(p.unique(catalog.DigestKeyPrefix)), table, strings.Join(parts, ", "))
+}
+
+// keyColumns returns the columns of t's key as they are created.
+func (p *Planner) keyColumns(t *events.Table) []catalog.Column {
+	key := make([]catalog.Column, len(t.Key))
+	for n, i := range t.Key {
+		key[n] = catalog.Column{Name: p.Column(t, i), Base: mapping.CatalogName(p.Type(t, i))}
+	}
+	return key
+}
+
+// needsDigest reports whether the key after the change is one on digests: it has been, or rows that
+// are there already get a key on a prefix of a TEXT or BLOB, whose values have any length.
+func (a *alterer) needsDigest(rekey bool) bool {
+	t := a.After
+	if a.Shape.DigestKey != "" {
+		return slices.ContainsFunc(a.keyColumns(t), func(c catalog.Column) bool { return dml.Digest(c.Name, c.Base) != c.Name })
+	}
+	return rekey && a.Dialect.TransactionalDDL && (a.Made || a.Staging) &&
+		slices.ContainsFunc(t.Key, func(i int) bool { return t.Columns[i].Type == events.Text || t.Columns[i].Type == events.Blob })
+}
+
+// together returns steps as one. Only PostgreSQL has keys on digests, which are all that needs it.
+func together(first, second store.Step) store.Step {
+	return store.Step{SQL: "DO " + target.Literal("BEGIN "+first.SQL+"; "+second.SQL+"; END")}
+}
