@@ -28,8 +28,11 @@ func newStream(t *testing.T, db *rig.MySQLDatabase, to, config string) *stream {
 
 func (s *stream) command(args ...string) rig.Command {
 	s.t.Helper()
-	rig.Must(s.t, os.WriteFile(filepath.Join(s.dir, "config.toml"), []byte(s.config), 0o600))
-	args = append(args, "--source", s.db.URL(), "--to", s.to, "--name", s.db.Name, "--config", "config.toml")
+	args = append(args, "--source", s.db.URL(), "--to", s.to, "--name", s.db.Name)
+	if s.config != "" {
+		rig.Must(s.t, os.WriteFile(filepath.Join(s.dir, "config.toml"), []byte(s.config), 0o600))
+		args = append(args, "--config", "config.toml")
+	}
 	return rig.Command{Args: args, Dir: s.dir}
 }
 

@@ -83,7 +83,7 @@ func TestRowFilters(t *testing.T) {
 	want(t, "first copy", summary(t, s.catchUp()), "item:r=11 loose:r=6")
 	db.Exec(t, "UPDATE item SET b = 0 WHERE id = 50")
 	s.succeed("reload", db.Name+".item")
-	want(t, "changes and reloads are not filtered", summary(t, s.catchUp()), "item:r=100 item:u=1")
+	want(t, "reloads are filtered, and changes are not", summary(t, s.catchUp()), "item:r=11 item:u=1")
 }
 
 func TestARowFilterFollowsItsTable(t *testing.T) {
@@ -139,14 +139,14 @@ func TestChangesWithoutRowEvents(t *testing.T) {
 				db.Exec(t, "ALTER TABLE item PARTITION BY HASH (id) PARTITIONS 2")
 			}
 			streams := map[string]*stream{}
-			for _, action := range []string{"warn", "reload", "stop"} {
+			for _, action := range []string{"auto", "reload", "stop"} {
 				streams[action] = newStream(t, db, "stdout", "source.on_unlogged = '"+action+"'")
 				streams[action].catchUp()
 			}
 			x.run()
 			db.Exec(t, statement)
 
-			warned := streams["warn"].catchUp()
+			warned := streams["auto"].catchUp()
 			want(t, "warn", summary(t, warned), strings.TrimSpace(parent))
 			wantText(t, warned.Stderr, "rows may have changed", db.Name+".item")
 			want(t, "reload", summary(t, streams["reload"].catchUp()), "item:r=10 item:t=1"+parent)

@@ -293,7 +293,7 @@ func (c *copier) deliver(t *tableCopy) error {
 	name, rows := t.table.TableName, t.held
 	t.state.Ranges, t.held = t.ranges(), nil
 	if t.state.Phase == state.Copying {
-		t.state.Rows += int64(len(rows))
+		t.state.Rows += t.counted(rows)
 		c.Progress(name, t.state.Rows, t.estimate.Rows, len(t.spans) == 0 && len(t.state.Again) == 0)
 	}
 	c.state.SetCopy(name, t.state)

@@ -26,6 +26,19 @@ type Selection struct {
 	Streamed *state.Streamed
 }
 
+// counted returns how many of a chunk's rows count as copied. A Refresh does not, since the mirror may pass over it.
+func (s *Selection) counted(rows []events.Change) (n int64) {
+	if !s.ReadsOutside || s.Filter == "" {
+		return int64(len(rows))
+	}
+	for i := range rows {
+		if rows[i].Op != events.Refresh {
+			n++
+		}
+	}
+	return n
+}
+
 // sorts reports whether a job's query leaves the row filter out of its conditions, and says of each row whether it passes.
 func (j *job) sorts() bool {
 	if j.match != nil {
