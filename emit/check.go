@@ -79,19 +79,26 @@ func mayWrite(path string, parents bool) error {
 	return err
 }
 
-// rehearse encodes a made-up row of each table, to learn the topics and what the format refuses.
-// It uses JSON in place of the formats that would register a schema.
-func (o Options) rehearse(ctx context.Context, topic string, tables []*events.Table) (topics kafka.Topics, found []finding.Finding) {
+// trialEncoder returns an encoder to try records out on. It uses JSON in place of the formats that would
+// register a schema, and logs nothing. It leaves typos to the sink's encoder, which knows the tables' past.
+func (o Options) trialEncoder(topic string) (format.Encoder, error) {
 	if o.Format != "changefeed" && o.Format != "recordbus" {
 		o.Format, o.KeyFormat, o.Registry = "debezium", "debezium", RegistryOptions{}
 	}
-	o.Logger, topics = slog.New(slog.DiscardHandler), kafka.Topics{}
+	o.Logger = slog.New(slog.DiscardHandler)
 	encoder, err := o.encoder(topic)
+	if records, ok := encoder.(*debezium.Encoder); ok {
+		records.Spelling().Waive()
+	}
+	return encoder, err
+}
+
+// rehearse encodes a made-up row of each table, to learn the topics and what the format refuses.
+func (o Options) rehearse(ctx context.Context, topic string, tables []*events.Table) (topics kafka.Topics, found []finding.Finding) {
+	topics = kafka.Topics{}
+	encoder, err := o.trialEncoder(topic)
 	if err != nil {
 		return topics, []finding.Finding{finding.Warn("sink.format", "check the topics yourself", "could not work out the topics: %v", err).With(finding.Quiet)}
-	}
-	if records, ok := encoder.(*debezium.Encoder); ok {
-		records.Spelling().Waive() // CheckSpelling knows the tables' past too
 	}
 	origin := &events.Origin{Time: time.Now(), Transaction: "check", Copy: true}
 	for _, t := range tables {

@@ -285,10 +285,13 @@ func TestAnIncludeListFollowsRenames(t *testing.T) {
 		INSERT INTO t VALUES (1, 'pen', 'MARKER');
 		CREATE TABLE _t_gho LIKE t;
 		INSERT INTO _t_gho SELECT * FROM t;
+		RENAME TABLE t TO _t_del, _t_gho TO t;
+		UPDATE _t_del SET secret = 'MARKER too';
 		CREATE TABLE other LIKE t;
 		INSERT INTO other VALUES (1, 'MARKER', 'MARKER')`)
 	output := s.run(settings)
 	s.requireRows(output, "t", `{"id":1} {"id":1,"title":"pen"}`)
+	s.requireRows(output, "_t_del", `{"id":1} {"id":1,"title":"pen"}`)
 	s.requireRows(output, "_t_gho", `{"id":1} {"id":1,"title":"pen"}`)
 	requireHidden(t, output, "MARKER")
 

@@ -45,6 +45,18 @@ func originalsOf(table string) (originals []string) {
 
 func qualified(t *events.Table, name string) string { return t.String() + "." + name }
 
+// splitName takes any further dots to be part of the table's name.
+func splitName(name string) (database, table, column string) {
+	database, rest, _ := strings.Cut(name, ".")
+	dot := strings.LastIndexByte(rest, '.')
+	return database, rest[:max(dot, 0)], rest[dot+1:]
+}
+
+func isInWorkingTable(name string) bool {
+	_, table, _ := splitName(name)
+	return originalsOf(table) != nil
+}
+
 // ownNames returns a column's name, then those that it had, as "database.table.column".
 func ownNames(t *events.Table, c *events.Column) []string {
 	return append([]string{qualified(t, c.Name)}, c.FormerNames...)
@@ -62,10 +74,7 @@ func originalNames(t *events.Table, c *events.Column) (names []string) {
 	}
 	add(t.Database, t.Name, c.Name)
 	for _, name := range slices.Concat(c.FormerNames, c.LikeNames) {
-		database, rest, _ := strings.Cut(name, ".")
-		if dot := strings.LastIndexByte(rest, '.'); dot >= 0 {
-			add(database, rest[:dot], rest[dot+1:])
-		}
+		add(splitName(name))
 	}
 	return names
 }

@@ -94,22 +94,29 @@ func (c *Columns) maskOf(names []string) (chosen *Mask) {
 	return chosen
 }
 
-// listed tells for each column whether Include has it. A working table follows the list of its original,
-// if there is one. A table that was only made like another does not, since nobody asked for its rows.
+// listed tells for each column whether Include has it. A working table follows the list of its original, if that
+// has one. A table that was only made like another does not, since nobody asked for its rows.
 func (c *Columns) listed(t *events.Table) []bool {
-	own, original := make([]bool, len(t.Columns)), make([]bool, len(t.Columns))
+	own, inherited := make([]bool, len(t.Columns)), make([]bool, len(t.Columns))
+	isWorking, originalHasList := originalsOf(t.Name) != nil, false
 	for i := range t.Columns {
 		column := &t.Columns[i]
-		original[i] = c.Include.match(originalNames(t, column)...)
-		own[i] = original[i] || c.Include.match(ownNames(t, column)...)
+		name, others := qualified(t, column.Name), slices.Clone(column.FormerNames)
+		if isWorking {
+			others = append(others, column.LikeNames...)
+		}
+		// A pattern that is broad enough to match a working table says nothing of the original's columns.
+		others = append(slices.DeleteFunc(others, isInWorkingTable), originalNames(t, column)...)
+		for _, pattern := range c.Include {
+			isOwn, isInherited := pattern.MatchString(name), slices.ContainsFunc(others, pattern.MatchString)
+			own[i], inherited[i] = own[i] || isOwn || isInherited, inherited[i] || isInherited
+			originalHasList = originalHasList || isInherited && !isOwn
+		}
 	}
-	if originalsOf(t.Name) == nil || !slices.Contains(original, true) {
-		return own
+	if isWorking && originalHasList {
+		return inherited
 	}
-	for i := range t.Columns {
-		original[i] = original[i] || c.Include.match(t.Columns[i].LikeNames...)
-	}
-	return original
+	return own
 }
 
 // checkRename refuses a rename that would publish a column which Include has kept back so far.
