@@ -25,7 +25,7 @@ func refusals(verb string, c *config.Config) []unheeded {
 		{sql, "columns.keys", "a SQL target's tables have the source's keys: remove it"},
 		{sql, "columns.booleans", "that shapes published records: remove it, and see target.types"},
 		{sql, "skipped_operations", "a SQL target gets every change: remove it, and see target.ignore_deletes"},
-		{sql && c.Target.ZeroDates != "stop", "zero_dates", "that is for published records: set target.zero_dates"},
+		{sql && c.Target.ZeroDates != "stop" && c.ZeroDates == "stop", "zero_dates", "that is for published records: set target.zero_dates"},
 		{!sql && c.ZeroDates != "stop", "target.zero_dates", "that is for SQL targets: set zero_dates"},
 		{sql && verb != "apply", "receive.schemas", "that limits only 'replicant apply': remove it, and see --include and target.databases"},
 		{verb == "apply", "source.include source.exclude source.include_databases source.exclude_databases source.skip source.start " +
@@ -40,9 +40,11 @@ func warnings(verb string, c *config.Config) []unheeded {
 	usesRegistry := func(format string) bool { return format == "avro" || format == "protobuf" || format == "jsonschema" }
 	return []unheeded{
 		{sql, "format key_format transactions schema_changes tombstones skip_unchanged heartbeat_interval include_comments context_headers " +
-			"null_as_default key_null_as_default schema_name_adjustment field_name_adjustment types. topics. columns.source_types " +
+			"invalid_dates columns.keep_in_key null_as_default key_null_as_default schema_name_adjustment field_name_adjustment types. topics. columns.source_types " +
 			"columns.source_types_by_type source.queries source.ddl source.empty_transactions source.on_unlogged",
 			"they are for published records, and the destination is a SQL target"},
+		{sql && c.ZeroDates == "epoch", "zero_dates", "a SQL target gets NULL"},
+		{sql && verb != "apply", "target.new_columns", "that is for 'replicant apply'"},
 		{!sql, "target.", "the destination is no SQL target"},
 		{verb == "apply", "target.writers target.skip_indexes", "apply has one writer and makes no secondary indexes"},
 		{verb != "apply" && !usesRegistry(c.Format) && !usesRegistry(c.KeyFormat), "registry.url", "no format needs a registry"},
@@ -91,7 +93,8 @@ var spelledDefaults = map[string]string{
 	"types.json_decimal": "base64", "types.aliases": "resolved",
 	"topics.rows": "{prefix}.{database}.{table}", "topics.schema_changes": "{prefix}", "topics.transactions": "{prefix}.transaction",
 	"topics.heartbeats": "__debezium-heartbeat.{prefix}",
-	"source.snapshot":   "initial", "source.ddl": "captured", "source.on_unlogged": "warn",
+	"source.snapshot":   "initial", "source.ddl": "captured", "source.on_unlogged": "auto",
+	"invalid_dates": "stop", "target.invalid_dates": "stop", "target.rounding": "stop", "target.triggers": "silence",
 	"target.schema_changes": "follow", "target.existing_rows": "refuse", "target.zero_dates": "null", "target.nul": "stop",
 	"target.oversized": "stop", "target.max_dead_letters": "1000", "target.writers": "1",
 }

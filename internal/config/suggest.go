@@ -5,13 +5,15 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/replicant-cdc/replicant/internal/spelling"
 )
 
 // suggest names the setting or table that a misspelt or misplaced name most likely means.
 func suggest(name string) string {
 	known := slices.Sorted(maps.Keys(fields()))
 	leaf := func(name string) string { return name[strings.LastIndexByte(name, '.')+1:] }
-	cost := func(setting string) int { return min(distance(name, setting), 1+distance(leaf(name), leaf(setting))) }
+	cost := func(setting string) int { return min(spelling.Distance(name, setting), 1+spelling.Distance(leaf(name), leaf(setting))) }
 	nearest := slices.MinFunc(known, func(a, b string) int { return cost(a) - cost(b) })
 	if cost(nearest) > max(2, len(leaf(name))/2) {
 		return "config.example.toml lists them all"
@@ -22,7 +24,7 @@ func suggest(name string) string {
 // Nearest returns the known name that is most like name, unless none is near.
 func Nearest(name string, known []string) (nearest string, near bool) {
 	folded := strings.ToLower(strings.NewReplacer("_", ".", "-", ".").Replace(name))
-	cost := func(other string) int { return distance(folded, strings.ToLower(other)) }
+	cost := func(other string) int { return spelling.Distance(folded, strings.ToLower(other)) }
 	nearest = slices.MinFunc(slices.Sorted(slices.Values(known)), func(a, b string) int { return cost(a) - cost(b) })
 	return nearest, cost(nearest) <= max(2, len(name)/3)
 }
@@ -40,31 +42,10 @@ func MisspeltVariables(environment, flags []string) map[string]string {
 		if !strings.HasPrefix(name, VariablePrefix) || slices.Contains(known, name) {
 			continue
 		}
-		cost := func(other string) int { return distance(strings.ToUpper(name), other) }
+		cost := func(other string) int { return spelling.Distance(strings.ToUpper(name), other) }
 		if nearest := slices.MinFunc(known, func(a, b string) int { return cost(a) - cost(b) }); cost(nearest) <= 2 {
 			misspelt[name] = nearest
 		}
 	}
 	return misspelt
-}
-
-// distance counts the characters to insert, delete or replace to turn a into b.
-func distance(a, b string) int {
-	const longestName = 200 // bounds the work on a line that is no name at all
-	a = a[:min(len(a), longestName)]
-	row := make([]int, len(b)+1)
-	for j := range row {
-		row[j] = j
-	}
-	for i := range len(a) {
-		diagonal := row[0]
-		row[0]++
-		for j := range len(b) {
-			if a[i] != b[j] {
-				diagonal++
-			}
-			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
-		}
-	}
-	return row[len(b)]
 }
