@@ -48,7 +48,7 @@ func execute(ctx context.Context, args []string, stdout io.Writer) int {
 	root.SetOut(stdout)
 	root.SetVersionTemplate("replicant {{.Version}}\n")
 	root.Flags().Bool("version", false, "print the version") // cobra's own would take -v as well
-	root.AddCommand(runCommand(), checkCommand(), statusCommand(), offsetsCommand(), reloadCommand(), verifyCommand(),
+	root.AddCommand(runCommand(), checkCommand(), statusCommand(), offsetsCommand(), topicsCommand(), reloadCommand(), verifyCommand(),
 		cutoverCommand(), deadLettersCommand(), releaseCommand(), applyCommand(), importCommand(), versionCommand())
 	addCompletion(root)
 	command, err := root.ExecuteContextC(ctx)

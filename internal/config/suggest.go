@@ -13,7 +13,9 @@ import (
 func suggest(name string) string {
 	known := slices.Sorted(maps.Keys(fields()))
 	leaf := func(name string) string { return name[strings.LastIndexByte(name, '.')+1:] }
-	cost := func(setting string) int { return min(spelling.Distance(name, setting), 1+spelling.Distance(leaf(name), leaf(setting))) }
+	cost := func(setting string) int {
+		return min(spelling.Distance(name, setting), 1+spelling.Distance(leaf(name), leaf(setting)))
+	}
 	nearest := slices.MinFunc(known, func(a, b string) int { return cost(a) - cost(b) })
 	if cost(nearest) > max(2, len(leaf(name))/2) {
 		return "config.example.toml lists them all"
