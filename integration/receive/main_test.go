@@ -45,9 +45,13 @@ func (s *site) imitate(engine pgproxy.Engine) *pgproxy.Proxy {
 
 // command returns `replicant apply` with settings in TOML.
 func (s *site) command(from, settings string, more ...string) rig.Command {
-	path := filepath.Join(s.t.TempDir(), "replicant.toml")
-	rig.Must(s.t, os.WriteFile(path, []byte(settings), 0o600))
-	return rig.Command{Args: append([]string{"apply", "--from", from, "--to", s.url, "--config", path}, more...)}
+	args := []string{"apply", "--from", from, "--to", s.url}
+	if settings != "" {
+		path := filepath.Join(s.t.TempDir(), "replicant.toml")
+		rig.Must(s.t, os.WriteFile(path, []byte(settings), 0o600))
+		args = append(args, "--config", path)
+	}
+	return rig.Command{Args: append(args, more...)}
 }
 
 // pipe runs `replicant apply --from -`.

@@ -1,6 +1,7 @@
 package target_test
 
 import (
+	"cmp"
 	"database/sql"
 	"fmt"
 	"os"
@@ -50,8 +51,8 @@ func newStream(t *testing.T, engine pgproxy.Engine, settings string, databases .
 			_ = db.Close()
 		})
 	}
-	config := filepath.Join(t.TempDir(), "replicant.toml")
-	rig.Must(t, os.WriteFile(config, []byte("[target]\n"+settings+"\n"), 0o600))
+	config := filepath.Join(t.TempDir(), "replicant.toml") // one without any setting is refused
+	rig.Must(t, os.WriteFile(config, []byte("[target]\n"+cmp.Or(settings, "writers = 1")+"\n"), 0o600))
 	s.args = []string{
 		"--source", databases[0].Server.URL(), "--to", s.url, "--config", config,
 		"--name", fmt.Sprintf("%s_%d", rig.UniqueName(t), os.Getpid()),
