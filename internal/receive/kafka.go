@@ -95,6 +95,9 @@ func (c *consumer) join(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if err := c.checkTopicIDs(ctx, existing); err != nil {
+		return err
+	}
 	if len(existing) < max(len(c.names), 1) && !c.worked {
 		c.log.Warn("topics in --from do not exist yet", "from", c.text, "found", existing)
 	}
