@@ -26,8 +26,7 @@ const (
 var (
 	errZeroDate    = errors.New(`the value is the zero date: set zero_dates = "null" to publish it as null, or as -infinity in a key`)
 	errInvalidDate = errors.New(`the value is a date that the calendar lacks, such as 1985-00-00 or February 30, and the format cannot hold it: ` +
-		`set invalid_dates = "null" (REPLICANT_INVALID_DATES=null) to publish such dates as null, or leave the table out with --exclude; ` +
-		`rows that are corrected in MySQL afterwards are then published with their dates`)
+		`set invalid_dates = "null" (REPLICANT_INVALID_DATES=null) to publish such dates as null, or leave the table out with --exclude`)
 	errInvalidKey = errors.New("the key holds a date that the calendar lacks, such as 1985-00-00 or February 30, and replacing it would make rows collide: " +
 		"correct the row and start a new stream, or leave the table out with --exclude")
 )

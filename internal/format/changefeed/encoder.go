@@ -26,7 +26,6 @@ type Options struct {
 	Name, Topic string
 	// FullTableNames puts the database before the table in each row's topic member.
 	FullTableNames bool
-	StopAtZeroDate bool
 	Dates          format.Dates
 	Logger         *slog.Logger
 }
