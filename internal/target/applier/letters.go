@@ -125,8 +125,7 @@ func (s *Session) applyBesideLetters(ctx context.Context, one []change) error {
 // refuse deals with the one change that the target will not take.
 func (s *Session) refuse(ctx context.Context, one []change, cause error) error {
 	c := &one[0]
-	// A received event may leave out columns that its source has, and is then to blame itself.
-	if err := unfilledColumn(c.to.live, cause); err != nil && s.claim != nil {
+	if err := unfilledColumn(c.to.live, cause); err != nil {
 		return err
 	}
 	if dropped, err := s.dropOverflowedIndex(ctx, c.to.table, cause); err != nil {
@@ -156,7 +155,7 @@ func unfilledColumn(t *dml.Table, cause error) error {
 	if column == nil || column.Computed || slices.Contains(t.Written(), column.Name) {
 		return nil
 	}
-	return fmt.Errorf("cannot add rows to %s: %w; %s has no such column, so give it a default, or run ALTER TABLE %[1]s ALTER COLUMN %[4]s DROP NOT NULL",
+	return fmt.Errorf("cannot add rows to %s: %w; the rows of %s have no such column, so give it a default, or run ALTER TABLE %[1]s ALTER COLUMN %[4]s DROP NOT NULL",
 		t.Shape.Name, cause, t.Source.TableName, target.Quote(column.Name))
 }
 
