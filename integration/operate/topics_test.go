@@ -31,12 +31,14 @@ type topicStream struct {
 	admin  *kadm.Client
 	// items is the topic of the table "item".
 	items string
+	// applyName is the --name of `replicant apply`.
+	applyName string
 }
 
 func newTopicStream(t *testing.T) *topicStream {
 	broker := rig.Kafka(t)
 	s := &topicStream{stream: newStream(t, "--to", broker.URL()), broker: broker, admin: kadm.NewClient(broker.Client(t, kgo.MetadataMinAge(10*time.Millisecond)))}
-	s.items = s.topicOf("item")
+	s.items, s.applyName = s.topicOf("item"), "first"
 	return s
 }
 
@@ -300,7 +302,7 @@ func TestStateTopicsDeletedUnderARunningStream(t *testing.T) {
 }
 
 func (s *topicStream) apply(target *rig.PostgresDatabase) rig.Result {
-	return rig.Run(s, "apply", "--from", s.broker.URL()+"/"+s.topicOf("*"), "--to", target.URL(), "--name", s.name, "--until-caught-up")
+	return rig.Run(s, "apply", "--from", s.broker.URL()+"/"+s.topicOf("*"), "--to", target.URL(), "--name", s.applyName, "--until-caught-up")
 }
 
 // mirrors applies the topics, and compares the target with the source.
@@ -373,6 +375,9 @@ func TestApplyNoticesATopicMadeAnew(t *testing.T) {
 			t.Fatalf("exit code %d after %s:\n%s", result.ExitCode, statement, result.Stderr)
 		}
 	}
+	target.Exec(t, "TRUNCATE "+s.db.Name+".item")
+	s.applyName = "second"
+	s.mirrors(target)
 }
 
 func TestTopicsThatKafkaTakesForTheSame(t *testing.T) {

@@ -25,7 +25,8 @@ func (c *consumer) checkTopicIDs(ctx context.Context, topics []string) error {
 	for entry, p := range places {
 		now := details[topicOf(entry)]
 		if p.Offset > 0 && p.TopicID != none.String() && now.ID != none && now.ID.String() != p.TopicID {
-			return fmt.Errorf("topic %s was deleted and made again, so the stored offsets mean nothing: apply it under another --name", now.Topic)
+			return fmt.Errorf("topic %s was deleted and made again, so the stored offsets mean nothing: "+
+				"empty its tables in the target, and apply it under another --name", now.Topic)
 		}
 	}
 	return nil
