@@ -51,9 +51,13 @@ func (p *pass) checkNames(ctx context.Context) {
 	}
 }
 
+// checkOwners looks for two writers of one table, or of one column.
 func (p *pass) checkOwners(ctx context.Context, own store.Store) {
 	owners, mapper := own.Owners(), mapping.Mapper{Rules: p.Target.Rules, Dialect: own.DB.Dialect}
 	for _, t := range p.tables {
+		if err := mapper.CheckDistinct(t.Definition); err != nil {
+			p.add(finding.Of(keysCheck, err))
+		}
 		err := owners.Check(ctx, mapper.Table(t.Name), store.Owner{Stream: own.Stream, Source: t.Name})
 		if taken, is := errors.AsType[*store.TakenError](err); is {
 			p.add(finding.Fail(targetCheck, taken.Advice(), "%s", taken.Cause()))

@@ -127,6 +127,10 @@ func (f *feed) applyBatch(ctx context.Context, b *batch) error {
 		}
 		graves[i] = grave
 		switch {
+		case err == nil && decoded[i].Change != nil:
+			if finished, err := f.followAt(ctx, b, i, decoded[i].Change); finished || err != nil {
+				return err
+			}
 		case err == nil:
 		case !isMalformed(err) && !errors.As(err, new(envelope.UnfitError)):
 			return fmt.Errorf("%s: %w", b.at(i), err)
@@ -137,10 +141,8 @@ func (f *feed) applyBatch(ctx context.Context, b *batch) error {
 		}
 	}
 	for i := range decoded {
-		if e := &decoded[i]; e.Before != nil || e.After != nil {
-			if err := f.applier.Prepare(ctx, e.Table, e.Op); err != nil {
-				return fmt.Errorf("%s: %w", b.at(i), err)
-			}
+		if err := f.prepare(ctx, &decoded[i]); err != nil {
+			return fmt.Errorf("%s: %w", b.at(i), err)
 		}
 	}
 	if f.repeats = 0; b.mode != piped {

@@ -48,6 +48,7 @@ type consumer struct {
 	admin       *kadm.Client
 	client      *kgo.Client
 	unreachable bool
+	schema      *schemaFollower
 
 	// mu keeps a rebalance apart from a round.
 	mu         sync.Mutex
@@ -114,6 +115,7 @@ func (c *consumer) join(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	c.schema = newSchemaFollower(c, options)
 	c.mu.Lock() // a rebalance may start before NewClient returns
 	defer c.mu.Unlock()
 	c.client, err = kgo.NewClient(slices.Concat(options, c.options(), []kgo.Opt{
@@ -142,6 +144,9 @@ func (c *consumer) close() {
 	c.mu.Unlock()
 	if c.client != nil {
 		c.client.CloseAllowingRebalance()
+	}
+	if c.schema != nil {
+		c.schema.topics.close()
 	}
 	if c.admin != nil {
 		c.admin.Close()
@@ -226,6 +231,9 @@ func (c *consumer) round(ctx context.Context, fetches kgo.Fetches) (waiting, don
 		if err := c.fetchError(failed); err != nil {
 			return false, false, err
 		}
+	}
+	if err := c.schema.beforeRound(ctx, fetches.NumRecords()); err != nil {
+		return false, false, err
 	}
 	if !isBehind(fetches) {
 		c.enqueue(fetches)

@@ -3,6 +3,7 @@ package receive
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -90,7 +91,7 @@ func (c *consumer) hold(p *partition, record *kgo.Record) {
 		c.client.PauseFetchPartitions(map[string][]int32{p.topic: {p.number}})
 	case time.Since(p.heldSince) > suspicious && !p.warned:
 		p.warned = true
-		c.log.Warn("a truncate waits for the topic's other partitions to reach it", "at", position{p.label, record.Offset}.String())
+		c.log.Warn("a truncate, or a row of a renamed table, waits for other partitions to reach it", "at", position{p.label, record.Offset}.String())
 	}
 }
 
@@ -102,6 +103,8 @@ func (c *consumer) apply(ctx context.Context, p *partition, record fetched, grav
 	redoing := record.Offset < p.RedoUntil
 	err := record.decode(ctx, c.decoder, &r, grave, e)
 	switch {
+	case err == nil && e.Change != nil:
+		return c.schema.followInPlace(ctx, p, e.Change)
 	case err == nil && e.Table == nil, redoing && isMalformed(err):
 		return nil
 	case err == nil && redoing && !slices.Contains(p.Redo, e.Table.String()):
@@ -132,6 +135,12 @@ func (c *consumer) change(ctx context.Context, p *partition, record *kgo.Record,
 		if when.compare(p.Latest) > 0 {
 			p.Latest = when
 		}
+	}
+	if err := c.schema.awaitPredecessors(ctx, p, e); err != nil {
+		return err
+	}
+	if err := c.tables.Admit(ctx, e); err != nil {
+		return fmt.Errorf("%s: %w", position{p.label, record.Offset}, err)
 	}
 	if c.full(e) {
 		if err := c.save(ctx); err != nil {

@@ -11,6 +11,7 @@ import (
 	"github.com/replicant-cdc/replicant/internal/fault"
 	"github.com/replicant-cdc/replicant/internal/format/connect"
 	"github.com/replicant-cdc/replicant/internal/format/envelope"
+	"github.com/replicant-cdc/replicant/internal/receive/tables"
 	"github.com/replicant-cdc/replicant/internal/target"
 	"github.com/replicant-cdc/replicant/internal/target/applier"
 	"github.com/replicant-cdc/replicant/internal/target/catalog"
@@ -41,6 +42,7 @@ type session struct {
 	// identity tells the stream from one of its name in another target.
 	identity string
 	decoder  *envelope.Decoder
+	tables   *tables.Tracker
 	mapper   mapping.Mapper
 	// made holds the tables that `replicant run` wrote under the stream's name.
 	made map[events.TableName]*store.Table
@@ -75,6 +77,10 @@ func (r *receiver) open(ctx context.Context) (*session, error) {
 		options.Registry = r.decodeFramed
 	}
 	s.decoder = envelope.NewDecoder(options)
+	if err := s.openTables(ctx); err != nil {
+		s.close()
+		return nil, err
+	}
 	return s, nil
 }
 

@@ -30,5 +30,8 @@ func (g *gravestone) resolve(ctx context.Context, d *envelope.Decoder, r *envelo
 	case e.Table != nil:
 		*g = 0
 	}
+	if e.Void() {
+		*e = envelope.Event{}
+	}
 	return nil
 }

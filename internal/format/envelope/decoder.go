@@ -3,6 +3,7 @@
 package envelope
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -34,7 +35,8 @@ type Decoder struct {
 	recent [4]knownSchema
 	turn   int
 	// tables is keyed by the names as the source block spells them.
-	tables map[string]*table
+	tables  map[string]*table
+	history history
 
 	head             sourceHead
 	arena            arena
@@ -74,7 +76,8 @@ func (d *Decoder) Decode(ctx context.Context, r *Record, e *Event) error {
 		switch rest := payload[start:]; {
 		case rest[0] == '{' && string(name) == "source":
 			from, length = d.head.readSource(rest)
-			e.Mark = from.mark
+			e.Mark, e.serverID, e.Server = from.mark, from.serverID, from.name
+			e.GTID, e.StartsSnapshot = from.gtid, bytes.HasPrefix(from.snapshot, []byte(`"first`))
 		case rest[0] == '{' && string(name) == "transaction":
 			length = e.readTransaction(rest)
 		case rest[0] == '{' && string(name) == "after":
@@ -116,7 +119,10 @@ func (d *Decoder) Decode(ctx context.Context, r *Record, e *Event) error {
 			return Malformed(errors.New(`the transaction boundary has no "id"`))
 		}
 		return nil
-	case aside, !hasMore && list.name != nil: // a schema change, or a heartbeat
+	case aside:
+		e.Change = readSchemaChange(payload)
+		return nil
+	case !hasMore && list.name != nil: // a heartbeat
 		return nil
 	}
 	return Malformed(errors.New(`the value has no "op", so it is no change event: send whole envelopes, not flattened rows`))
@@ -135,10 +141,14 @@ func (d *Decoder) change(ctx context.Context, r *Record, e *Event, op []byte, fr
 		return Malformed(errors.New(`"op" is none of c, r, u, d and t`))
 	}
 	t, err := d.tableOf(from, r.Topic)
+	if err == nil && len(t.revisions) > 0 {
+		t, err = d.eraOf(t, e.Moment())
+	}
 	if err != nil {
 		return err
 	}
-	if e.op = op[1]; e.Op == events.Truncate {
+	e.op, e.from = op[1], t
+	if e.Op == events.Truncate || t.void {
 		e.Table = t.bare
 		return nil
 	}

@@ -24,10 +24,25 @@ type Event struct {
 	Transaction []byte
 	Order       int64
 	Mark        Mark
+	// GTID is the source transaction's, as JSON text, where the record tells.
+	GTID []byte
+	// StartsSnapshot marks the first row of a table's snapshot.
+	StartsSnapshot bool
+	// Whole means that Table has all the columns that the source sends, and not only those of this row's image.
+	Whole bool
+	// Server is the name that the record gives its source, as JSON text, if it gives one.
+	Server []byte
+	// Change is set for a schema-change record.
+	Change *SchemaChange
 
+	from               *table
+	serverID           int64
 	op                 byte
 	key, before, after []byte
 }
+
+// Moment returns the event's place in the source.
+func (e *Event) Moment() Moment { return Moment{e.Mark, e.serverID} }
 
 // Mark is where and when the source made a change. What the record does not tell is 0.
 type Mark struct {
@@ -57,7 +72,11 @@ func (m Mark) Compare(n Mark) int {
 func (e *Event) Digest() uint64 {
 	var h xxhash.Digest
 	h.Reset()
-	for _, name := range [...]string{e.Table.Database, e.Table.Name} {
+	table := e.Table.TableName
+	if e.from != nil { // a later rename must not make it another event
+		table = e.from.sentAs
+	}
+	for _, name := range [...]string{table.Database, table.Name} {
 		_, _ = h.WriteString(name)
 		_, _ = h.WriteString("\x00")
 	}
@@ -71,10 +90,14 @@ func (e *Event) Digest() uint64 {
 	return h.Sum64()
 }
 
+// ContentDigest returns a hash of a change's images, which is the same from any server.
+func (e *Event) ContentDigest() uint64 { return xxhash.Sum64(e.before)*31 + xxhash.Sum64(e.after) }
+
 // source is what a source block says.
 type source struct {
 	connector, database, schema, table []byte
-	millis                             int64
+	name, gtid, snapshot               []byte
+	millis, serverID                   int64
 	mark                               Mark
 }
 
@@ -94,6 +117,14 @@ func (h *sourceHead) readSource(data []byte) (s source, length int) {
 		switch raw := list.value; string(list.name) {
 		case "connector":
 			s.connector = raw
+		case "name":
+			s.name = transactionID(raw)
+		case "gtid":
+			s.gtid = transactionID(raw)
+		case "snapshot":
+			s.snapshot = raw
+		case "server_id":
+			s.serverID = numberOrZero(raw)
 		case "db":
 			s.database = raw
 		case "schema":

@@ -1,6 +1,7 @@
 package envelope
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,12 +21,13 @@ const (
 // layout decodes the records that have the same schemas and the same members.
 type layout struct {
 	keySchema, schema *connect.Schema
-	// names has the columns as JSON spells them, starting with the image's members, of which there are width.
-	names   []string
-	width   int
-	key     []string
-	columns []column
-	table   *events.Table
+	// members has those of the image as JSON spells them. So has names for the columns, which start with the members that are kept.
+	members, names []string
+	key            []string
+	columns        []column
+	table          *events.Table
+	// whole means that a schema lists the columns.
+	whole bool
 }
 
 func (l *layout) define(name events.TableName, key []int) {
@@ -51,12 +53,12 @@ func sameNames(names []string, fields []field) bool {
 // layoutOf returns the layout for d.keyFields and d.image.
 func (d *Decoder) layoutOf(ctx context.Context, t *table, keySchema, schema *connect.Schema) (*layout, error) {
 	for n, l := range t.layouts {
-		if l.schema == schema && l.keySchema == keySchema && sameNames(l.names[:l.width], d.image) && sameNames(l.key, d.keyFields) {
+		if l.schema == schema && l.keySchema == keySchema && sameNames(l.members, d.image) && sameNames(l.key, d.keyFields) {
 			t.layouts[0], t.layouts[n] = l, t.layouts[0]
 			return l, nil
 		}
 	}
-	l := &layout{keySchema: keySchema, schema: schema, width: len(d.image)}
+	l := &layout{keySchema: keySchema, schema: schema}
 	if err := d.compile(ctx, t, l); err != nil {
 		return nil, fmt.Errorf("table %s: %w", t.bare.TableName, err)
 	}
@@ -65,7 +67,7 @@ func (d *Decoder) layoutOf(ctx context.Context, t *table, keySchema, schema *con
 }
 
 // arrange sets the layout's names, and returns them unescaped with the key's positions.
-func (d *Decoder) arrange(l *layout) (names []string, key []int, err error) {
+func (d *Decoder) arrange(t *table, l *layout) (names []string, key []int, err error) {
 	if len(d.image)+len(d.keyFields) == 0 {
 		return nil, nil, errors.New("the row has no columns")
 	}
@@ -74,14 +76,21 @@ func (d *Decoder) arrange(l *layout) (names []string, key []int, err error) {
 		if err != nil || !isName(name) {
 			return nil, nil, errors.New("the name of a column is empty, too long, holds NUL or is not UTF-8")
 		}
+		inImage := n < len(d.image)
+		if inImage {
+			l.members = append(l.members, string(f.name))
+		}
+		if t.columnName(name) == "" && inImage {
+			continue
+		}
 		at := slices.Index(names, name)
-		if at >= 0 && (n < l.width || slices.Contains(key, at)) {
+		if at >= 0 && (inImage || slices.Contains(key, at)) {
 			return nil, nil, fmt.Errorf("column %q is given twice", name)
 		}
 		if at < 0 {
 			at, names, l.names = len(names), append(names, name), append(l.names, string(f.name))
 		}
-		if n >= l.width {
+		if !inImage {
 			key, l.key = append(key, at), append(l.key, string(f.name))
 		}
 	}
@@ -89,15 +98,16 @@ func (d *Decoder) arrange(l *layout) (names []string, key []int, err error) {
 }
 
 func (d *Decoder) compile(ctx context.Context, t *table, l *layout) error {
-	names, key, err := d.arrange(l)
+	names, key, err := d.arrange(t, l)
 	if err != nil {
 		return Malformed(err)
 	}
 	rows := []*connect.Schema{fieldOf(l.schema, "after"), fieldOf(l.schema, "before"), l.keySchema}
+	l.whole = rows[0] != nil || rows[1] != nil
 	// A member that the schema has and the payload lacks is unavailable.
 	for _, row := range rows[:2] {
 		for i := 0; row != nil && i < len(row.Fields) && len(names) < maxColumns; i++ {
-			if name := row.Fields[i].Name; isName(name) && !slices.Contains(names, name) {
+			if name := row.Fields[i].Name; isName(name) && !slices.Contains(names, name) && t.columnName(name) != "" {
 				names, l.names = append(names, name), append(l.names, name)
 			}
 		}
@@ -109,6 +119,9 @@ func (d *Decoder) compile(ctx context.Context, t *table, l *layout) error {
 				schemas[i] = fieldOf(row, name)
 			}
 		}
+	}
+	for i, name := range names {
+		names[i] = cmp.Or(t.columnName(name), name) // a key's column is needed even if it is gone
 	}
 	stored, err := d.options.Target.Describe(ctx, t.bare.TableName, names)
 	if err != nil {
@@ -123,7 +136,7 @@ func (d *Decoder) compile(ctx context.Context, t *table, l *layout) error {
 		switch {
 		case stored != nil && mayHideBytes(schemas[i], stored.Columns[i], encoding):
 			err = unfit(`the event has a string where the target has bytes: say "hex", "base64", "base64-url-safe" or "text" in receive.encodings`)
-		case schemas[i] != nil && (stored == nil || !saysTooLittle(schemas[i], stored.Columns[i], encoding)):
+		case schemas[i] != nil && (stored == nil || !goesByTarget(l.schema, schemas[i], stored.Columns[i], encoding)):
 			c, err = types.fromSchema(schemas[i])
 			c.Nullable = schemas[i].Optional
 			if err == nil && !slices.Contains(key, i) {
@@ -133,7 +146,8 @@ func (d *Decoder) compile(ctx context.Context, t *table, l *layout) error {
 			return unfit(`the target lacks it, and the event has no schema to create it from: create the table, ` +
 				`or send schemas (--format debezium-schema, or schemas.enable=true)`)
 		case stored.Columns[i].Type == "":
-			err = unfit("the target lacks it, and the event has no schema to add it from: add the column")
+			err = unfit("the target lacks it, and the event has no schema to add it from: " +
+				"if it was renamed, map it to its old name in target.columns; otherwise add the column, with the values that the source gave earlier rows")
 		default:
 			c = types.fromTarget(stored.Columns[i], encoding)
 			c.Nullable = true

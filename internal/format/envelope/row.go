@@ -95,7 +95,7 @@ func (d *Decoder) readImage(e *Event) (err error) {
 }
 
 func (d *Decoder) images(l *layout, e *Event) (err error) {
-	e.Table = l.table
+	e.Table, e.Whole = l.table, l.whole
 	row := d.arena.row(len(l.columns))
 	if err := d.fill(l, row, d.image); err != nil {
 		return err

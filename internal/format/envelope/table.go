@@ -42,6 +42,16 @@ type table struct {
 	topics, keyNames []string
 	// layouts has the last one used first.
 	layouts []*layout
+	// sentAs is the name that its events give.
+	sentAs events.TableName
+	// revisions has the positions in the history of those that concern that name. If there are any, each event goes
+	// by one of eras, which is keyed by the position of the first revision after it.
+	revisions []int
+	eras      map[int]*table
+	// An era's events go through renames, unless they are void.
+	renames      []map[string]string
+	void         bool
+	predecessors []Predecessor
 }
 
 func (d *Decoder) tableOf(from source, topic string) (t *table, err error) {
@@ -77,7 +87,7 @@ func (d *Decoder) newTable(name events.TableName) (*table, error) {
 	if len(d.tables) >= maxCached {
 		clear(d.tables)
 	}
-	return &table{bare: &events.Table{TableName: name}}, nil
+	return &table{bare: &events.Table{TableName: name}, sentAs: name, revisions: d.history.touching(name)}, nil
 }
 
 func isName(name string) bool {

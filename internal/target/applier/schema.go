@@ -111,6 +111,9 @@ func (s *Session) record(ctx context.Context, source *events.Table, read func(ta
 	if err := s.checkFree(name, source.TableName); err != nil {
 		return nil, false, err
 	}
+	if err := s.planner.CheckDistinct(source); err != nil {
+		return nil, false, err
+	}
 	if err := s.own(ctx, source); err != nil {
 		return nil, false, err
 	}
@@ -335,6 +338,9 @@ func (d *definer) alter(ctx context.Context, t *table, shape *catalog.Table, tc 
 	d.touch(t)
 	if shape == nil { // binding it will create it, or adopt it under its new name
 		return nil
+	}
+	if err := d.planner.CheckDistinct(tc.After); err != nil {
+		return err
 	}
 	d.dropEndedKeys(shape, tc)
 	change := plan.Alteration{TableChange: tc, Shape: shape, Made: t.Made, Unsound: t.unsound() || doubtful}

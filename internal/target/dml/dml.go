@@ -28,7 +28,9 @@ type Table struct {
 // New checks that the target's table can take the rows of source.
 func New(m *mapping.Mapper, source *events.Table, shape *catalog.Table) (*Table, error) {
 	t := &Table{Source: source, Shape: shape, dialect: &m.Dialect, name: shape.Name.String()}
-	taken := map[string]bool{}
+	if err := m.CheckDistinct(source); err != nil {
+		return nil, err
+	}
 	for i, c := range source.Columns {
 		name := m.Column(source, i)
 		column := shape.Column(name)
@@ -36,10 +38,6 @@ func New(m *mapping.Mapper, source *events.Table, shape *catalog.Table) (*Table,
 			return nil, fmt.Errorf("table %s in the target has no column %q for column %q of %s: add it, or map it with target.columns",
 				t.name, name, c.Name, source.TableName)
 		}
-		if taken[name] {
-			return nil, fmt.Errorf("two columns of %s map to column %q: change target.columns", source.TableName, name)
-		}
-		taken[name] = true
 		t.Codecs = append(t.Codecs, m.Codec(source, i, *column))
 		if !column.Computed {
 			t.written = append(t.written, i)

@@ -162,6 +162,19 @@ func (m *Mapper) Columns(t *events.Table, positions []int) []string {
 	return names
 }
 
+// CheckDistinct refuses a table with two columns that have one name in the target.
+func (m *Mapper) CheckDistinct(t *events.Table) error {
+	sources := make(map[string]string, len(t.Columns))
+	for i, c := range t.Columns {
+		name := m.Column(t, i)
+		if other, taken := sources[name]; taken {
+			return fault.Usage(fmt.Errorf("two columns of %s, %q and %q, map to column %q: give one another name in target.columns", t.TableName, other, c.Name, name))
+		}
+		sources[name] = c.Name
+	}
+	return nil
+}
+
 // Fit returns a name of at most 63 bytes. The server would cut a longer one in
 // silence, so its tail is replaced by a hash of the whole.
 func Fit(name string) string {

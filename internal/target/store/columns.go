@@ -7,9 +7,9 @@ import (
 	"github.com/replicant-cdc/replicant/internal/target"
 )
 
-func columnsEntry(source events.TableName) string {
-	return receivedPrefix + "columns-" + Tag(marshal(source))
-}
+const columnsPrefix = receivedPrefix + "columns-"
+
+func columnsEntry(source events.TableName) string { return columnsPrefix + Tag(marshal(source)) }
 
 // Columns returns what receivers have stored about the columns of a source table, or nothing.
 func (s Store) Columns(ctx context.Context, source events.TableName) ([]byte, error) {

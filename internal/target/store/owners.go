@@ -100,6 +100,16 @@ func (o *Owners) Leave(name target.Name) Step {
 		target.Literal(name.Schema), target.Literal(name.Name), target.Literal(o.store.Stream))}
 }
 
+// Transfer returns the statements that pass a receiver's table to its new name in the source, and perhaps in the target.
+func (o *Owners) Transfer(from, to target.Name, owner Owner) []target.Statement {
+	delete(o.held, to)
+	return []target.Statement{
+		target.SQL(o.Leave(from).SQL),
+		o.store.sql("INSERT INTO _replicant.owners (stream, table_schema, table_name, owner) VALUES ($1, $2, $3, $4) "+
+			"ON CONFLICT (table_schema, table_name) DO NOTHING", to.Schema, to.Name, marshal(storedOwner{ownerVersion, owner})),
+	}
+}
+
 // clear evicts the owners that have abandoned the wanted tables, and returns the tables that are not the stream's yet.
 func (o *Owners) clear(ctx context.Context, wanted map[target.Name]Owner) (map[target.Name]Owner, error) {
 	free := map[target.Name]Owner{}

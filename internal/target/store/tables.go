@@ -4,6 +4,8 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/replicant-cdc/replicant/events"
@@ -45,6 +47,8 @@ type Table struct {
 	Owed []events.TableName `json:"owed,omitempty"`
 	// Zone is the time zone by which its dates were converted. If it is empty, that was UTC.
 	Zone string `json:"zone,omitempty"`
+	// DecodesBytes means that binary values in its text columns are text. Without it they may be hex.
+	DecodesBytes bool `json:"decodes_bytes,omitempty"`
 }
 
 // receivedPrefix keeps the tables that receivers write apart from those of a run with the same name.
@@ -78,6 +82,25 @@ func (s Store) Tables(ctx context.Context) (map[events.TableName]*Table, error) 
 			return nil, err
 		}
 		tables[t.Source.TableName] = t
+	}
+	return tables, nil
+}
+
+// Received returns the tables that the stream's receivers write.
+func (s Store) Received(ctx context.Context) (tables []*Table, err error) {
+	entries, err := s.entries(ctx, "SELECT entry, value FROM _replicant.tables WHERE stream = $1")
+	if err != nil {
+		return nil, err
+	}
+	for _, id := range slices.Sorted(maps.Keys(entries)) {
+		if !strings.HasPrefix(id, receivedPrefix) || strings.HasPrefix(id, columnsPrefix) {
+			continue
+		}
+		t, err := s.parseTable([]byte(entries[id]))
+		if err != nil {
+			return nil, err
+		}
+		tables = append(tables, t)
 	}
 	return tables, nil
 }

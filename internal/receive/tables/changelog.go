@@ -1,0 +1,73 @@
+package tables
+
+import (
+	"context"
+	"encoding/json"
+
+	"github.com/replicant-cdc/replicant/events"
+	"github.com/replicant-cdc/replicant/internal/format/envelope"
+	"github.com/replicant-cdc/replicant/internal/target"
+	"github.com/replicant-cdc/replicant/internal/target/store"
+)
+
+// changeLogEntry names the segments that hold the log.
+const changeLogEntry = "schema-changes"
+
+// changeLog lists the steps of statements that the target has been through. Each is stored under
+// the next number, so of two processes that follow one at once, the second fails and learns of it.
+type changeLog struct {
+	store  store.Store
+	length int64
+	done   map[stepID]bool
+	// dropped holds the tables, and without a Name the databases, that a step has ever dropped.
+	dropped map[events.TableName]bool
+}
+
+type stepID struct {
+	Change uint64 `json:"change,string"`
+	Step   int    `json:"step"`
+}
+
+type loggedStep struct {
+	Version int `json:"version"`
+	stepID
+	Dropped   events.TableName    `json:"dropped,omitzero"`
+	Revisions []envelope.Revision `json:"revisions,omitempty"`
+}
+
+// catchUp reads the steps that other processes have stored, and returns their revisions.
+func (l *changeLog) catchUp(ctx context.Context) (revisions []envelope.Revision, err error) {
+	const page = 1000
+	for {
+		segments, err := l.store.Segments(ctx, changeLogEntry, l.length, page)
+		if err != nil {
+			return nil, err
+		}
+		for _, segment := range segments {
+			var logged loggedStep
+			if err := json.Unmarshal(segment.Data, &logged); err != nil {
+				return nil, l.store.Damaged("segments", err)
+			}
+			if err := checkVersion(l.store, logged.Version); err != nil {
+				return nil, err
+			}
+			l.done[logged.stepID], l.dropped[logged.Dropped], l.length = true, true, segment.Number+1
+			revisions = append(revisions, logged.Revisions...)
+		}
+		if len(segments) < page {
+			return revisions, nil
+		}
+	}
+}
+
+// add returns the statement that stores the next step.
+func (l *changeLog) add(step loggedStep) target.Statement {
+	step.Version = version
+	text, _ := json.Marshal(step) // its types always marshal
+	return l.store.AddSegment(changeLogEntry, store.Segment{Number: l.length, Data: text})
+}
+
+// isNew reports whether a step may have something to do. Creating a table has only if its name has been another's.
+func (l *changeLog) isNew(id stepID, step envelope.Step) bool {
+	return !l.done[id] && (step.Action != envelope.CreateTable || l.dropped[step.Table] || l.dropped[events.TableName{Database: step.Table.Database}])
+}
