@@ -67,6 +67,19 @@ func TestBytesArriveAsTheirText(t *testing.T) {
 	sameLines(t, p.verify(0).findings())
 }
 
+func TestNULArrivesInBytea(t *testing.T) {
+	t.Parallel()
+	p := newPair(t, pgproxy.PostgreSQL)
+	p.source.Exec(t, "CREATE TABLE job (id INT PRIMARY KEY, payload TEXT)", `INSERT INTO job VALUES (1, 'a\\b')`)
+	p.catchUp()
+	p.source.Exec(t, `INSERT INTO job VALUES (2, 'a\0b')`)
+	mentions(t, p.expect(1, "run", "--until-caught-up").Stderr, `column "payload" of `+p.source.Name+".job", "make the column bytea")
+	p.target.Exec(t, "ALTER TABLE job ALTER payload TYPE bytea USING convert_to(payload, 'UTF8')")
+	p.catchUp()
+	p.rows("SELECT encode(payload, 'hex') FROM job ORDER BY id", "(615c62) (610062)")
+	sameLines(t, p.verify(0).findings())
+}
+
 func TestVerifyForgivesNothingThatATypeForgets(t *testing.T) {
 	t.Parallel()
 	p := newPair(t, pgproxy.PostgreSQL)
