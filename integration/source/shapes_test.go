@@ -135,8 +135,9 @@ func TestTaggedGTIDsAndEmptyTransactions(t *testing.T) {
 	db.Exec(t, "RESET BINARY LOGS AND GTIDS")
 	late.stops("lacks transactions")
 	db.Exec(t, "SET GLOBAL gtid_purged = '"+executed+"'", insert(8))
+	late.stops("has another history")
+	late.run(0, "offsets", "set", executed, "--yes")
 	late.expect(inserted(8)...)
-	contains(t, late.log, "in another binlog")
 }
 
 func TestChangesWithoutRowEvents(t *testing.T) {
