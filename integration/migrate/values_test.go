@@ -65,6 +65,12 @@ func TestBytesArriveAsTheirText(t *testing.T) {
 	p.target.Exec(t, "ALTER TABLE bulk ALTER title TYPE bytea USING convert_to(title, 'UTF8')")
 	p.catchUp()
 	sameLines(t, p.verify(0).findings())
+
+	// A table whose record does not say that its bytes were decoded is read again.
+	p.target.Exec(t, "UPDATE page SET title = '4d61696e5f50616765'", `UPDATE _replicant.tables SET value = replace(value, ',"decodes_bytes":true', '')`)
+	p.source.Exec(t, "UPDATE page SET body = 'new'")
+	p.catchUp()
+	p.rows("SELECT title, body FROM page", "(Main_Page,new)")
 }
 
 func TestNULArrivesInBytea(t *testing.T) {
@@ -110,7 +116,8 @@ func TestDatetimeNeedsItsZone(t *testing.T) {
 			result := p.expect(1, verb, "--until-caught-up")
 			mentions(t, result.Stdout+result.Stderr, `column "at"`, `column "day"`, `column "ts"`, "+09:00", "target.datetime_zone")
 		}
-		p.configure(tokyo + `types = { "DB.t.since" = "timestamptz", "DB.bulk.at" = "timestamptz" }`)
+		p.configure(tokyo + `types = { "DB.t.since" = "timestamptz", "DB.bulk.at" = "timestamptz" }
+expected = ["DB.t.since"]`)
 		p.source.Exec(t, "CREATE TABLE bulk (at DATETIME PRIMARY KEY)", "INSERT INTO bulk SELECT '2024-01-01' + INTERVAL i HOUR FROM "+numbers(300))
 		p.catchUp()
 		p.rows("SELECT * FROM t", row)
@@ -281,7 +288,7 @@ func TestZeroDateInAKey(t *testing.T) {
 			sameLines(t, p.verify(0).findings(), "moved: 1 by zero_dates day")
 
 			p.target.Exec(t, "DELETE FROM rate WHERE item = 1", "UPDATE rate SET item = 9 WHERE item = 4")
-			mentions(t, p.expect(3, "verify", "--repair").Stdout, "until=0000-00-00", "read the rows again")
+			mentions(t, p.expect(3, "verify", "--repair").Stdout, `until="0000-00-00"`, "read the rows again")
 			p.verify(0)
 			p.target.Exec(t, "UPDATE rate SET cents = 0")
 			p.expect(0, "reload", p.source.Name+".rate")

@@ -29,7 +29,7 @@ func (t *sqlTarget) checkShape(source *events.Table, shape *catalog.Table) {
 	}
 	t.checkTypes(source, shape)
 	key := t.mapper.Columns(source, source.Key)
-	if len(key) > 0 && !catalog.SameColumns(key, shape.Key) && !slices.ContainsFunc(shape.Indexes, func(x catalog.Index) bool {
+	if len(key) > 0 && shape.DigestKey == "" && !catalog.SameColumns(key, shape.Key) && !slices.ContainsFunc(shape.Indexes, func(x catalog.Index) bool {
 		return x.Unique && x.Valid && x.Plain && catalog.SameColumns(x.Columns, key)
 	}) {
 		columns := target.QuoteAll("", key)

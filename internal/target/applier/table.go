@@ -102,11 +102,17 @@ func (s *Session) bindAfresh(ctx context.Context, source *events.Table) (*bindin
 
 func (s *Session) bindTo(ctx context.Context, t *table, source *events.Table, shape *catalog.Table) (_ *binding, err error) {
 	b := &binding{table: t, linked: len(shape.ForeignKeys)+len(shape.Referenced) > 0}
+	if s.claim == nil { // a dead letter is retried without the server, which the stream has asked
+		s.planner.ServerZone = t.Zone
+	}
 	if b.live, err = dml.New(s.planner.Mapper, source, shape); err != nil {
 		return nil, err
 	}
 	if err := s.checkTypes(source, shape); err != nil {
 		return nil, err
+	}
+	if s.claim != nil {
+		s.recordConversions(t, b.live.Codecs)
 	}
 	if t.Staging != "" {
 		if shape, err = catalog.Read(ctx, s.db, t.stagingName()); err != nil {
@@ -121,25 +127,6 @@ func (s *Session) bindTo(ctx context.Context, t *table, source *events.Table, sh
 	}
 	b.independent, t.bound = independent(b), b
 	return b, nil
-}
-
-// checkTypes refuses columns whose values would mean something else. The shape is nil for a table that is yet to be created.
-func (s *Session) checkTypes(source *events.Table, shape *catalog.Table) error {
-	if s.claim == nil && shape != nil { // a receiver knows too little of the source's types, and so judges each value
-		return s.planner.CheckZone(source, shape)
-	}
-	return s.planner.CheckTypes(source, shape)
-}
-
-// noteZone takes the server's time zone, which can differ only in the first batch after the source has connected.
-func (s *Session) noteZone(zone string) {
-	if zone == s.planner.ServerZone {
-		return
-	}
-	s.planner.ServerZone = zone
-	for _, t := range s.tables {
-		t.forget()
-	}
 }
 
 // shapeOf reads a table from the target's catalog. It is nil if the table is not there.

@@ -79,6 +79,9 @@ func (m *Mapper) IsHexKey(t *events.Table, i int, to catalog.Column) bool {
 	return m.Dialect.FewTypes && t.Columns[i].Type.IsBinary() && to.Base == "text" && slices.Contains(t.Key, i) && !m.isChosen(t, i)
 }
 
+// DecodesBytes reports whether binary values go to the target as the text that they hold. A uuid takes them as they are.
+func (c *Codec) DecodesBytes() bool { return c.decodes && c.Target.Base != "uuid" }
+
 const uuidBytes = 16
 
 // isRawUUID reports whether a binary value is the bytes of a UUID, and not its text.

@@ -26,16 +26,16 @@ func (a *alterer) keysInvalidDates() bool {
 	})
 }
 
-// zeroDatesEnterKey runs before the key is added. The columns have the names in current.
-func (a *alterer) zeroDatesEnterKey(current []string) {
-	for i, c := range a.columns {
+// zeroDatesEnterKey runs before any column is retyped or made NOT NULL.
+func (a *alterer) zeroDatesEnterKey(...[]string) {
+	for _, c := range a.columns {
 		if enters, _ := a.keyMove(c); enters && !a.Emptied && !c.stored.NotNull {
-			a.Steps = append(a.Steps, step("UPDATE %s SET %s = '-infinity' WHERE %[2]s IS NULL", a.Shape.Name, target.Quote(current[i])))
+			a.Steps = append(a.Steps, step("UPDATE %s SET %s = '-infinity' WHERE %[2]s IS NULL", a.Shape.Name, target.Quote(c.stored.Name)))
 		}
 	}
 }
 
-// zeroDatesLeaveKey runs after NOT NULL is dropped.
+// zeroDatesLeaveKey runs after NOT NULL is dropped. The columns have the names in current.
 func (a *alterer) zeroDatesLeaveKey(current []string) {
 	for i, c := range a.columns {
 		if _, leaves := a.keyMove(c); leaves && !a.Emptied && a.relaxes(c) {
