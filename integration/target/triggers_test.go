@@ -170,6 +170,17 @@ CREATE TABLE account (id INT PRIMARY KEY, owner INT, balance INT, FOREIGN KEY (o
 	}
 }
 
+func TestATriggerAddedToATableWithAForeignKeyStopsTheCommit(t *testing.T) {
+	t.Parallel()
+	s, account := newSite(t, pgproxy.PostgreSQL), table("account", "id int key", "balance int")
+	s.inSchema("d", triggerFunctions+"CREATE TABLE account (id int PRIMARY KEY, balance int); CREATE TABLE card (account int REFERENCES account)")
+	f := s.feed()
+	f.send(seen(account), insert(account, "1|10"))
+	s.inSchema("d", doubles("account"))
+	expectError(t, f.try(insert(account, "2|10")), `trigger "doubles"`)
+	s.expect("TABLE d.account", "(1,10)")
+}
+
 func TestTriggersFireWhenTheSettingAsks(t *testing.T) {
 	onEachEngine(t, func(t *testing.T, s *site) {
 		s.inSchema("d", triggerFunctions+"CREATE TABLE account (id int PRIMARY KEY, balance int);"+doubles("account"))

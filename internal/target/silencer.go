@@ -3,7 +3,6 @@ package target
 import (
 	"context"
 	"fmt"
-	"slices"
 	"sync"
 	"time"
 
@@ -162,10 +161,17 @@ func (s *silencer) confirm(ctx context.Context, run runner, used map[Name]writeM
 		return nil
 	}
 	tables := make([]Name, 0, len(used))
-	for table := range used {
+	var hooked, silenced bool
+	for table, mode := range used {
 		tables = append(tables, table)
+		hooked, silenced = hooked || mode.hooked, silenced || mode.replica
 	}
-	modes, err := s.read(ctx, run, tables, slices.ContainsFunc(tables, func(table Name) bool { return used[table].hooked }))
+	if hooked && !silenced { // spares each commit to tables with foreign keys the walk along them
+		if result, err := run(ctx, SQL(unusualHooksSQL)); len(result.Rows) == 0 {
+			return err
+		}
+	}
+	modes, err := s.read(ctx, run, tables, hooked)
 	for table, mode := range modes {
 		if mode.hooked && mode.replica != used[table].replica {
 			return fault.Transient(fmt.Errorf("the triggers, rules or foreign keys of %s have changed in the target", table))

@@ -68,6 +68,10 @@ FROM reach r JOIN pg_rewrite w ON w.ev_class = r.rel
 const mayHaveHooksSQL = `SELECT 1 FROM pg_class WHERE oid = ANY (ARRAY(SELECT to_regclass(unnest($1::text[]))::oid))
 AND (relhastriggers OR relhasrules OR relhassubclass) LIMIT 1`
 
+// unusualHooksSQL has a row unless the database's only hooks are constraints that are in force. Then all tables are written as they are.
+const unusualHooksSQL = `SELECT 1 FROM pg_trigger WHERE NOT tgisinternal OR tgenabled = 'D' UNION ALL SELECT 1 FROM pg_rewrite WHERE ev_type <> '1'
+UNION ALL SELECT 1 WHERE current_setting('session_replication_role') = 'replica' LIMIT 1`
+
 var arrayElement = strings.NewReplacer(`\`, `\\`, `"`, `\"`)
 
 // nameArray returns names as a text[] for to_regclass.
