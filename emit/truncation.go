@@ -2,7 +2,6 @@ package emit
 
 import (
 	"context"
-	"log/slog"
 	"time"
 
 	"github.com/replicant-cdc/replicant/events"
@@ -11,12 +10,8 @@ import (
 // truncation returns a sink's events.Traits.Truncation. It tries a truncate on an encoder of its own, since settings, the format
 // and transforms all have a say. isCompacted is nil for a sink without topics.
 func (o Options) truncation(topic string, isCompacted func(ctx context.Context, topic string) (bool, error)) func(context.Context, *events.Table) (events.Truncation, error) {
-	if o.Format != "changefeed" && o.Format != "recordbus" {
-		o.Format, o.KeyFormat, o.Registry = "debezium", "debezium", RegistryOptions{}
-	}
-	o.Logger = slog.New(slog.DiscardHandler)
 	return func(ctx context.Context, table *events.Table) (events.Truncation, error) {
-		encoder, err := o.encoder(topic)
+		encoder, err := o.trialEncoder(topic)
 		if err != nil {
 			return 0, err
 		}

@@ -89,7 +89,9 @@ func (r *run) answerRewrite(m *move, c *state.Copy) {
 		c.Outdated, c.Missed = true, true
 	default:
 		// If no row can have gone, each is simply replaced, and readers never see the table empty.
-		c.Outdated, c.Stale = true, wasStale || m.movesRows
+		// Under "reload" they never see old values beside new ones instead, unless a row filter stands in the way.
+		empties := r.options.OnUnlogged == actionReload && r.rowFilters().condition(m.to) == ""
+		c.Outdated, c.Stale = true, wasStale || m.movesRows || empties
 	}
 }
 

@@ -186,7 +186,7 @@ func (s *stream) keepCopying(ctx context.Context) error {
 		return nil
 	}
 	s.copies++
-	return s.command("reload", database+".stock")
+	return s.command("reload", "--truncate=never", database+".stock") // which leaves each key's chain of versions unbroken
 }
 
 // stop ends all processes.

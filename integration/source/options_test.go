@@ -223,7 +223,7 @@ func TestSeek(t *testing.T) {
 	})
 }
 
-func TestATableThatComesBackWithoutACopyIsNamed(t *testing.T) {
+func TestATableThatComesBackIsReloadedThoughNewOnesAreNotCopied(t *testing.T) {
 	t.Parallel()
 	db := database(t, rig.MySQL84, createT)
 	s := begin(t, db.URL())
@@ -232,6 +232,6 @@ func TestATableThatComesBackWithoutACopyIsNamed(t *testing.T) {
 	s.expect()
 	db.Exec(t, insert(2))
 	s.settings = []string{"SNAPSHOT=never"}
-	s.expect(inserted(2)...)
-	contains(t, s.log, "captured again without a copy")
+	s.expect("t t", "r t id=1", "r t id=2")
+	contains(t, s.log, "captured again")
 }

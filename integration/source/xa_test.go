@@ -85,6 +85,6 @@ func TestXAOvertakenByARename(t *testing.T) {
 	for _, s := range []*stream{running, restarted} {
 		s.skip(s.stops("renamed or changed since they were prepared"))
 		s.run(0, "reload", db.Name+".u")
-		s.expect("c other id=1", "r u id=2")
+		s.expect("c other id=1", "t u", "r u id=2")
 	}
 }
