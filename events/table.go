@@ -26,6 +26,8 @@ type Table struct {
 	Key         []int        `json:"key,omitempty"`
 	Indexes     []Index      `json:"indexes,omitempty"`
 	ForeignKeys []ForeignKey `json:"foreign_keys,omitempty"`
+	// Members are the tables whose rows a MERGE table shows. It is nil if they are not known.
+	Members []TableName `json:"members,omitzero"`
 	// Engine is in lower case.
 	Engine    string `json:"engine,omitempty"`
 	Charset   string `json:"charset,omitempty"`
@@ -131,6 +133,8 @@ type ForeignKey struct {
 	ParentColumns []string  `json:"parent_columns"`
 	OnDelete      Action    `json:"on_delete,omitempty"`
 	OnUpdate      Action    `json:"on_update,omitempty"`
+	// FormerParent is set if the server may have left the key on the name that Parent had, so that its actions cannot be foreseen.
+	FormerParent TableName `json:"former_parent,omitzero"`
 }
 
 // ColumnIndex returns the position of the named column, or -1. Like MySQL, it ignores case.

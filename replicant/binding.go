@@ -30,6 +30,9 @@ type binding struct {
 	unsure []int
 	// rowEnd is the position of the column that tells history from current rows, or -1.
 	rowEnd int
+	// mayBeMerged spares most tables the look for MERGE tables, and merges binds its rows to those.
+	mayBeMerged bool
+	merges      []*binding
 }
 
 func (r *run) bind(e *binlog.Event) error {
@@ -48,7 +51,7 @@ func (r *run) bind(e *binlog.Event) error {
 			return err
 		}
 	}
-	r.bindings[id] = &binding{tableMap: bytes.Clone(e.Body), name: name, captured: captured}
+	r.bindings[id] = &binding{tableMap: bytes.Clone(e.Body), name: name, captured: captured, mayBeMerged: mayBeMerged(r.state.Tables[name])}
 	return nil
 }
 
@@ -117,6 +120,9 @@ func (r *run) ready(b *binding, e *binlog.Event) (bool, error) {
 	}
 	err := r.compile(b)
 	switch {
+	case err == nil && r.mirror && b.table.Engine == ddl.Blackhole:
+		r.notices.warn("a BLACKHOLE table keeps no rows, and so stays empty in the target too", b.name.String())
+		return false, nil
 	case err == nil:
 		return true, nil
 	case c != nil && c.Phase == state.Waiting: // the reload brings the definition too

@@ -28,6 +28,11 @@ type link struct {
 type links struct {
 	byParent   map[events.TableName][]link
 	references map[events.TableName][]*events.Reference
+	// belowUnknown has the links to captured tables that await their definition, so that the keys above them are not known.
+	belowUnknown []link
+	merges       []*events.Table
+	// direct holds the kinds of statement that were found to write only to the table that they name.
+	direct map[string]bool
 }
 
 func (r *run) childrenOf(parent events.TableName) []link {
@@ -36,12 +41,35 @@ func (r *run) childrenOf(parent events.TableName) []link {
 		for _, table := range r.state.Tables {
 			for i, key := range table.ForeignKeys {
 				if hasAction(key) {
-					r.links.byParent[key.Parent] = append(r.links.byParent[key.Parent], link{table, &table.ForeignKeys[i], isPlain(table, key, r.state.Tables[key.Parent])})
+					r.addLink(link{table, &table.ForeignKeys[i], isPlain(table, key, r.state.Tables[key.Parent])})
 				}
 			}
 		}
 	}
 	return r.links.byParent[parent]
+}
+
+func (r *run) addLink(l link) {
+	r.links.byParent[l.Parent] = append(r.links.byParent[l.Parent], l)
+	if l.FormerParent != noTable && l.FormerParent != l.Parent {
+		r.links.byParent[l.FormerParent] = append(r.links.byParent[l.FormerParent], l)
+	}
+	if c := r.state.Copies[l.Parent]; c != nil && c.Unannounced && r.state.Tables[l.Parent] == nil && r.mirror {
+		r.links.belowUnknown = append(r.links.belowUnknown, l)
+	}
+}
+
+// cascadeUnknown answers rows whose actions may pass through a table without a definition.
+func (r *run) cascadeUnknown(op events.Op) error {
+	for _, l := range r.links.belowUnknown {
+		if err := r.act(action{link: l}, nil); err != nil {
+			return err
+		}
+		if err := r.act(action{link: l, onDelete: op == events.Delete}, nil); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func hasAction(key events.ForeignKey) bool {
@@ -50,7 +78,7 @@ func hasAction(key events.ForeignKey) bool {
 
 func isPlain(child *events.Table, key events.ForeignKey, parent *events.Table) bool {
 	// Without a key, the parent row is found by values that its own action may have changed.
-	if parent == nil || parent == child && len(child.Key) == 0 {
+	if parent == nil || parent == child && len(child.Key) == 0 || key.FormerParent != noTable {
 		return false
 	}
 	columns := positions(child, key.Columns)

@@ -15,7 +15,14 @@ const rewritingDDL = "a DDL statement"
 
 // applyDDL advances the catalog, and delivers the statement in a batch of its own if it concerns the sink.
 func (r *run) applyDDL(e *binlog.Event) error {
-	if !slices.ContainsFunc(e.Statement.Tables, func(name events.TableName) bool { return r.follows(name.Database) }) &&
+	isTemporary, err := r.isAboutTemporary(e)
+	if err == nil && !isTemporary {
+		err = r.reloadMergedAfterDDL(&e.Statement)
+	}
+	if err != nil {
+		return err
+	}
+	if isTemporary || !slices.ContainsFunc(e.Statement.Tables, func(name events.TableName) bool { return r.follows(name.Database) }) &&
 		!r.follows(e.Statement.Database) {
 		_, _, err := r.pass([]byte{0})
 		return err
@@ -100,6 +107,7 @@ func (r *run) truncate(names []events.TableName) (events.Change, error) {
 		return events.Change{}, r.stop("a TRUNCATE names a table that cannot be told", "then reload that table if it is captured")
 	}
 	name := names[0]
+	noteTruncate(r.state, name)
 	isUnlisted := r.state.Copies[name] == nil && !r.copiesNew(name) && r.filter.Captures(name)
 	if r.active(name) == nil && !isUnlisted {
 		return events.Change{}, nil
@@ -121,8 +129,15 @@ func (r *run) define(s *ddl.Statement) ([]events.TableChange, error) {
 			}
 		}
 	}
+	for i := range effects {
+		if err := r.checkEngine(&effects[i]); err != nil {
+			return nil, err
+		}
+	}
 	moves, owners := netMoves(effects)
-	mergeSwaps(moves, r.filter.Captures)
+	mergeSwaps(moves, r.filter.Captures, func(working, original events.TableName) bool {
+		return isOnlineSchemaChange(r.state, s, working, original)
+	})
 	// The state is touched only once nothing can fail, because it is saved after a failure too.
 	for _, m := range moves {
 		if err := r.checkMove(m); err != nil {
@@ -162,7 +177,7 @@ func (r *run) checkMove(m *move) error {
 		return nil
 	case m.After == nil && r.server == nil:
 		return r.stop(fmt.Sprintf("a statement about %q is not understood (%v)", m.from, m.lost), "or leave the table out with --exclude")
-	case m.After == nil && !r.mirror && c.Phase != state.Waiting:
+	case m.After == nil && !r.mirror && c.Phase != state.Waiting && r.options.OnUnlogged != actionAuto && r.options.OnUnlogged != actionReload:
 		cause := fmt.Sprintf("a statement about %q is not understood (%v)", m.from, m.lost)
 		return r.skippable(fmt.Errorf("%s; to take definition and rows from the server anew, run: replicant reload %s", cause, m.from))
 	case m.Rewritten:
@@ -239,10 +254,11 @@ func (r *run) applyMove(m *move, c *state.Copy) telling {
 		return telling{}
 	}
 	if !c.Unannounced {
-		r.options.Logger.Warn("a statement is not understood, so its table is copied again", "table", m.to, "cause", m.lost)
+		r.options.Logger.Warn("a statement cannot be followed, so its table is copied again", "table", m.to, "cause", m.lost)
 	}
 	r.setCopy(m.to, c)
 	r.loseDefinition(m.to)
+	c.Outdated = c.Reload
 	return telling{}
 }
 

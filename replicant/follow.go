@@ -263,7 +263,9 @@ func (r *run) applyStatement(e *binlog.Event) error {
 	case ddl.Rollback:
 		return r.undo(savepoint{})
 	case ddl.DML:
-		return r.checkStatementFormat(e.Statement.Tables)
+		return r.checkStatement(e)
+	case ddl.Ignored:
+		r.noteObject(e)
 	case ddl.Truncate, ddl.Definition:
 		return r.applyDDL(e)
 	case ddl.Unknown:

@@ -16,14 +16,21 @@ func lastKnown(s *state.State, name events.TableName) *events.Table {
 	return cmp.Or(s.Tables[name], s.Lineage(name).Last)
 }
 
+func setLast(s *state.State, name events.TableName, last *events.Table) {
+	if l := s.Lineage(name); l.Last != last {
+		l.Last = last
+		s.SetLineage(name, l)
+	}
+}
+
 // withLineage returns a definition that is about to replace a table's, with the former names of its columns. nil loses the table's.
 func withLineage(s *state.State, name events.TableName, table *events.Table) *events.Table {
 	last := lastKnown(s, name)
 	if table == nil {
-		s.SetLineage(name, state.Lineage{Last: last})
+		setLast(s, name, last)
 		return nil
 	}
-	s.SetLineage(name, state.Lineage{Triggers: s.Lineage(name).Triggers})
+	setLast(s, name, nil)
 	return ddl.Succeed(last, table)
 }
 
@@ -34,7 +41,8 @@ func followLineage(s *state.State, effects []ddl.Effect, follows func(database s
 		last := cmp.Or(e.Before, s.Lineage(e.From).Last)
 		if e.From != e.To {
 			vacated[e.From] = last
-			s.SetLineage(e.From, state.Lineage{})
+			setLast(s, e.From, nil)
+			forgetTriggers(s, e.From)
 		}
 		if e.To == noTable || e.After != nil || !follows(e.To.Database) {
 			continue
@@ -42,6 +50,6 @@ func followLineage(s *state.State, effects []ddl.Effect, follows func(database s
 		if last != nil {
 			last = ddl.Succeed(vacated[e.To], e.Rename(last))
 		}
-		s.SetLineage(e.To, state.Lineage{Last: cmp.Or(last, vacated[e.To], s.Lineage(e.To).Last)})
+		setLast(s, e.To, cmp.Or(last, vacated[e.To], s.Lineage(e.To).Last))
 	}
 }

@@ -17,7 +17,7 @@ type move struct {
 	first, last int
 	// swapped marks a captured table that an uncaptured one replaced, and absorbed the move of that other.
 	swapped, absorbed bool
-	// foreign means that the replacement is no online schema change, so its rows are unrelated.
+	// foreign means that the replacement is not known to be an online schema change, so its rows may be any.
 	foreign bool
 	// movesRows and byPartition are true if they are of any of its effects.
 	movesRows, byPartition bool
@@ -49,7 +49,7 @@ func netMoves(effects []ddl.Effect) (moves, owners []*move) {
 }
 
 // mergeSwaps turns "a captured table leaves and an uncaptured one takes its name" into a change of the first.
-func mergeSwaps(moves []*move, captures func(events.TableName) bool) {
+func mergeSwaps(moves []*move, captures func(events.TableName) bool, isCopy func(working, original events.TableName) bool) {
 	for _, in := range moves {
 		if in.from == noTable || captures(in.from) || !captures(in.to) {
 			continue
@@ -60,7 +60,7 @@ func mergeSwaps(moves []*move, captures func(events.TableName) bool) {
 		}
 		out := moves[i]
 		out.to, out.After, out.lost, out.swapped, in.absorbed = in.to, in.After, in.lost, true, true
-		out.foreign = !slices.Contains(ddl.Originals(in.from), in.to)
+		out.foreign = !isCopy(in.from, in.to)
 		if out.Rewritten = true; out.Before != nil && out.After != nil {
 			out.After = matchByName(out.Before, out.After)
 			out.Rewritten = out.foreign || !copiedFaithfully(out.Before, out.After)

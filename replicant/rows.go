@@ -18,6 +18,13 @@ func (r *run) readRows(e *binlog.Event) error {
 	if err != nil {
 		return err
 	}
+	if err := r.readRowsAs(b, e, set); err != nil || !b.mayBeMerged {
+		return err
+	}
+	return r.readMergedRows(b, e, set)
+}
+
+func (r *run) readRowsAs(b *binding, e *binlog.Event, set binlog.RowSet) error {
 	delivers, err := r.ready(b, e)
 	if err != nil {
 		return err
@@ -35,7 +42,14 @@ func (r *run) readRows(e *binlog.Event) error {
 	if err != nil {
 		return err
 	}
-	if set.HiddenActions = set.HiddenActions && len(r.childrenOf(b.name)) > 0; delivers {
+	if set.HiddenActions {
+		set.HiddenActions = len(r.childrenOf(b.name)) > 0
+		if err := r.cascadeUnknown(set.Op); err != nil {
+			return err
+		}
+		delivers = delivers && (r.links.belowUnknown == nil || !r.state.Copies[b.name].Muted)
+	}
+	if delivers {
 		return r.deliverRows(b, e, set, before, delivered)
 	}
 	if set.HiddenActions {
@@ -184,24 +198,4 @@ func (r *run) mayHideGenerated(c *events.Change) bool {
 		}
 	}
 	return false
-}
-
-// checkStatementFormat stops at DML that may have changed a captured table without row events.
-func (r *run) checkStatementFormat(tables []events.TableName) error {
-	const cause = "a client with binlog_format STATEMENT or MIXED changed %s, so the binlog has no rows for it"
-	if len(tables) == 0 {
-		return r.stop(fmt.Sprintf(cause, "a table that cannot be told"), "then reload that table if it is captured")
-	}
-	for _, name := range tables {
-		c := r.state.Copies[name]
-		switch {
-		case !r.filter.Captures(name), c == nil && r.copiesNew(name):
-		case c != nil && c.Phase == state.Waiting:
-			c.Mute()
-			r.setCopy(name, c)
-		default:
-			return r.stop(fmt.Sprintf(cause, fmt.Sprintf("%q", name)), "or get past it with: replicant reload "+name.String())
-		}
-	}
-	return nil
 }

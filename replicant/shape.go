@@ -11,7 +11,8 @@ import (
 // sameShape reports whether row events read under one definition mean the same under the other.
 // Either may have been followed through DDL or shown by the server, which spell much else differently.
 func sameShape(a, b *events.Table) bool {
-	return slices.Equal(a.Key, b.Key) && slices.EqualFunc(a.Columns, b.Columns, sameColumn) &&
+	return slices.Equal(a.Key, b.Key) && slices.Equal(a.Members, b.Members) && (a.Members == nil) == (b.Members == nil) &&
+		slices.EqualFunc(a.Columns, b.Columns, sameColumn) &&
 		actsWithin(a.ForeignKeys, b.ForeignKeys) && actsWithin(b.ForeignKeys, a.ForeignKeys)
 }
 

@@ -194,6 +194,8 @@ func TestOnlineSchemaChangeIsAChangeOfTheRealTable(t *testing.T) {
 		"pt-osc": {`
 			CREATE TABLE _t_new (id INT NOT NULL, PRIMARY KEY (id)) ENGINE=InnoDB;
 			ALTER TABLE _t_new ADD v INT DEFAULT 7 FIRST;
+			CREATE TRIGGER pt_osc_t_del AFTER DELETE ON t FOR EACH ROW DELETE IGNORE FROM _t_new WHERE _t_new.id <=> OLD.id;
+			CREATE TRIGGER pt_osc_t_upd AFTER UPDATE ON t FOR EACH ROW REPLACE INTO _t_new (id) VALUES (NEW.id);
 			CREATE TRIGGER pt_osc_t_ins AFTER INSERT ON t FOR EACH ROW REPLACE INTO _t_new (id) VALUES (NEW.id);
 			INSERT LOW_PRIORITY IGNORE INTO _t_new (id) SELECT id FROM t LOCK IN SHARE MODE;
 			INSERT INTO t VALUES (2);`, `
@@ -209,9 +211,12 @@ func TestOnlineSchemaChangeIsAChangeOfTheRealTable(t *testing.T) {
 			equal(t, summaries(before.catchUp()), []string{"BEGIN", "c t id=2", "END"})
 			midway := begin(t, db.Server.URL(), "INCLUDE="+db.Name+".t")
 			db.Script(t, halves[1]+insert(3))
-			for _, s := range []*stream{before, midway} {
-				equal(t, summaries(s.catchUp()), []string{"ALTER t v id", "BEGIN", "c t v=7 id=3", "END"})
+			want := []string{"ALTER t v id", "BEGIN", "c t v=7 id=3", "END"}
+			equal(t, summaries(before.catchUp()), want)
+			if tool == "pt-osc" { // this stream has not seen the triggers being made
+				want = append(want, "t t", "r t v=7 id=1", "r t v=7 id=2", "r t v=7 id=3")
 			}
+			equal(t, summaries(midway.catchUp()), want)
 		})
 	}
 }

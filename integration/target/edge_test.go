@@ -64,8 +64,12 @@ type edgeCase struct {
 	runs        int
 }
 
+func newEdgeCase(t *testing.T, d *rig.MySQLDatabase) *edgeCase {
+	return &edgeCase{t: t, database: d, targetURL: rig.Postgres(t).NewDatabase(t).URL(), dir: t.TempDir(), topics: topics{}}
+}
+
 func runEdgeCase(t *testing.T, d *rig.MySQLDatabase, script string) {
-	c := &edgeCase{t: t, database: d, targetURL: rig.Postgres(t).NewDatabase(t).URL(), dir: t.TempDir(), topics: topics{}}
+	c := newEdgeCase(t, d)
 	if line := includeLine.FindStringSubmatch(script); line != nil {
 		c.include = strings.Split(line[1], ",")
 	}

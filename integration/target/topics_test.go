@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -26,10 +27,10 @@ type topicRecord struct {
 	Topic string
 	Key   json.RawMessage
 	Value *struct {
-		Op            string
+		Op, DDL       string
 		Before, After json.RawMessage
 		Source        struct{ Table string }
-		TableChanges  []struct{ Type, ID string }
+		TableChanges  []struct{ Type string }
 	}
 }
 
@@ -43,7 +44,7 @@ func (all topics) fold(t *testing.T, output string) {
 		case r.Value.Op != "":
 			all.of(t, r).apply(r)
 		case len(r.Value.TableChanges) > 0:
-			all.define(r.Value.TableChanges[0].Type, strings.Split(r.Value.Source.Table, ","))
+			all.define(r)
 		}
 	}
 }
@@ -62,16 +63,19 @@ func (all topics) of(t *testing.T, r topicRecord) *topic {
 	return all[table]
 }
 
-// define follows drops, and renames, whose records name the table as "new,old".
-func (all topics) define(kind string, tables []string) {
-	switch {
-	case kind == "DROP":
-		for _, table := range tables {
+var renaming = regexp.MustCompile(`^(?:RENAME TABLE (\w+) TO|ALTER TABLE (\w+) .*RENAME TO) (\w+)$`)
+
+// define follows drops and plain renames. The rows of a renamed table are not published again.
+func (all topics) define(r topicRecord) {
+	if r.Value.TableChanges[0].Type == "DROP" {
+		for table := range strings.SplitSeq(r.Value.Source.Table, ",") {
 			delete(all, table)
 		}
-	case len(tables) == 2 && all[tables[1]] != nil:
-		all[tables[0]] = &topic{rows: all[tables[1]].rows}
-		delete(all, tables[1])
+	} else if names := renaming.FindStringSubmatch(r.Value.DDL); names != nil && names[3] == r.Value.Source.Table {
+		if from := names[1] + names[2]; all[from] != nil {
+			all[names[3]] = &topic{rows: all[from].rows}
+			delete(all, from)
+		}
 	}
 }
 

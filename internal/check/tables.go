@@ -19,6 +19,15 @@ const (
 	oneTry      = "so it is copied within one view, however long that takes: a crash or DDL on it starts it over"
 )
 
+// oddEngines says what becomes of the tables that keep no rows of their own.
+var oddEngines = map[string]string{
+	"blackhole":  "so its rows are published as events, and a SQL target stays as empty as MySQL's table",
+	"mrg_myisam": "so it repeats its members' rows, has no key, and is copied again with them after each write that names it",
+	"federated":  elsewhere, "spider": elsewhere, "connect": elsewhere,
+}
+
+const elsewhere = "whose rows lie elsewhere, so that only the changes made through this server reach the stream"
+
 func (p *pass) checkTables(ctx context.Context) {
 	names := map[string]bool{}
 	err := p.source.Tables(ctx, func(t replicant.TableInfo) bool {
@@ -64,6 +73,10 @@ func (p *pass) checkTable(info replicant.TableInfo) {
 		return
 	}
 	p.tables = append(p.tables, info)
+	if consequence, isOdd := oddEngines[t.Engine]; isOdd {
+		p.add(finding.Warn("table.engine", "leave it out with --exclude, unless that is what you want", "%q uses the engine %s, %s", t.TableName, t.Engine, consequence))
+		return
+	}
 	hasViews := t.Engine == "innodb" || t.Engine == "rocksdb"
 	switch {
 	case len(t.Key) == 0:

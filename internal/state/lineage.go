@@ -8,6 +8,14 @@ type Lineage struct {
 	Last *events.Table `json:"last,omitempty"`
 	// Triggers names those with which pt-online-schema-change keeps this working table in step with its original.
 	Triggers []string `json:"triggers,omitempty"`
+	// HiddenFrom lists the sessions that have a temporary table of this name.
+	HiddenFrom []Session `json:"hidden_from,omitempty"`
+}
+
+// Session is a connection to a source server.
+type Session struct {
+	ServerID uint32 `json:"server_id"`
+	Thread   uint32 `json:"thread"`
 }
 
 // Lineage returns a table's lineage, which is zero if nothing is remembered.
@@ -21,7 +29,7 @@ func (s *State) Lineage(name events.TableName) Lineage {
 // SetLineage records a table's lineage, or with a zero one forgets it.
 func (s *State) SetLineage(name events.TableName, l Lineage) {
 	switch {
-	case l.Last != nil || len(l.Triggers) > 0:
+	case l.Last != nil || len(l.Triggers) > 0 || len(l.HiddenFrom) > 0:
 		s.Lineages[name], s.changed[tableKey(lineageKind, name)] = &l, render(&l)
 	case s.Lineages[name] != nil:
 		delete(s.Lineages, name)

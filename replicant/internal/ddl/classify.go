@@ -55,7 +55,8 @@ func (p *parser) statement() Statement {
 		name := p.tableName()
 		return p.unlessFailed(Statement{Kind: Truncate, Tables: []events.TableName{name}})
 	case p.sees("INSERT", "REPLACE", "UPDATE", "DELETE", "LOAD DATA", "LOAD XML", "WITH", "SELECT", "DO", "CALL"):
-		return Statement{Kind: DML, Tables: p.writtenTables()}
+		reach := p.reach()
+		return Statement{Kind: DML, Tables: p.writtenTables(), Reach: reach}
 	case p.accept("XA"):
 		return p.xa()
 	case p.sees("BEGIN NOT ATOMIC"):
@@ -108,9 +109,16 @@ func (p *parser) xa() Statement {
 
 func (p *parser) create() Statement {
 	replace := p.accept("OR REPLACE")
+	p.acceptDefiner()
 	switch {
 	case p.accept("TABLE"):
 		return p.createTable(replace)
+	case p.accept("TEMPORARY TABLE"):
+		return p.temporaryTables(false)
+	case p.accept("TRIGGER"):
+		return p.createTrigger()
+	case p.accept("SEQUENCE"):
+		return p.sequence(p.tableName(), replace)
 	case p.accept("DATABASE", "SCHEMA"):
 		return p.createDatabase(replace)
 	case p.sees("INDEX", "UNIQUE", "FULLTEXT", "SPATIAL INDEX", "VECTOR INDEX"):
@@ -136,6 +144,10 @@ func (p *parser) drop() Statement {
 	switch {
 	case p.accept("TABLE", "TABLES"):
 		return p.dropTables()
+	case p.accept("TEMPORARY TABLE", "TEMPORARY TABLES"):
+		return p.temporaryTables(true)
+	case p.accept("TRIGGER"):
+		return p.dropTrigger()
 	case p.accept("DATABASE", "SCHEMA"):
 		return p.dropDatabase()
 	case p.accept("INDEX"):
@@ -148,7 +160,7 @@ func (p *parser) drop() Statement {
 func (p *parser) otherObject() Statement {
 	if p.sees("TEMPORARY", "SEQUENCE", "USER", "ROLE", "SERVER", "INSTANCE", "RESOURCE GROUP",
 		"VIEW", "JSON DUALITY", "JSON RELATIONAL", "ALGORITHM", "DEFINER", "SQL SECURITY",
-		"TRIGGER", "EVENT", "PROCEDURE", "FUNCTION", "AGGREGATE", "PACKAGE", "LIBRARY", "MASKING POLICY",
+		"EVENT", "PROCEDURE", "FUNCTION", "AGGREGATE", "PACKAGE", "LIBRARY", "MASKING POLICY",
 		"TABLESPACE", "UNDO TABLESPACE", "LOGFILE GROUP", "SPATIAL REFERENCE") {
 		return Statement{Kind: Ignored}
 	}

@@ -29,8 +29,10 @@ var classified = []struct {
 	{"CREATE SERVER s FOREIGN DATA WRAPPER mysql OPTIONS (PASSWORD 'p')", Ignored, ""},
 	{"CREATE ALGORITHM=UNDEFINED DEFINER=`r`@`h` SQL SECURITY DEFINER VIEW v AS SELECT 1", Ignored, ""},
 	{"/*!50003 CREATE*/ /*!50017 DEFINER=r@h*/ /*!50003 TRIGGER g BEFORE INSERT ON t FOR EACH ROW DELETE FROM u */", Ignored, ""},
-	{"DROP /*!40005 TEMPORARY */ TABLE IF EXISTS `t`", Ignored, ""},
-	{"CREATE OR REPLACE SEQUENCE s", Ignored, ""},
+	{"DROP /*!40005 TEMPORARY */ TABLE IF EXISTS `t`", Ignored, "db.t"},
+	{"CREATE OR REPLACE SEQUENCE s", Definition, "db.s"},
+	{"CREATE SEQUENCE s", Ignored, ""},
+	{"CREATE TABLE s (n BIGINT) SEQUENCE=1", Ignored, ""},
 	{"CREATE SPATIAL REFERENCE SYSTEM 9 NAME 'n'", Ignored, ""},
 	{"ANALYZE TABLE t UPDATE HISTOGRAM ON a", Ignored, ""},
 	{"ANALYZE FORMAT=JSON UPDATE t SET a=1", DML, "db.t"},
@@ -112,7 +114,7 @@ func TestStatusVars(t *testing.T) {
 		[]byte("\x0b\x01u\x02ho\x0c\x02a\x00bc\x00\x0c\xfe\x10\x01\x12\x2d\x00"), []byte{99, 1}, timeZone("unread")))
 	want := &session{
 		Server: Server{Version: 50744, ExplicitTimestampDefaults: true}, mode: modeANSIQuotes, client: "sjis", connection: "sjis",
-		serverCollation: "latin1_swedish_ci", zone: "+01:00", collations: map[string]string{utf8mb4: "utf8mb4_general_ci"},
+		serverCollation: "latin1_swedish_ci", zone: "+01:00", usedDatabases: []string{"a", "bc"}, collations: map[string]string{utf8mb4: "utf8mb4_general_ci"},
 	}
 	if !reflect.DeepEqual(s, want) {
 		t.Errorf("got %+v", s)

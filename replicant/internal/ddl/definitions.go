@@ -11,6 +11,7 @@ import (
 
 var (
 	errUnknownTable = errors.New("its earlier definition is unknown")
+	errWasMerge     = errors.New("it was a MERGE table, whose unique indexes are not known")
 	errFromQuery    = errors.New("CREATE TABLE ... SELECT was logged as a statement, without its columns and rows")
 )
 
@@ -58,7 +59,8 @@ func (d *createTable) apply(c *Catalog) []Effect {
 	}
 	created := Effect{To: d.table}
 	created.After, created.Lost = d.build(c)
-	created.Rewritten = d.fromQuery
+	created.Rewritten = d.fromQuery || created.After != nil && len(created.After.Members) > 0
+	created.EngineInDoubt = created.After != nil && d.doubtsEngine(nil, created.After)
 	if exists || d.replace {
 		return []Effect{c.drop(d.table), c.record(created)}
 	}
@@ -144,9 +146,11 @@ type alterTable struct {
 	newName       events.TableName
 	// movesRows marks clauses that add or remove rows without logging them.
 	movesRows, byPartition bool
-	partner                events.TableName
-	partnerFate            fate
-	err                    error
+	// copies marks clauses that have the table copied, and do not show in the others.
+	copies      bool
+	partner     events.TableName
+	partnerFate fate
+	err         error
 }
 
 func (d *alterTable) apply(c *Catalog) []Effect {
@@ -154,6 +158,8 @@ func (d *alterTable) apply(c *Catalog) []Effect {
 	switch e.Before = c.Table(d.table); {
 	case e.Before == nil && d.ifTableExists && c.Table(e.To) != nil:
 		return nil
+	case d.sequence:
+		return []Effect{c.drop(d.table)}
 	case e.Before == nil:
 		e.Lost = errUnknownTable
 	case d.err != nil:
@@ -167,14 +173,18 @@ func (d *alterTable) apply(c *Catalog) []Effect {
 		e.After = moved(e.After, e.To)
 	}
 	if e.After != nil {
-		e.After = withFormerNames(e.Before, e.After)
+		e.After, e.EngineInDoubt = withFormerNames(e.Before, e.After), d.doubtsEngine(e.Before, e.After)
 	}
 	e.renames = d.columnRenames()
 	effects := []Effect{c.record(e)}
 	if d.partnerFate != 0 {
 		effects = append(effects, d.applyToPartner(c))
 	}
-	return append(effects, c.followParent(move{e.From, e.To}, e.renames)...)
+	effects = append(effects, c.followParent(move{e.From, e.To}, e.renames)...)
+	if e.To != e.From && (d.err != nil || d.mayCopy()) {
+		strand(effects, move{e.From, e.To})
+	}
+	return effects
 }
 
 func (d *alterTable) applyToPartner(c *Catalog) Effect {

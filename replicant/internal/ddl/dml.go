@@ -1,6 +1,36 @@
 package ddl
 
-import "github.com/replicant-cdc/replicant/events"
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/replicant-cdc/replicant/events"
+)
+
+// Reach is what a DML statement tells of the tables that it may write to without naming them.
+type Reach struct {
+	// Databases lists those of all the tables that it used, also through views, triggers and functions. It is empty if the server does not say.
+	Databases []string
+	// Calls lists, in lower case, the words that may be the names of functions.
+	Calls []string
+	// Selects means that it has a query, which may name tables that it only reads.
+	Selects bool
+}
+
+// reach reads the statement without consuming it.
+func (p *parser) reach() *Reach {
+	r, calls := &Reach{Databases: p.usedDatabases}, map[string]bool{}
+	for ahead := *p; ahead.tok.kind != endToken; {
+		r.Selects = r.Selects || ahead.is("SELECT") || ahead.is("TABLE")
+		word := ahead
+		if ahead.advance(); word.atName() && ahead.is("(") {
+			calls[strings.ToLower(word.name())] = true
+		}
+	}
+	r.Calls = slices.Sorted(maps.Keys(calls))
+	return r
+}
 
 // writtenTables returns the tables that a DML statement names and may write, or nil if it cannot tell.
 func (p *parser) writtenTables() []events.TableName {

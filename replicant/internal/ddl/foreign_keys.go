@@ -24,8 +24,7 @@ func hasForeignKey(keys []events.ForeignKey, name string) bool {
 }
 
 func (d *draft) setForeignKeys() error {
-	// Other engines accept foreign keys and forget them.
-	if d.Engine != "innodb" && d.Engine != "ndbcluster" {
+	if !keepsForeignKeys(d.Engine) {
 		return nil
 	}
 	renames, last := d.columnRenames(), 0

@@ -91,11 +91,13 @@ func (p *parser) alterClause(d *alterTable) {
 	t := &d.tableSpec
 	switch {
 	case p.acceptPartitionClause(d):
+		d.copies = true
 	case p.accept("ADD SYSTEM VERSIONING"):
 		t.addVersioning = true
 	case p.accept("DROP SYSTEM VERSIONING"):
 		t.dropVersioning, d.movesRows = true, true
 	case p.accept("ADD"):
+		d.copies = d.copies || p.sees("CHECK", "CONSTRAINT")
 		p.addClause(t)
 	case p.accept("CHANGE"):
 		p.accept("COLUMN")
@@ -118,8 +120,11 @@ func (p *parser) alterClause(d *alterTable) {
 			continue
 		}
 	case p.accept("ORDER BY"):
+		d.copies = true
 		p.skipUntil()
 	case p.accept("FORCE", "ENABLE KEYS", "DISABLE KEYS", "WITH VALIDATION", "WITHOUT VALIDATION"):
+	case p.accept("ALGORITHM = COPY", "ALGORITHM COPY"):
+		d.copies = true
 	case p.acceptOption("ALGORITHM", "LOCK"), p.acceptTableOption(t):
 	default:
 		p.fail("a clause of ALTER TABLE")

@@ -29,6 +29,9 @@ type tableSpec struct {
 
 	engine  string
 	comment *string
+	members []events.TableName
+	// sequence is MariaDB's SEQUENCE=1, which makes a sequence of the table.
+	sequence bool
 	// collation is the table's new default, and convert that of CONVERT TO CHARACTER SET.
 	collation, convert            collationSpec
 	addVersioning, dropVersioning bool
@@ -69,7 +72,9 @@ func (p *parser) createTable(replace bool) Statement {
 		p.tableBody(&d.tableSpec)
 	}
 	p.expectEnd()
-	d.err = p.err
+	if d.err = p.err; d.sequence {
+		return p.sequence(d.table, replace)
+	}
 	if start, found := body.findQuery(); found {
 		// The query may spell out rows, which Statement.Text must not hold.
 		d.fromQuery, p.sql = true, p.sql[:start]
@@ -127,8 +132,8 @@ var plainOptions = []string{
 	"AUTO_INCREMENT", "AUTOEXTEND_SIZE", "AVG_ROW_LENGTH", "CHECKSUM", "COMPRESSION", "CONNECTION",
 	"DATA DIRECTORY", "DELAY_KEY_WRITE", "ENCRYPTION", "ENGINE_ATTRIBUTE", "INDEX DIRECTORY", "INSERT_METHOD",
 	"KEY_BLOCK_SIZE", "MAX_ROWS", "MIN_ROWS", "PACK_KEYS", "PAGE_CHECKSUM", "PASSWORD", "ROW_FORMAT",
-	"SECONDARY_ENGINE", "SECONDARY_ENGINE_ATTRIBUTE", "SEQUENCE", "STATS_AUTO_RECALC", "STATS_PERSISTENT",
-	"STATS_SAMPLE_PAGES", "STORAGE", "TABLE_CHECKSUM", "TABLESPACE", "TRANSACTIONAL", "UNION",
+	"SECONDARY_ENGINE", "SECONDARY_ENGINE_ATTRIBUTE", "STATS_AUTO_RECALC", "STATS_PERSISTENT",
+	"STATS_SAMPLE_PAGES", "STORAGE", "TABLE_CHECKSUM", "TABLESPACE", "TRANSACTIONAL",
 }
 
 func (p *parser) acceptTableOption(t *tableSpec) bool {
@@ -144,12 +149,29 @@ func (p *parser) acceptTableOption(t *tableSpec) bool {
 	case p.accept("COMMENT"):
 		p.accept("=")
 		t.comment = new(p.comment())
+	case p.accept("UNION"):
+		t.members = p.members()
+	case p.accept("SEQUENCE"):
+		p.accept("=")
+		t.sequence = !p.sees("DEFAULT") && string(p.sql[p.tok.start:p.tok.end]) != "0"
+		p.skip()
 	case p.accept("WITH SYSTEM VERSIONING"):
 		t.addVersioning = true
 	default:
 		return p.acceptCollation(&t.collation) || p.acceptOption(plainOptions...) || p.acceptAssignment()
 	}
 	return true
+}
+
+func (p *parser) members() []events.TableName {
+	names := []events.TableName{}
+	p.accept("=")
+	p.expect("(")
+	for more := !p.sees(")"); more; more = p.accept(",") {
+		names = append(names, p.tableName())
+	}
+	p.expect(")")
+	return names
 }
 
 // comment reads the text of a COMMENT clause, which is published and so must hold no password.
@@ -166,7 +188,7 @@ func (p *parser) dropTables() Statement {
 	for more := true; more; more = p.accept(",") {
 		names = append(names, p.tableName())
 	}
-	return p.unlessFailed(Statement{Kind: Definition, Tables: distinct(names), definition: names})
+	return p.unlessFailed(Statement{Kind: Definition, Tables: distinct(names), Drops: true, definition: names})
 }
 
 func (p *parser) renameTables() Statement {

@@ -32,13 +32,15 @@ func (t *tableSpec) reshape(c *Catalog, old *events.Table) (*events.Table, error
 	for _, column := range old.Columns {
 		d.lastID = max(d.lastID, column.ID)
 	}
-	for _, step := range []func() error{d.setOptions, d.setColumns, d.setIndexes, d.setForeignKeys} {
+	for _, step := range []func() error{d.setOptions, d.setColumns, d.setIndexes, d.setForeignKeys, d.setMembers} {
 		if err := step(); err != nil {
 			return nil, err
 		}
 	}
 	d.setImplicitTimestampDefaults()
-	d.Key = rowKey(&d.Table)
+	if d.Engine != Merge {
+		d.Key = rowKey(&d.Table)
+	}
 	return new(d.Table), nil
 }
 

@@ -24,14 +24,6 @@ func (t *tableSpec) rewrites(before, after *events.Table) bool {
 	return regenerates || !keepsValues(before, after, t.mode)
 }
 
-// enginesWithoutRows keep no rows of their own.
-var enginesWithoutRows = []string{"blackhole", "federated", "mrg_myisam", "spider", "connect"}
-
-func changesRowKeeping(before, after *events.Table) bool {
-	return before.Engine != after.Engine &&
-		(slices.Contains(enginesWithoutRows, before.Engine) || slices.Contains(enginesWithoutRows, after.Engine))
-}
-
 func keepsValues(before, after *events.Table, mode uint64) bool {
 	if changesRowKeeping(before, after) {
 		return false

@@ -63,6 +63,8 @@ type session struct {
 	zone               string
 	// collations overrides the default collations of character sets.
 	collations map[string]string
+	// usedDatabases holds those of the tables that the statement opened, where MySQL lists them.
+	usedDatabases []string
 	// ifExists is MariaDB's sql_if_exists.
 	ifExists bool
 	// uncommitted marks the copies of an ALTER that MariaDB logs when it starts or is rolled back.
@@ -136,6 +138,10 @@ func (s *session) set(code byte, value []byte) {
 		s.serverCollation = collationAt(value[4:])
 	case varTimeZone:
 		s.zone = string(value[1:])
+	case varUpdatedDatabases:
+		for name := range bytes.FieldsFuncSeq(value[1:], func(r rune) bool { return r == 0 }) {
+			s.usedDatabases = append(s.usedDatabases, s.foldName(string(name)))
+		}
 	case varExplicitDefaults:
 		s.ExplicitTimestampDefaults = value[0] != 0
 	case varUTF8MB4Collation:

@@ -63,11 +63,33 @@ type Statement struct {
 	AltersDatabase bool
 	// IfNotExists marks CREATE TABLE IF NOT EXISTS, which is logged even if it does nothing.
 	IfNotExists bool
+	// Drops marks the DROP of tables or of a trigger, and Temporary the CREATE or DROP of the temporary tables in Tables.
+	Drops, Temporary bool
+	// Trigger is set for CREATE TRIGGER and DROP TRIGGER, and Reach for DML.
+	Trigger *Trigger
+	Reach   *Reach
 	// XID names the transaction of an XA statement, as the server logs it: X'61',X'',1.
 	XID string
 
 	// definition is what Apply carries out.
 	definition definition
+}
+
+// Creates reports whether the statement is a CREATE TABLE.
+func (s *Statement) Creates() bool {
+	_, ok := s.definition.(*createTable)
+	return ok
+}
+
+// Renames reports whether the statement renames one table, and no other.
+func (s *Statement) Renames() (from, to events.TableName, ok bool) {
+	switch d := s.definition.(type) {
+	case *renameTables:
+		return d.moves[0].from, d.moves[0].to, len(d.moves) == 1
+	case *alterTable:
+		return d.table, d.newName, d.newName != events.TableName{} && d.newName != d.table
+	}
+	return from, to, false
 }
 
 // QueryEvent is what a Query event says.
@@ -90,6 +112,8 @@ type Effect struct {
 	Lost error
 	// MovesRows means that rows may have come or gone, and ByPartition that a clause about partitions or tablespaces did it.
 	MovesRows, ByPartition bool
+	// EngineInDoubt means that After is right only if the table has the engine that it names, which no event confirms.
+	EngineInDoubt bool
 
 	// renames holds the new names of columns, by their old ones in lower case.
 	renames map[string]string

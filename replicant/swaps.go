@@ -1,0 +1,62 @@
+package replicant
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/replicant-cdc/replicant/events"
+	"github.com/replicant-cdc/replicant/internal/state"
+	"github.com/replicant-cdc/replicant/replicant/internal/ddl"
+)
+
+// A name does not show that a table has the rows of the one that it replaces. What an online schema change logs beside its copy does.
+
+// isOnlineSchemaChange reports whether a statement's swap of a table for a working one is gh-ost's or pt-online-schema-change's.
+func isOnlineSchemaChange(s *state.State, statement *ddl.Statement, working, original events.TableName) bool {
+	if !slices.Contains(ddl.Originals(working), original) {
+		return false
+	}
+	if stem, ok := strings.CutSuffix(working.Name, "_gho"); ok {
+		changelog := events.TableName{Database: working.Database, Name: stem + "_ghc"}
+		return s.Tables[changelog] != nil && strings.Contains(statement.Text, "/* gh-ost */")
+	}
+	for _, suffix := range []string{"_ins", "_upd", "_del"} {
+		if !slices.ContainsFunc(s.Lineage(working).Triggers, func(name string) bool { return strings.HasSuffix(name, suffix) }) {
+			return false
+		}
+	}
+	return true
+}
+
+// noteTrigger follows the triggers with which pt-online-schema-change feeds a working table.
+func noteTrigger(s *state.State, statement *ddl.Statement) {
+	t := statement.Trigger
+	if !strings.HasPrefix(t.Name, "pt_osc_") {
+		return
+	}
+	if statement.Drops {
+		for name, l := range s.Lineages {
+			if slices.Contains(l.Triggers, t.Name) {
+				forgetTriggers(s, name)
+			}
+		}
+	} else if l := s.Lineage(t.Writes); s.Tables[t.Writes] != nil && slices.Contains(ddl.Originals(t.Writes), t.Table) && !slices.Contains(l.Triggers, t.Name) {
+		l.Triggers = append(slices.Clone(l.Triggers), t.Name)
+		s.SetLineage(t.Writes, l)
+	}
+}
+
+// noteTruncate gives up the working tables that a TRUNCATE, which fires no trigger, puts out of step.
+func noteTruncate(s *state.State, table events.TableName) {
+	for name, l := range s.Lineages {
+		if len(l.Triggers) > 0 && (name == table || slices.Contains(ddl.Originals(name), table)) {
+			forgetTriggers(s, name)
+		}
+	}
+}
+
+func forgetTriggers(s *state.State, name events.TableName) {
+	l := s.Lineage(name)
+	l.Triggers = nil
+	s.SetLineage(name, l)
+}
