@@ -18,7 +18,6 @@ func TestGaleraFailover(t *testing.T) {
 	first, second := rig.Galera(t)
 	a, b := databaseOn(t, first), second.Database(t, "d")
 	awaitB := func() { second.Exec(t, "SET wsrep_sync_wait = 1", "SELECT * FROM mysql.db") }
-	contains(t, rig.Run(t, "check", "--source", a.URL()).Stdout, "wsrep_gtid_mode=OFF")
 
 	// While the nodes count alike, a stream goes from one to the other.
 	second.Exec(t, "FLUSH LOCAL BINARY LOGS")
@@ -46,6 +45,7 @@ func TestGaleraFailover(t *testing.T) {
 	onlyCopied.goOnFromHere(b)
 	s.url = a.URL()
 	s.expect(inserted(5, 6, 7)...)
+	contains(t, rig.Run(t, "check", "--source", a.URL()).Stdout, "wsrep_gtid_mode=OFF")
 }
 
 // The replica filters rows, and logs other images of the rest.

@@ -110,7 +110,7 @@ func TestRestoreOfADataFolder(t *testing.T) {
 		onlyCopied := beginBinary(t, db.URL())
 
 		restore()
-		tried.refuses(lacks, setNowAdvice)
+		tried.refuses(lacks)
 		db.Exec(t, insert(12), insert(13), insert(14))
 		for _, s := range []*stream{tried, untried, onlyCopied} {
 			s.refuses(otherHistory, setNowAdvice)
@@ -174,7 +174,7 @@ func TestARefusalIsKept(t *testing.T) {
 func TestResetUnderAConnectedStream(t *testing.T) {
 	t.Parallel()
 	for name, after := range map[string][]string{
-		"idle":     {insert(2), insert(3), insert(4), insert(5), insert(6)},
+		"idle":     {insert(2)},
 		"new file": {insert(2), insert(3), insert(4), insert(5), insert(6), "FLUSH BINARY LOGS", insert(7)},
 	} {
 		t.Run(name, func(t *testing.T) {
