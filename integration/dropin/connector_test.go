@@ -75,7 +75,7 @@ func connectorWants(t *testing.T, r rig.Result, code int, texts ...string) {
 	}
 }
 
-const connectorRow = `"after":{"id":1,"price":"1.50","size":7,"pin":"***"}`
+const connectorRow = `"after":{"id":1,"price":"1.50","size":null,"pin":"***"}`
 
 func TestConnectorFileAndItsImportRunWithDebeziumsDefaults(t *testing.T) {
 	t.Parallel()

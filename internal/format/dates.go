@@ -36,21 +36,22 @@ func IsZeroDate(v events.Value) bool { return v.Uint() == 0 }
 
 // Judge takes a date that the calendar lacks. It returns why that stops the stream, or else what to log once about replacing it.
 func (d Dates) Judge(v events.Value, inKey bool) (warning string, err error) {
+	const replacing = "replacing zero and impossible dates: "
 	switch zero := IsZeroDate(v); {
 	case zero && d.Zero == ZeroStops:
 		return "", errZeroDate
 	case zero && inKey:
-		return "publishing the zero date as -infinity, since the column is part of the key", nil
+		return replacing + "the zero date becomes -infinity, since the column is part of the key", nil
 	case zero && d.Zero == ZeroAsEpoch:
-		return `publishing the zero date as null, or in a NOT NULL column as its default or 1970; set zero_dates = "null" to make it null everywhere`, nil
+		return replacing + `the zero date becomes null, or in a NOT NULL column its default or 1970; set zero_dates = "null" to make it null everywhere`, nil
 	case zero:
-		return `publishing the zero date as null; set zero_dates = "stop" to refuse it`, nil
+		return replacing + `the zero date becomes null; set zero_dates = "stop" to refuse it`, nil
 	case inKey:
 		return "", errInvalidKey
 	case !d.InvalidAsNull:
 		return "", errInvalidDate
 	default:
-		return "publishing as null the dates that the calendar lacks, as invalid_dates allows", nil
+		return replacing + "a date that the calendar lacks becomes null, as invalid_dates allows", nil
 	}
 }
 

@@ -30,7 +30,7 @@ func TestDatesThatTheCalendarLacks(t *testing.T) {
 	var log strings.Builder
 	e := newEncoder(Options{Logger: slog.New(slog.NewTextHandler(&log, nil))})
 	expect(t, e, inserts(required, zero, zero), `…"day":null…`, `…"day":null…`)
-	if e.Conversions() != 2 || strings.Count(log.String(), "zero date as null") != 1 {
+	if e.Conversions() != 2 || strings.Count(log.String(), "zero date becomes null") != 1 {
 		t.Errorf("counted %d and logged %s", e.Conversions(), &log)
 	}
 	expect(t, e, inserts(keyed, zero), `srv.shop.t {"day":-9223372036832400000} …"day":-9223372036832400000}…`)
