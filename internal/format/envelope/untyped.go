@@ -236,13 +236,13 @@ func timestampUnit(stored StoredColumn, modifiers []int, e encoding) unitOf {
 	}
 	// As milliseconds these are 3, 317 and 8,030 years from 1970. As microseconds the first two are within four months of it.
 	const lately, soon, never = 1e11, 1e13, 253402300800000
-	// As days these are the years up to 2517. As anything finer they are the first minutes of 1970, of which only whole seconds are usual.
+	// As days these reach the year 2517. As anything finer they are within minutes of 1970, where little but whole seconds is usual.
 	const days = 200_000
 	return func(n int64) (time.Duration, error) {
 		switch size := max(n, -n); {
 		case len(modifiers) == 0:
 			return 0, unfit("the value is a timestamp of unknown unit: " + fix)
-		case !onRecord && size < days && size%1000 != 0:
+		case !onRecord && size > 1000 && size < days && size%1000 != 0:
 			return 0, unfit("the value seems to be a date, in days: make the target's column a date, or name the unit in receive.encodings")
 		case onRecord && modifiers[0] <= 3 && size >= never:
 			return 0, unfit("the value is not in milliseconds, as the column was when the table was made: name the unit in receive.encodings")
