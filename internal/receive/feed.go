@@ -36,7 +36,8 @@ type feedState struct {
 	// Receipts tell a process whether its commits are still there.
 	Receipts receipts `json:"receipts,omitempty"`
 	// Reached is the source's time of the last change that was not a copied row, in microseconds.
-	Reached int64 `json:"reached,omitempty"`
+	Reached int64         `json:"reached,omitempty"`
+	Keyless keylessTables `json:"keyless,omitempty"`
 }
 
 // mode says what a batch's transactions mean.
@@ -145,7 +146,11 @@ func (f *feed) applyBatch(ctx context.Context, b *batch) error {
 			return fmt.Errorf("%s: %w", b.at(i), err)
 		}
 	}
-	if f.repeats = 0; b.mode != piped {
+	f.repeats = 0
+	if b.mode != piped {
+		if err := f.checkRequest(ctx, b, decoded); err != nil {
+			return err
+		}
 		f.window.startRequest()
 	}
 	for i := range decoded {
@@ -194,15 +199,26 @@ func (f *feed) step(ctx context.Context, b *batch, i int, e *envelope.Event) err
 			return err
 		}
 	}
+	if b.mode == piped && startsKeylessSnapshot(e) && f.window.find(e.Digest()) == nil {
+		if err := f.save(ctx); err != nil {
+			return err
+		}
+		if err := f.refuseSecondSnapshot(ctx, e, b.at(i)); err != nil {
+			return err
+		}
+	}
 	var within string
 	if t != nil {
 		within = t.ID
 	}
 	// Identical rows of a table without a key are read at one position, and a request may end between any two.
 	countable := e.Op != events.Read || len(e.Table.Key) > 0 || b.mode == piped
-	if countable && !f.window.admit(e, within) {
+	if countable && !f.window.admit(e, within) || !f.state.Keyless.admit(e, f.window) {
 		f.repeats++
 		return nil
+	}
+	if e.Op == events.Truncate && !f.Target.IgnoreDeletes || startsKeylessSnapshot(e) {
+		f.state.Keyless.truncate(e)
 	}
 	if t == nil && b.mode == staged && len(e.Transaction) > 0 { // the sender has resumed after the BEGIN
 		var err error

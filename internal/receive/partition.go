@@ -24,8 +24,9 @@ type place struct {
 	Offset  int64      `json:"offset"`
 	Deleted gravestone `json:"deleted,omitempty"`
 	// Member is the holder's name in the group.
-	Member string      `json:"member"`
-	Owner  lease.Owner `json:"owner"`
+	Member  string        `json:"member"`
+	Owner   lease.Owner   `json:"owner"`
+	Keyless keylessTables `json:"keyless,omitempty"`
 	truncates
 }
 
@@ -150,6 +151,15 @@ func (c *consumer) change(ctx context.Context, p *partition, record *kgo.Record,
 	if e.Op == events.Truncate {
 		return c.truncate(ctx, p, record, e, when)
 	}
+	if startsKeylessSnapshot(e) && !redoing {
+		if err := c.save(ctx); err != nil {
+			return err
+		}
+		if err := c.refuseSecondSnapshot(ctx, e, position{p.label, record.Offset}); err != nil {
+			return err
+		}
+		p.Keyless.truncate(e)
+	}
 	if len(e.Table.Key) == 0 && e.Op != events.Read && !redoing {
 		if p.window == nil {
 			if p.window, err = loadWindow(ctx, c.store, p.cursor.Entry); err != nil {
@@ -157,7 +167,8 @@ func (c *consumer) change(ctx context.Context, p *partition, record *kgo.Record,
 			}
 			p.window.resume()
 		}
-		if !p.window.admit(e, "") {
+		// A truncate that comes again is applied again, so the rows after it must be too.
+		if !p.window.admitSalted(e, "", p.Keyless.truncates(e)) || !p.Keyless.admit(e, p.window) {
 			return nil
 		}
 	}

@@ -93,6 +93,7 @@ func (c *consumer) truncate(ctx context.Context, p *partition, record *kgo.Recor
 	if c.Target.IgnoreDeletes {
 		return nil
 	}
+	p.Keyless.truncate(e)
 	if i := slices.IndexFunc(record.Headers, func(h kgo.RecordHeader) bool { return h.Key == copiesHeader }); i >= 0 {
 		copies, err := strconv.ParseInt(string(record.Headers[i].Value), 10, 32)
 		if err != nil {

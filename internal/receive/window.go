@@ -109,6 +109,9 @@ func (w *window) find(digest uint64) *slot {
 	return &w.slots[len(w.slots)-int(w.next-number)]
 }
 
+// hasForgotten reports whether a slot has left the window.
+func (w *window) hasForgotten() bool { return w.next > windowSlots }
+
 // moves reports whether s has a position, and positions are known to differ.
 func (w *window) moves(s slot) bool {
 	at := [2]int64{s.Offset, s.Row}
@@ -132,8 +135,11 @@ func (w *window) push(s slot) {
 
 // admit reports whether an event is new, and remembers it. Where it has neither a position nor a transaction,
 // within names the transaction that it came in. Without that too, it is always new.
-func (w *window) admit(e *envelope.Event, within string) bool {
-	s := slot{Digest: e.Digest(), Order: e.Order, Offset: e.Mark.Offset, Row: e.Mark.Row}
+func (w *window) admit(e *envelope.Event, within string) bool { return w.admitSalted(e, within, 0) }
+
+// admitSalted is admit for which an event is known only from a call with the same salt.
+func (w *window) admitSalted(e *envelope.Event, within string, salt uint64) bool {
+	s := slot{Digest: e.Digest() + salt, Order: e.Order, Offset: e.Mark.Offset, Row: e.Mark.Row}
 	if len(e.Transaction) == 0 && !w.moves(s) {
 		// A position that has never moved may be a constant. Until it does, only a row that cannot be applied twice goes by it.
 		if e.Mark.Known() && (within != "" || len(e.Table.Key) > 0) {
@@ -150,7 +156,7 @@ func (w *window) admit(e *envelope.Event, within string) bool {
 	}
 	var shared uint64
 	if len(e.Transaction) > 0 {
-		shared = xxhash.Sum64(transactionOf(e.Transaction)) + uint64(e.Mark.File)
+		shared = xxhash.Sum64(transactionOf(e.Transaction)) + uint64(e.Mark.File) + salt
 		if last := w.find(shared); last != nil && s.Order <= last.Order && (s.Offset < last.Offset || s.Offset == last.Offset && s.Row <= last.Row) {
 			return false
 		}
