@@ -193,13 +193,16 @@ func (t *sqlTarget) checkTable(ctx context.Context, info replicant.TableInfo) er
 		source = record.Source // the stream may be behind, and will bring the DDL in between
 	}
 	t.checkShape(source, shape)
-	t.checkTriggers(ctx, name)
 	if record == nil || !record.Made {
 		if err := t.checkExtraColumns(ctx, source, shape); err != nil {
 			return err
 		}
 	}
-	if t.mayWrite(ctx, name) && info.Copied && record == nil && !t.TakesOver {
+	if !t.mayWrite(ctx, name) { // nor may it look the table up
+		return nil
+	}
+	t.checkTriggers(ctx, name)
+	if info.Copied && record == nil && !t.TakesOver {
 		return t.checkBeforeCopy(ctx, shape)
 	}
 	return nil
