@@ -15,6 +15,9 @@ func (r *reader) readRecords() {
 	c := r.c
 	c.Tombstones = r.optionalBool("tombstones.on.delete")
 	c.SchemaChanges = r.optionalBool("include.schema.changes")
+	if c.SchemaChanges == nil && r.overHTTP && r.has("cdcsink.url") { // cdc-sink has the paths of apply, and takes only rows
+		c.SchemaChanges = new(false)
+	}
 	r.readDDLScope(r.boolean("include.schema.changes", !r.overHTTP))
 
 	transactions := r.boolean("provide.transaction.metadata", false)
