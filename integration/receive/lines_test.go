@@ -32,14 +32,15 @@ func TestTablesGrowToTakeEveryDefinition(t *testing.T) {
 	gone, added := [2]string{`"type":"string","field":"x\"); --"`, `"x"`}, [2]string{`"type":"int16","default":5,"field":"added"`, "6"}
 	s := newSite(t)
 	succeeds(t, s.pipe("", typed(table, 1, price(5, 1, "1234.5"), gone)))
-	succeeds(t, s.pipe("", typed(table, 2, price(4, 3, "1.234"), added), typed(table, 3, price(5, 1, "1.5"), gone), typed(table, 2, price(4, 3, "2.345"), added)))
+	succeeds(t, s.pipe("[target]\nnew_columns = ['shop."+table+".added']", typed(table, 2, price(4, 3, "1.234"), added), typed(table, 3, price(5, 1, "1.5"), gone), typed(table, 2, price(4, 3, "2.345"), added)))
 	s.expect(`SELECT * FROM shop."a""; DROP TABLE b; --" ORDER BY id`, "(1,1234.500,x,5) (2,2.345,,6) (3,1.500,x,5)")
-	exits(t, s.pipe("[target]\nschema_changes = 'stop'", typed(table, 4, [2]string{`"type":"string","field":"more"`, `"x"`})), 1, "ADD COLUMN")
+	exits(t, s.pipe("[target]\nschema_changes = 'stop'", typed(table, 4, price(4, 3, "1"), gone, added, [2]string{`"type":"string","field":"more"`, `"x"`})), 1, "ADD COLUMN")
 
 	s = newSite(t)
 	s.imitate(pgproxy.DSQL)
-	exits(t, s.pipe("", typed("t", 1, gone), typed("t", 2, added, [2]string{`"type":"array","items":{"type":"int32"},"field":"list"`, "[1]"})),
-		0, "existing rows are NULL")
+	lines := []string{typed("t", 1, gone), typed("t", 2, gone, added, [2]string{`"type":"array","items":{"type":"int32"},"field":"list"`, "[1]"})}
+	exits(t, s.pipe("", lines...), 1, `add "shop.t.added" to target.new_columns`)
+	exits(t, s.pipe("[target]\nnew_columns = ['shop.t.added', 'shop.t.list']", lines...), 0, "existing rows are NULL")
 	s.expect("SELECT id, added FROM shop.t ORDER BY id", "(1,) (2,6)")
 }
 

@@ -28,8 +28,8 @@ type Event struct {
 	GTID []byte
 	// StartsSnapshot marks the first row of a table's snapshot.
 	StartsSnapshot bool
-	// Whole means that Table has all the columns that the source sends, and not only those of this row's image.
-	Whole bool
+	// Typed means that the record has a schema, and Whole that this lists all the columns that the source sends.
+	Typed, Whole bool
 	// Server is the name that the record gives its source, as JSON text, if it gives one.
 	Server []byte
 	// Change is set for a schema-change record.

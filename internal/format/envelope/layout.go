@@ -26,8 +26,8 @@ type layout struct {
 	key            []string
 	columns        []column
 	table          *events.Table
-	// whole means that a schema lists the columns.
-	whole bool
+	// typed means that a schema lists the columns, and alike that it lists as many for both images.
+	typed, alike bool
 }
 
 func (l *layout) define(name events.TableName, key []int) {
@@ -103,7 +103,8 @@ func (d *Decoder) compile(ctx context.Context, t *table, l *layout) error {
 		return Malformed(err)
 	}
 	rows := []*connect.Schema{fieldOf(l.schema, "after"), fieldOf(l.schema, "before"), l.keySchema}
-	l.whole = rows[0] != nil || rows[1] != nil
+	l.typed = rows[0] != nil || rows[1] != nil
+	l.alike = rows[0] == nil || rows[1] == nil || len(rows[0].Fields) == len(rows[1].Fields)
 	// A member that the schema has and the payload lacks is unavailable.
 	for _, row := range rows[:2] {
 		for i := 0; row != nil && i < len(row.Fields) && len(names) < maxColumns; i++ {

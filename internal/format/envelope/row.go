@@ -95,7 +95,7 @@ func (d *Decoder) readImage(e *Event) (err error) {
 }
 
 func (d *Decoder) images(l *layout, e *Event) (err error) {
-	e.Table, e.Whole = l.table, l.whole
+	e.Table, e.Typed, e.Whole = l.table, l.typed, l.typed
 	row := d.arena.row(len(l.columns))
 	if err := d.fill(l, row, d.image); err != nil {
 		return err
@@ -120,7 +120,10 @@ func (d *Decoder) images(l *layout, e *Event) (err error) {
 		e.Before, e.After = row, row
 	default:
 		e.Before, e.After = d.arena.row(len(l.columns)), row
-		return d.fillBefore(l, e)
+		err = d.fillBefore(l, e)
+		// The schema of a partial image leaves columns out, and only an update has no other image to show them.
+		e.Whole = l.typed && l.alike && !slices.ContainsFunc(e.Before, events.Value.IsAbsent)
+		return err
 	}
 	return nil
 }

@@ -25,6 +25,8 @@ type inspection struct {
 	at         envelope.Moment
 	// names has the target's name for each column of the definition.
 	names []string
+	// whole means that a column which the definition lacks is not in the source.
+	whole bool
 	// hasRows is worked out only if the table lacks a column or has one that was gone.
 	hasRows bool
 }
@@ -36,14 +38,14 @@ func (t *Tracker) inspect(ctx context.Context, e *envelope.Event, written bool) 
 	if err != nil {
 		return err
 	}
-	x := &inspection{stored: s, planner: t.planner.ForReceived(e.Table), definition: e.Table, at: e.Moment()}
+	x := &inspection{stored: s, planner: t.planner.ForReceived(e.Table), definition: e.Table, at: e.Moment(), whole: e.Whole}
 	for i := range e.Table.Columns {
 		x.names = append(x.names, x.planner.Column(e.Table, i))
 	}
 	if err := x.planner.CheckDistinct(e.Table); err != nil {
 		return err
 	}
-	if err := x.checkKeys(t.planner.Rules, e.Whole); err != nil || !e.Whole {
+	if err := x.checkKeys(t.planner.Rules); err != nil || !e.Typed {
 		return err
 	}
 	before := s.encode()
@@ -57,7 +59,7 @@ func (t *Tracker) inspect(ctx context.Context, e *envelope.Event, written bool) 
 		return err
 	}
 	if len(s.Columns) == 0 {
-		s.Since, s.Copied = x.at, e.Op == events.Read
+		s.Since, s.SinceWhole, s.Copied = x.at, e.Whole, e.Op == events.Read
 	}
 	if err := t.fillEarlierRows(ctx, x); err != nil {
 		return err
@@ -71,8 +73,8 @@ func (t *Tracker) inspect(ctx context.Context, e *envelope.Event, written bool) 
 }
 
 // checkKeys refuses a key of the mappings that names no column which the table is known to have or to have had.
-func (x *inspection) checkKeys(rules mapping.Rules, whole bool) error {
-	if x.shape == nil && !whole {
+func (x *inspection) checkKeys(rules mapping.Rules) error {
+	if x.shape == nil && !x.whole {
 		return nil
 	}
 	known := *x.definition
@@ -85,7 +87,7 @@ func (x *inspection) checkKeys(rules mapping.Rules, whole bool) error {
 		one := &events.Table{TableName: x.source, Columns: []events.Column{{Name: name}}}
 		mapped := x.planner.Column(one, 0)
 		inTarget := x.shape != nil && x.shape.Column(mapped) != nil
-		if x.isAnnounced(name) || x.Columns[mapped] != nil || inTarget && (!whole || x.record != nil && x.record.Made) {
+		if x.isAnnounced(name) || x.Columns[mapped] != nil || inTarget && (!x.whole || x.record != nil && x.record.Made) {
 			known.Columns = append(known.Columns, one.Columns[0])
 		}
 	}
@@ -212,7 +214,7 @@ func (x *inspection) missing() (names []string) {
 // earlier lists the columns that the event lacks because it is from before they were added.
 func (x *inspection) earlier() (names []string) {
 	for _, name := range slices.Sorted(maps.Keys(x.Columns)) {
-		if !slices.Contains(x.names, name) && x.at.Before(x.Columns[name].First) && x.shape.Column(name) != nil {
+		if x.whole && !slices.Contains(x.names, name) && x.at.Before(x.Columns[name].First) && x.shape.Column(name) != nil {
 			names = append(names, name)
 		}
 	}
@@ -240,7 +242,7 @@ func (t *Tracker) fillEarlierRows(ctx context.Context, x *inspection) error {
 // learn takes in the event's columns.
 func (x *inspection) learn() {
 	for name, c := range x.Columns {
-		if !slices.Contains(x.names, name) && !x.at.Before(c.First) && (c.Gone == nil || x.at.Before(*c.Gone)) {
+		if x.whole && !slices.Contains(x.names, name) && !x.at.Before(c.First) && (c.Gone == nil || x.at.Before(*c.Gone)) {
 			c.Gone = &x.at
 		}
 	}
@@ -255,7 +257,7 @@ func (x *inspection) learn() {
 		}
 		c = &column{Source: source.Name, First: x.at}
 		x.Columns[name] = c
-		if x.at.Before(x.Since) {
+		if x.at.Before(x.Since) && x.SinceWhole {
 			c.Gone = &x.Since
 		}
 		if !isCreated {

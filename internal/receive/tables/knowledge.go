@@ -17,9 +17,10 @@ const version = 1
 // knowledge is what events and statements have shown of a source table.
 type knowledge struct {
 	Version int `json:"version"`
-	// Since is when its first event was made, and Copied says that this was a copied row.
-	Since  envelope.Moment `json:"since,omitzero"`
-	Copied bool            `json:"copied,omitempty"`
+	// Since is when its first event was made, SinceWhole says that it had all columns, and Copied that it was a copied row.
+	Since      envelope.Moment `json:"since,omitzero"`
+	SinceWhole bool            `json:"since_whole,omitempty"`
+	Copied     bool            `json:"copied,omitempty"`
 	// Columns holds those that events have had, by their names in the target.
 	Columns map[string]*column `json:"columns,omitempty"`
 	// Announced holds those that statements have added or dropped, by their names in the source, in lower case.

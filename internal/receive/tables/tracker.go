@@ -38,10 +38,15 @@ type Tracker struct {
 	names map[*events.Table]string
 }
 
-// admission is how a table's last event was. One that is the same needs no look at the target.
+// admission is what a table's events have been like. One that is like them needs no look at the target.
 type admission struct {
-	definition    *events.Table
-	server, names string
+	server string
+	// whole is the last definition that had all columns, and names its entry in the Tracker's.
+	whole *events.Table
+	names string
+	// partial holds the other definitions.
+	partial map[*events.Table]bool
+	hasRows bool
 }
 
 // Open returns a Tracker, and the revisions that the target has been through.
@@ -62,36 +67,33 @@ func Open(ctx context.Context, st store.Store, settings applier.Settings, rules 
 // It comes before the table is created or extended for the event.
 func (t *Tracker) Admit(ctx context.Context, e *envelope.Event) error {
 	last := t.admitted[e.Table.TableName]
-	sameServer := last != nil && (len(e.Server) == 0 || last.server == string(e.Server))
-	if sameServer && (last.definition == e.Table || e.Op == events.Truncate) {
-		return nil
-	}
-	if !sameServer {
+	if last == nil || len(e.Server) > 0 && last.server != string(e.Server) {
 		if err := t.take(ctx, e.Table.TableName, string(e.Server)); err != nil {
 			return err
 		}
-	}
-	if last == nil {
 		if err := t.checkSlips(ctx, e.Table); err != nil {
 			return err
 		}
-		last = new(admission)
+		last = &admission{server: string(e.Server), partial: map[*events.Table]bool{}}
+		t.admitted[e.Table.TableName] = last
 	}
-	if e.Op != events.Truncate && (last.definition == nil || e.Whole && t.namesOf(e.Table) != last.names) {
-		if err := t.inspect(ctx, e, last.definition != nil); err != nil {
+	if e.Op == events.Truncate || last.whole == e.Table || !e.Whole && last.partial[e.Table] {
+		return nil
+	}
+	if !e.Whole || t.namesOf(e.Table) != last.names {
+		if err := t.inspect(ctx, e, last.hasRows); err != nil {
 			return err
 		}
-		if e.Whole {
-			last.names = t.namesOf(e.Table)
-		}
 	}
-	if e.Op != events.Truncate {
-		last.definition = e.Table
+	last.hasRows = true
+	if e.Whole {
+		last.whole, last.names = e.Table, t.namesOf(e.Table)
+		return nil
 	}
-	if !sameServer {
-		last.server = string(e.Server)
+	if len(last.partial) == maxDefinitions {
+		clear(last.partial)
 	}
-	t.admitted[e.Table.TableName] = last
+	last.partial[e.Table] = true
 	return nil
 }
 

@@ -175,5 +175,9 @@ func isSlip(a, b string) bool {
 		return a != b
 	}
 	distance := spelling.Distance(letters(a), letters(b))
-	return distance > 0 && distance <= min(2, max(len(a), len(b))/2-1)
+	sorted := func(name string) []byte { return slices.Sorted(slices.Values([]byte(name))) }
+	if distance == 2 && len(a) > 2 && slices.Equal(sorted(a), sorted(b)) { // two letters have changed places
+		return true
+	}
+	return distance > 0 && distance <= min(2, max(len(a), len(b))/4)
 }
