@@ -134,11 +134,10 @@ func TestChangesWithoutAStatementStop(t *testing.T) {
 	s.expect("SELECT id, b FROM shop.back ORDER BY id", "(1,1) (2,2)")
 
 	// A column that is dropped and added again.
-	rows := []typedRow{rowOf("c", "again", 30, 1, "a=1"), rowOf("c", "again", 40, 2)}
-	succeeds(t, s.pipeRows("", rows...))
-	exits(t, s.pipeRows("", rowOf("c", "again", 50, 3, "a=3")), 1, `ALTER TABLE "shop"."again" DROP COLUMN "a"`)
+	rows := []typedRow{rowOf("c", "again", 30, 1, "a=1"), rowOf("c", "again", 40, 2), rowOf("c", "again", 50, 3, "a=3")}
+	exits(t, s.pipeRows("", rows...), 1, `ALTER TABLE "shop"."again" DROP COLUMN "a"`)
 	s.Exec(t, `ALTER TABLE "shop"."again" DROP COLUMN "a"`)
-	succeeds(t, s.pipeRows("", rowOf("c", "again", 50, 3, "a=3")))
+	succeeds(t, s.pipeRows("", rows...))
 	s.expect("SELECT * FROM shop.again ORDER BY id", "(1,) (2,) (3,3)")
 
 	// A column whose earlier values only the source knows, in both orders. A copy then brings them.

@@ -26,6 +26,8 @@ type feed struct {
 	buffered int
 	// repeats counts the events of the batch in hand that came before.
 	repeats int
+	// unprepared means that the batch has events which were taken for such, and may be applied all the same.
+	unprepared bool
 }
 
 type feedState struct {
@@ -141,10 +143,8 @@ func (f *feed) applyBatch(ctx context.Context, b *batch) error {
 			faults[i], decoded[i] = err, envelope.Event{}
 		}
 	}
-	for i := range decoded {
-		if err := f.prepare(ctx, &decoded[i]); err != nil {
-			return fmt.Errorf("%s: %w", b.at(i), err)
-		}
+	if err := f.prepare(ctx, b, decoded); err != nil {
+		return err
 	}
 	f.repeats = 0
 	if b.mode != piped {
@@ -234,6 +234,11 @@ func (f *feed) step(ctx context.Context, b *batch, i int, e *envelope.Event) err
 }
 
 func (f *feed) put(ctx context.Context, e *envelope.Event, r *envelope.Record, at position) error {
+	if f.unprepared {
+		if err := f.tables.Admit(ctx, e); err != nil {
+			return fmt.Errorf("%s: %w", at, err)
+		}
+	}
 	err := f.write(ctx, e, r.Moved, at, f.fence(f.cursor))
 	if isMalformed(err) {
 		return f.setAside(at, r, err)

@@ -141,7 +141,8 @@ func (c *consumer) change(ctx context.Context, p *partition, record *kgo.Record,
 		return err
 	}
 	if err := c.tables.Admit(ctx, e); err != nil {
-		return fmt.Errorf("%s: %w", position{p.label, record.Offset}, err)
+		// The user may now change the table to suit this record, and those before it would no longer fit.
+		return errors.Join(fmt.Errorf("%s: %w", position{p.label, record.Offset}, err), c.save(ctx))
 	}
 	if c.full(e) {
 		if err := c.save(ctx); err != nil {

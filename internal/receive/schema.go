@@ -1,10 +1,12 @@
 package receive
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
 	"github.com/replicant-cdc/replicant/events"
+	"github.com/replicant-cdc/replicant/internal/fault"
 	"github.com/replicant-cdc/replicant/internal/format/envelope"
 	"github.com/replicant-cdc/replicant/internal/receive/tables"
 	"github.com/replicant-cdc/replicant/internal/target"
@@ -18,15 +20,36 @@ func (s *session) openTables(ctx context.Context) error {
 	return err
 }
 
-// prepare readies the target for an event, or refuses it.
-func (f *feed) prepare(ctx context.Context, e *envelope.Event) error {
-	if e.Table == nil {
-		return nil
+// prepare readies the target for a batch's events. If it refuses one, those before it are applied,
+// because the user may now change the table to suit that one, and they would no longer fit.
+func (f *feed) prepare(ctx context.Context, b *batch, decoded []envelope.Event) error {
+	f.unprepared = false
+	for i := range decoded {
+		e := &decoded[i]
+		if e.Table == nil {
+			continue
+		}
+		if !f.tables.IsAdmitted(e) {
+			if f.window.find(e.Digest()) != nil { // it has come before, and may be of an earlier definition
+				f.unprepared = true
+				continue
+			}
+			if err := f.tables.Admit(ctx, e); err != nil {
+				err = fmt.Errorf("%s: %w", b.at(i), err)
+				if i > 0 && !fault.IsTransient(target.Explain(err)) {
+					return cmp.Or(f.applyBatch(ctx, b.part(0, i)), err)
+				}
+				return err
+			}
+		}
+		if e.Op == events.Truncate {
+			continue
+		}
+		if err := f.applier.Prepare(ctx, e.Table, e.Op); err != nil {
+			return fmt.Errorf("%s: %w", b.at(i), err)
+		}
 	}
-	if err := f.tables.Admit(ctx, e); err != nil || e.Op == events.Truncate {
-		return err
-	}
-	return f.applier.Prepare(ctx, e.Table, e.Op)
+	return nil
 }
 
 // followAt deals with the schema change that is record i of a batch. Those before it are committed first, and

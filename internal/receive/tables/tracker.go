@@ -63,11 +63,25 @@ func Open(ctx context.Context, st store.Store, settings applier.Settings, rules 
 	}, revisions, err
 }
 
+// IsAdmitted reports whether Admit has accepted an event like e, and would again.
+func (t *Tracker) IsAdmitted(e *envelope.Event) bool {
+	last := t.admitted[e.Table.TableName]
+	return last.isOf(e.Server) && last.covers(e)
+}
+
+func (a *admission) isOf(server []byte) bool {
+	return a != nil && (len(server) == 0 || a.server == string(server))
+}
+
+func (a *admission) covers(e *envelope.Event) bool {
+	return a.whole == e.Table || e.Op == events.Truncate || !e.Whole && a.partial[e.Table]
+}
+
 // Admit returns an error if writing a row change or a truncate would leave its table wrong.
 // It comes before the table is created or extended for the event.
 func (t *Tracker) Admit(ctx context.Context, e *envelope.Event) error {
 	last := t.admitted[e.Table.TableName]
-	if last == nil || len(e.Server) > 0 && last.server != string(e.Server) {
+	if !last.isOf(e.Server) {
 		if err := t.take(ctx, e.Table.TableName, string(e.Server)); err != nil {
 			return err
 		}
@@ -77,7 +91,7 @@ func (t *Tracker) Admit(ctx context.Context, e *envelope.Event) error {
 		last = &admission{server: string(e.Server), partial: map[*events.Table]bool{}}
 		t.admitted[e.Table.TableName] = last
 	}
-	if e.Op == events.Truncate || last.whole == e.Table || !e.Whole && last.partial[e.Table] {
+	if last.covers(e) {
 		return nil
 	}
 	if !e.Whole || t.namesOf(e.Table) != last.names {

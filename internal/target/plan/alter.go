@@ -291,11 +291,11 @@ func (a *alterer) alterInPlace(rekey bool) {
 		a.alter("%s", dropKey)
 		dropKey = ""
 	}
+	a.zeroDatesEnterKey()
 	current := make([]string, len(a.columns))
 	for i, c := range a.columns {
 		current[i] = a.shapeColumn(c)
 	}
-	a.zeroDatesEnterKey(current)
 	if rekey && len(a.After.Key) > 0 {
 		var key []string
 		for _, i := range a.After.Key {
