@@ -33,6 +33,7 @@ func TestGaleraFailover(t *testing.T) {
 	s.expect(inserted(3)...)
 
 	// Writes to a MyISAM table stay on their node, and shift its numbers.
+	a.Exec(t, "FLUSH LOCAL BINARY LOGS", "FLUSH LOCAL BINARY LOGS") // so that no file's name gives the other node away
 	a.Exec(t, "INSERT INTO note VALUES (1)", "INSERT INTO note VALUES (2)", insert(4))
 	s.catchUp()
 	onlyCopied := beginBinary(t, a.URL())
