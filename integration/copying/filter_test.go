@@ -143,3 +143,14 @@ func TestTheCopyAfterAPurgeKeepsToTheRowFilter(t *testing.T) {
 	}
 	m.succeed("verify")
 }
+
+func TestARowOutsideTheFilterCannotStopAReload(t *testing.T) {
+	t.Parallel()
+	db := newDatabase(t)
+	db.Exec(t, "CREATE TABLE item (k ENUM('', 'x') PRIMARY KEY, a INT, b INT)", "INSERT IGNORE INTO item VALUES ('x', 1, 1), ('no label', 2, 2)")
+	m := newMirror(t, db, "source.copy.where = { '"+db.Name+".item' = 'a = 1' }")
+	m.catchUp()
+	m.succeed("reload", db.Name+".item")
+	m.catchUp()
+	m.holds("item", "a = 1")
+}

@@ -175,19 +175,24 @@ func (r *reader) stream(ctx context.Context, j *job, k *key, from string) error 
 		rows, size, expected = nil, 0, len(rows)+len(rows)/8
 		return r.send(ctx, news)
 	}
-	err = r.conn.Select("SELECT "+list+from, func(packet []byte) (err error) {
+	err = r.conn.Select("SELECT "+list+from, func(packet []byte) error {
 		if len(rows) > 0 && (len(rows) >= r.options.ChunkRows || size+len(packet) > r.options.ChunkSize) {
 			if err := flush(false); err != nil {
 				return err
 			}
 			rows = make([]events.Change, 0, expected)
 		}
-		if last, err = decoder.Row(r.arena.Copy(packet), &r.arena); err != nil {
+		outside := sorts && isOutside(packet)
+		row, err := decoder.Row(r.arena.Copy(packet), &r.arena)
+		if err != nil && outside {
+			return nil // what cannot be delivered is in no sink, and may be why the filter is there
+		} else if err != nil {
 			return err
 		}
+		last = row
 		width := len(table.Columns)
 		change := events.Change{Op: events.Read, Table: table, After: last[:width:width], Origin: r.origin}
-		if sorts && isOutside(last) {
+		if outside {
 			if rows = withoutRemovalOf(rows, change.After); r.options.Mirror {
 				change.Op = events.Refresh
 			} else if holds := j.copy.Holds; holds == nil || !holds(change.After) {

@@ -62,9 +62,8 @@ func (j *job) extras(k *key) (extras []string) {
 	return extras
 }
 
-func isOutside(rowWithExtras []events.Value) bool {
-	return len(rowWithExtras[len(rowWithExtras)-1].Bytes()) == 0
-}
+// isOutside reads the verdict without decoding the row: an empty string is sent as its length alone.
+func isOutside(packet []byte) bool { return packet[len(packet)-1] == 0 }
 
 // withoutRemovalOf takes back the Delete that a match began with, if it is of a row that is still there.
 func withoutRemovalOf(rows []events.Change, row []events.Value) []events.Change {
