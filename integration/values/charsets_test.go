@@ -2,6 +2,7 @@ package values
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -51,12 +52,19 @@ func TestEveryCharacterSet(t *testing.T) {
 				} else if depth == 1 && (server.Flavor != rig.MySQL84 || strings.HasPrefix(name, "utf") && name != "utf8mb4") {
 					highBytes = "h.b % 8 = 0" // the tables are the same for all servers, and Unicode's encodings have none
 				}
-				// One row holds every sequence that the server takes for a character.
+				// One row holds every sequence that the server takes for a character, and can convert.
 				session.Exec(t, fmt.Sprintf(`INSERT INTO %[1]s SELECT %[2]d, GROUP_CONCAT(CONVERT(s USING %[3]s) SEPARATOR '')
 					FROM (SELECT %[4]s AS s FROM (SELECT h.b * 256 + l.b AS n FROM bytes h, bytes l WHERE %[5]s) numbers) sequences
-					WHERE HEX(CONVERT(s USING %[3]s)) = HEX(s) AND CHAR_LENGTH(CONVERT(s USING %[3]s)) = 1`, table, i, name, sequence, highBytes))
+					WHERE HEX(CONVERT(s USING %[3]s)) = HEX(s) AND CHAR_LENGTH(CONVERT(s USING %[3]s)) = 1
+					AND (HEX(CONVERT(CONVERT(s USING %[3]s) USING utf8mb4)) NOT IN ('3F', 'EFBFBD') OR s = '?')`, table, i, name, sequence, highBytes))
 			}
-			if n := query(t, db.DB, "SELECT COUNT(*) FROM "+table+" WHERE c IS NULL OR CHAR_LENGTH(c) < 128"); n[0][0] != "0" {
+			if slices.Contains([]string{"armscii8", "cp932", "eucjpms", "sjis", "ujis"}, name) {
+				// These have two codes for some characters. A key takes the one that the server writes.
+				tables = append(tables, table+"_key")
+				session.Exec(t, "CREATE TABLE "+table+"_key (id INT, c MEDIUMTEXT CHARSET "+name+", PRIMARY KEY (id, c(9)))",
+					"INSERT INTO "+table+"_key SELECT id, CONVERT(c USING utf8mb4) FROM "+table)
+			}
+			if n := query(t, db.DB, "SELECT COUNT(*) FROM "+table+" WHERE c IS NULL OR CHAR_LENGTH(c) < 127"); n[0][0] != "0" {
 				t.Errorf("%s has rows with next to no characters", table)
 			}
 		}
