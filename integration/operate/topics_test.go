@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -301,6 +302,35 @@ func TestStateTopicsDeletedUnderARunningStream(t *testing.T) {
 	s.requireItems()
 }
 
+// A broker that creates topics by itself gives them a policy under which a checkpoint would expire.
+func TestCheckpointTopicMadeAnewWithTheBrokersSettings(t *testing.T) {
+	t.Parallel()
+	s := newTopicStream(t)
+	l := s.run()
+	l.Signal(syscall.SIGSTOP) // or the stream might make the topic first
+	s.remake(s.stateTopic("checkpoint"))
+	l.Signal(syscall.SIGCONT)
+	requireAll(t, s.stops(l.Process), "set it to compact")
+	s.db.Exec(t, "INSERT INTO item VALUES (4, 0)")
+	s.goesOnWith(s.stateTopic("checkpoint"), "compact")
+	if s.requireItems(); len(s.broker.Committed(t, s.items)) != 4 {
+		t.Fatal("want three copied rows and an insert, once each")
+	}
+}
+
+// goesOnWith sets a topic's cleanup.policy, and catches up once the broker has it.
+func (s *topicStream) goesOnWith(topic, policy string) {
+	s.Helper()
+	_, err := s.admin.AlterTopicConfigs(s.Context(), []kadm.AlterConfig{{Name: "cleanup.policy", Value: &policy}}, topic)
+	rig.Must(s, err)
+	rig.Eventually(s, "the stream to go on", func() error {
+		if result := s.command("run", "--until-caught-up").Run(s); result.ExitCode != 0 {
+			return errors.New(result.Stderr)
+		}
+		return nil
+	})
+}
+
 func (s *topicStream) apply(target *rig.PostgresDatabase) rig.Result {
 	return rig.Run(s, "apply", "--from", s.broker.URL()+"/"+s.topicOf("*"), "--to", target.URL(), "--name", s.applyName, "--until-caught-up")
 }
@@ -404,14 +434,10 @@ func TestCompactedTopicTakesOneTable(t *testing.T) {
 	s.db.Exec(t, "CREATE TABLE other LIKE item", "INSERT INTO other VALUES (1, 9)")
 	requireAll(t, s.expect(1, "run", "--until-caught-up"), "one row could erase another", "cleanup.policy")
 	s.requireItems()
-	_, err := s.admin.AlterTopicConfigs(t.Context(), []kadm.AlterConfig{{Name: "cleanup.policy", Value: new("delete")}}, s.items)
-	rig.Must(t, err)
-	rig.Eventually(t, "the stream to go on", func() error {
-		if result := s.command("run", "--until-caught-up").Run(t); result.ExitCode != 0 {
-			return errors.New(result.Stderr)
-		}
-		return nil
-	})
+	s.goesOnWith(s.items, "delete")
+	if rows, _ := s.folded(s.items); !slices.Contains(rows, "1=9") {
+		t.Fatalf("the other table's row is not among %v", rows)
+	}
 }
 
 func TestOversizedRecordIsNamedWithoutItsKey(t *testing.T) {

@@ -101,6 +101,7 @@ func newStream(t *testing.T, settings string, statements ...string) stream {
 }
 
 func (s stream) configure(settings string) {
+	settings = "name = 'replicant'\n" + settings // a file without settings is refused
 	rig.Must(s.t, os.WriteFile(filepath.Join(s.dir, "replicant.toml"), []byte(settings), 0o600))
 }
 
