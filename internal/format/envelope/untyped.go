@@ -105,7 +105,8 @@ func mayHideBytes(s *connect.Schema, stored StoredColumn, e encoding) bool {
 // fromTarget returns the column for values that come without a schema.
 func (y typist) fromTarget(stored StoredColumn, e encoding) column {
 	c := y.readerFor(stored, e)
-	if isBinary := stored.Source != nil && stored.Source.Type.IsBinary(); c.Type == events.Text && c.Declared == "" && (isBinary || e.binary != "" && e.binary != "text") {
+	isBinary := stored.Source != nil && stored.Source.Type.IsBinary() || e.binary != "" && e.binary != "text"
+	if isBinary && c.Type == events.Text && c.Declared == "" {
 		c = plain(events.Blob, "bytea", untypedBytes(e))
 	}
 	// This tells the applier that the type stays, unless it is an integer's and a value outgrows it.

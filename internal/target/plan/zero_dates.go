@@ -27,7 +27,7 @@ func (a *alterer) keysInvalidDates() bool {
 }
 
 // zeroDatesEnterKey runs before any column is retyped or made NOT NULL.
-func (a *alterer) zeroDatesEnterKey(...[]string) {
+func (a *alterer) zeroDatesEnterKey() {
 	for _, c := range a.columns {
 		if enters, _ := a.keyMove(c); enters && !a.Emptied && !c.stored.NotNull {
 			a.Steps = append(a.Steps, step("UPDATE %s SET %s = '-infinity' WHERE %[2]s IS NULL", a.Shape.Name, target.Quote(c.stored.Name)))
