@@ -1,6 +1,7 @@
 package replicant
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -17,7 +18,7 @@ const rewritingDDL = "a DDL statement"
 func (r *run) applyDDL(e *binlog.Event) error {
 	isTemporary, err := r.isAboutTemporary(e)
 	if err == nil && !isTemporary {
-		err = r.reloadMergedAfterDDL(&e.Statement)
+		err = cmp.Or(r.doubtTables(e), r.reloadMergedAfterDDL(&e.Statement))
 	}
 	if err != nil {
 		return err

@@ -69,6 +69,24 @@ func (r *run) isAboutTemporary(e *binlog.Event) (bool, error) {
 	return false, nil
 }
 
+// doubtTables has the tables reloaded of a statement that may be about a temporary table which is older than the stream.
+func (r *run) doubtTables(e *binlog.Event) error {
+	const cause = "a statement that may be about a temporary table"
+	s := &e.Statement
+	if !e.ThreadSpecific || s.Drops || s.Creates() || r.server == nil || r.options.OnUnlogged == actionWarn {
+		return nil
+	}
+	for _, name := range s.Tables {
+		if c := r.active(name); c != nil && s.Kind == ddl.Truncate { // later rows are read right either way
+			r.reloadOrWarn(name, cause, true)
+			c.Outdated = c.Reload
+		} else if err := r.reloadUnlogged(name, cause); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // outlastsRename reports whether the server has a table that this transaction renamed, and no later one made anew.
 func (r *run) outlastsRename(name events.TableName) (bool, error) {
 	conn, err := r.server.ConnectForQuickWork(r.ctx)
