@@ -25,7 +25,9 @@ ALTER TABLE person RENAME COLUMN nick TO name, CHANGE a b INT, CHANGE b a INT;
 UPDATE person SET a = 21 WHERE id = 2;
 ALTER TABLE person DROP note;
 ALTER TABLE person ADD note TEXT;
-INSERT INTO person VALUES (4, 'di', 4, 40, 'new');
+ALTER TABLE person ADD kind VARCHAR(9) DEFAULT 'plain' NOT NULL, ADD score INT;
+ALTER TABLE person ALTER kind DROP DEFAULT, MODIFY score INT DEFAULT 5;
+INSERT INTO person VALUES (4, 'di', 4, 40, 'new', 'fancy', 6);
 UPDATE draft SET n = n + 10;
 RENAME TABLE draft TO final;
 UPDATE final SET n = 0 WHERE id < 3;
@@ -69,7 +71,7 @@ func TestRenamesAreFollowed(t *testing.T) {
 	for _, s := range []*site{piped, posted, live, late} {
 		s.verify(d)
 		s.expect("SELECT table_name, count(*) FROM information_schema.columns WHERE table_schema = '"+d.Name+"' GROUP BY 1 ORDER BY 1",
-			"(blue,2) (draft,2) (final,2) (green,2) (person,5) (scratch,2)")
+			"(blue,2) (draft,2) (final,2) (green,2) (person,7) (scratch,2)")
 	}
 }
 
@@ -171,6 +173,8 @@ func TestDebeziumsStatementsAreFollowed(t *testing.T) {
 
 	generated := []string{statementLine(50, "t", "ALTER TABLE t ADD twice INT AS (a * 2)"), rowOf("c", "t", 60, 3, "a=3", "twice=6").String()}
 	exits(t, s.pipe("", generated...), 1, `add "shop.t.twice" to target.new_columns`)
+	succeeds(t, s.pipe("[target]\nnew_columns = ['shop.t.twice']", generated...))
+	s.expect("SELECT id, twice FROM shop.t ORDER BY id", "(1,) (2,) (3,6)")
 
 	succeeds(t, s.pipe("", statementLine(70, "", "DROP DATABASE shop"), statementLine(80, "t", "CREATE TABLE t (id INT PRIMARY KEY)"),
 		rowOf("c", "t", 90, 9).String(), statementLine(100, "t", "CREATE TABLE IF NOT EXISTS t (id INT PRIMARY KEY)")))

@@ -100,6 +100,13 @@ func TestATableHasOneWriter(t *testing.T) {
 	s.exec("DROP TABLE shop.orders")
 	again.exits(0, runToEnd)
 	s.expect(orders, "")
+
+	// Nor does one that is retired.
+	south.source.Exec(t, "INSERT INTO orders VALUES (2, 'south')")
+	south.exits(2, runToEnd, `stream "again"`)
+	again.exits(0, []string{"cutover"})
+	south.exits(0, runToEnd)
+	s.expect("SELECT note FROM shop.orders WHERE id = 2", "(south)")
 }
 
 func TestOneOfTwoThatStartAtOnceGetsTheTable(t *testing.T) {

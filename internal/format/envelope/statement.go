@@ -31,11 +31,22 @@ type Step struct {
 	Columns []ColumnChange
 }
 
-// ColumnChange renames a column. From is empty for one that is added, and To for one that is dropped.
+// ColumnChange renames or redefines a column. From is empty for one that is added, and To for one that is dropped.
 type ColumnChange struct {
 	From, To string
-	// Computed means that the server works out a new column's value for each row.
-	Computed bool
+	// Redefined means that it may get another default.
+	Redefined bool
+	// Fill is set for one that is added.
+	Fill Fill
+}
+
+// Fill is what the statement that adds a column says of its value in the rows that exist.
+type Fill struct {
+	// Computed means that the server works it out for each row.
+	Computed bool `json:"computed,omitempty"`
+	// Default is a plain number or text. Any other constant has the kind ExpressionDefault.
+	Default events.Default `json:"default,omitzero"`
+	NotNull bool           `json:"not_null,omitempty"`
 }
 
 // lexeme matches, in this order: the opening of a comment that MySQL executes, a comment, a quoted name or text, a word, a sign.
@@ -166,10 +177,12 @@ func readAlter(w words, database string) (steps []Step) {
 		case clause.take("RENAME", "COLUMN"), clause.take("CHANGE", "COLUMN"), clause.take("CHANGE"):
 			clause.take("IF", "EXISTS")
 			from := clause.name()
-			clause.take("TO")
-			if to := clause.name(); to != from {
-				alter.Columns = append(alter.Columns, ColumnChange{From: from, To: to})
-			}
+			redefined := !clause.take("TO")
+			alter.Columns = append(alter.Columns, ColumnChange{From: from, To: clause.name(), Redefined: redefined})
+		case clause.takeOne("MODIFY", "ALTER") && clause.takeColumn():
+			clause.take("IF", "EXISTS")
+			name := clause.name()
+			alter.Columns = append(alter.Columns, ColumnChange{From: name, To: name, Redefined: true})
 		case clause.take("RENAME"):
 			if !clause.takeOne("INDEX", "KEY") {
 				clause.takeOne("TO", "AS", "=")
@@ -199,25 +212,54 @@ func readAdded(w words) (added []ColumnChange) {
 	for _, definition := range definitions {
 		if definition.takeColumn() {
 			name := definition.name()
-			added = append(added, ColumnChange{To: name, Computed: definition.isComputed()})
+			added = append(added, ColumnChange{To: name, Fill: definition.fill()})
 		}
 	}
 	return added
 }
 
-// isComputed reports whether a column's definition has an expression, a counter or a function for its value.
-func (w words) isComputed() bool {
+// fill reads the rest of a column's definition.
+func (w words) fill() (f Fill) {
 	for len(w) > 0 {
 		switch {
 		case w.take("AS", "("), w.takeOne("AUTO_INCREMENT", "SERIAL"):
-			return true
+			f.Computed = true
+		case w.take("NOT", "NULL"):
+			f.NotNull = true
+		case w.take("CHECK"), w.take("REFERENCES"):
+			return f
 		case w.take("DEFAULT"):
-			if w.takeOne("(", "CURRENT_TIMESTAMP", "LOCALTIME", "LOCALTIMESTAMP") || len(w) > 1 && w[1] == "(" {
-				return true
-			}
+			f.Computed = f.Computed || w.takeOne("(", "CURRENT_TIMESTAMP", "LOCALTIME", "LOCALTIMESTAMP") || len(w) > 1 && w[1] == "("
+			f.Default = w.constant()
 		default:
 			w = w[1:]
 		}
 	}
-	return false
+	return f
+}
+
+var plainConstant = regexp.MustCompile(`^(?:(-?\d+(?:\.\d+)?)|'((?:[^'\\]|'')*)')(?: [^'"]|$)`)
+
+func (w words) constant() events.Default {
+	switch {
+	case w.take("NULL"):
+		return events.Default{}
+	case w.take("TRUE"):
+		return events.Default{Kind: events.LiteralDefault, Text: "1"}
+	case w.take("FALSE"):
+		return events.Default{Kind: events.LiteralDefault, Text: "0"}
+	}
+	// A sign and a decimal point are words of their own.
+	var text strings.Builder
+	for i, word := range w {
+		if i > 0 && word != "." && w[i-1] != "." && w[i-1] != "-" {
+			text.WriteByte(' ')
+		}
+		text.WriteString(word)
+	}
+	found := plainConstant.FindStringSubmatch(text.String())
+	if found == nil {
+		return events.Default{Kind: events.ExpressionDefault}
+	}
+	return events.Default{Kind: events.LiteralDefault, Text: found[1] + strings.ReplaceAll(found[2], "''", "'")}
 }

@@ -19,8 +19,10 @@ func describeSteps(steps []Step) string {
 		}
 		for _, c := range s.Columns {
 			text += " " + c.From + ">" + c.To
-			if c.Computed {
+			if c.Fill.Computed {
 				text += "*"
+			} else if c.Fill.Default.Kind != events.NoDefault {
+				text += "=" + c.Fill.Default.Text
 			}
 		}
 		parts = append(parts, text)
@@ -30,13 +32,14 @@ func describeSteps(steps []Step) string {
 
 func TestSchemaChangesAreReadForTheirNames(t *testing.T) {
 	for _, c := range []struct{ listed, ddl, want string }{
-		{"t", "ALTER TABLE t RENAME COLUMN a TO b, CHANGE `b` \"a\" DECIMAL(5,2) DEFAULT 1, CHANGE COLUMN c c INT", "alter d.t a>b b>a"},
+		{"t", "ALTER TABLE t RENAME COLUMN a TO b, CHANGE `b` \"a\" DECIMAL(5,2) DEFAULT 1, CHANGE COLUMN c c INT", "alter d.t a>b b>a c>c"},
 		{"u", "/* x */ alter table `o`.`t``s` drop a, drop key k, drop primary key, rename index i to j, rename as u", "alter o.t`s a>; rename o.t`s>d.u"},
 		{"t", "ALTER TABLE t ADD a TEXT COMMENT 'x, DROP b \\' AS (', ADD (b INT AS (1), KEY (b), c INT DEFAULT (RAND())), ADD UNIQUE (a)", "alter d.t >a >b* >c*"},
-		{"t", "ALTER TABLE t ADD `key` INT DEFAULT 3 -- , DROP x\n, ADD é DATETIME DEFAULT CURRENT_TIMESTAMP, ADD n CHAR(36) DEFAULT uuid()", "alter d.t >key >é* >n*"},
+		{"t", "ALTER TABLE t ADD `key` INT DEFAULT 3 -- , DROP x\n, ADD é DATETIME DEFAULT CURRENT_TIMESTAMP, ADD n CHAR(36) DEFAULT uuid()", "alter d.t >key=3 >é* >n*"},
 		{"t", "SET STATEMENT lock_wait_timeout=1 FOR ALTER ONLINE TABLE IF EXISTS t WAIT 5 DROP COLUMN IF EXISTS a", "alter d.t a>"},
 		{"t", "/*!40000 ALTER TABLE t DISABLE KEYS */", ""},
-		{"t", "ALTER TABLE t MODIFY a INT, ALTER b DROP DEFAULT, DROP PARTITION p", ""},
+		{"t", "ALTER TABLE t MODIFY a INT, ALTER b DROP DEFAULT, DROP PARTITION p, ALTER INDEX i VISIBLE", "alter d.t a>a b>b"},
+		{"t", "ALTER TABLE t ADD a DECIMAL(3,1) DEFAULT -1.5 NOT NULL, ADD b CHAR(4) DEFAULT 'it''s', ADD c BIT DEFAULT b'1'", "alter d.t >a=-1.5 >b=it's >c="},
 		{"t", "/*!50001 DROP TABLE IF EXISTS t, o.u */", "drop d.t; drop o.u"},
 		{"t", "DROP TEMPORARY TABLE t", ""},
 		{"t", "CREATE OR REPLACE TABLE t (a INT)", "drop d.t; create d.t"},

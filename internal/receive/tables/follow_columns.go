@@ -20,6 +20,13 @@ func (f *follower) alterColumns(s *stored, changes []envelope.ColumnChange) erro
 	revised, moves := map[string]string{}, map[string]string{}
 	var stale []string
 	for _, c := range changes {
+		if a, found := s.Announced[strings.ToLower(c.From)]; found && c.Redefined {
+			a.Redefined = true
+			s.Announced[strings.ToLower(c.From)] = a
+		}
+	}
+	changes = slices.DeleteFunc(slices.Clone(changes), func(c envelope.ColumnChange) bool { return c.From == c.To })
+	for _, c := range changes {
 		if c.From != "" && c.To == "" {
 			s.Announced[strings.ToLower(c.From)] = announcement{Dropped: true}
 		}
@@ -37,8 +44,10 @@ func (f *follower) alterColumns(s *stored, changes []envelope.ColumnChange) erro
 		}
 	}
 	for _, c := range changes {
-		if c.To != "" {
-			announced[strings.ToLower(c.To)] = announcement{Computed: c.Computed || s.Announced[strings.ToLower(c.From)].Computed}
+		if c.From == "" {
+			announced[strings.ToLower(c.To)] = announcement{Added: &c.Fill}
+		} else if c.To != "" {
+			announced[strings.ToLower(c.To)] = s.Announced[strings.ToLower(c.From)]
 		}
 	}
 	if err := f.checkMappings(s.source, s.source, revised); err != nil {

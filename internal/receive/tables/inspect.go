@@ -2,6 +2,7 @@ package tables
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -60,6 +61,9 @@ func (t *Tracker) inspect(ctx context.Context, e *envelope.Event, written bool) 
 	}
 	if len(s.Columns) == 0 {
 		s.Since, s.SinceWhole, s.Copied = x.at, e.Whole, e.Op == events.Read
+	}
+	if err := t.addRedefined(ctx, x); err != nil {
+		return err
 	}
 	if err := t.fillEarlierRows(ctx, x); err != nil {
 		return err
@@ -188,14 +192,6 @@ func (x *inspection) unfilled(source string) error {
 		"which leaves them NULL, and have the sender copy the table again (`replicant reload %[2]s`)", source, x.source, x.name, x.source.String()+"."+source)
 }
 
-// fill returns as SQL what the source gave earlier rows in column i, empty being NULL.
-func (x *inspection) fill(i int) (sql string, known bool, err error) {
-	if x.Announced[strings.ToLower(x.definition.Columns[i].Name)].Computed {
-		return "", false, nil
-	}
-	return x.planner.Fill(x.definition, i)
-}
-
 // missing lists the table's columns that the event lacks for no known reason. Before the first event, any may be the source's.
 func (x *inspection) missing() (names []string) {
 	for _, c := range x.shape.Columns {
@@ -219,24 +215,6 @@ func (x *inspection) earlier() (names []string) {
 		}
 	}
 	return names
-}
-
-// fillEarlierRows gives a column that was created without a default the value that rows from before it had in the source.
-func (t *Tracker) fillEarlierRows(ctx context.Context, x *inspection) error {
-	if t.settings.SchemaChanges == "stop" || t.settings.SchemaChanges == "ignore" {
-		return nil
-	}
-	for _, name := range x.earlier() {
-		c := x.Columns[name]
-		if c.Fill == "" {
-			continue
-		}
-		if _, err := t.store.DB.Run(ctx, target.SQL(fmt.Sprintf("ALTER TABLE %s ALTER COLUMN %s SET DEFAULT %s", x.name, target.Quote(name), c.Fill))); err != nil {
-			return fmt.Errorf("give column %q of %s a default: %w", name, x.name, err)
-		}
-		c.Fill = ""
-	}
-	return nil
 }
 
 // learn takes in the event's columns.
@@ -267,6 +245,9 @@ func (x *inspection) learn() {
 		c.Unfilled = !known || err != nil
 		if x.shape == nil && source.Default.Kind != events.LiteralDefault || x.shape != nil && !x.planner.Dialect.Constrain {
 			c.Fill = fill
+		}
+		if x.shape == nil && x.announcement(i).Redefined {
+			c.Fill = cmp.Or(fill, "NULL")
 		}
 	}
 }

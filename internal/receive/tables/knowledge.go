@@ -44,8 +44,10 @@ type column struct {
 }
 
 type announcement struct {
-	Dropped  bool `json:"dropped,omitempty"`
-	Computed bool `json:"computed,omitempty"`
+	Dropped bool `json:"dropped,omitempty"`
+	// Added is set if a statement added it. Redefined means that events may no longer show the default that it had then.
+	Added     *envelope.Fill `json:"added,omitempty"`
+	Redefined bool           `json:"redefined,omitempty"`
 }
 
 func newKnowledge() *knowledge {

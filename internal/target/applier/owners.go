@@ -2,7 +2,6 @@ package applier
 
 import (
 	"context"
-	"slices"
 
 	"github.com/replicant-cdc/replicant/events"
 	"github.com/replicant-cdc/replicant/internal/target"
@@ -28,19 +27,6 @@ func (d *definer) leaveVacated() {
 	for name, shape := range d.shapes {
 		if shape == nil {
 			d.steps = append(d.steps, d.owners.Leave(name))
-		}
-	}
-}
-
-// outlive notes the keys of the mappings that name something in before and nothing in after, which may be nil.
-func (d *definer) outlive(before, after *events.Table) {
-	var kept []string
-	if after != nil {
-		kept = d.Rules.KeysOf(after)
-	}
-	for _, name := range d.Rules.KeysOf(before) {
-		if !slices.Contains(kept, name) {
-			d.formerNames = append(d.formerNames, name)
 		}
 	}
 }

@@ -187,8 +187,8 @@ type definer struct {
 
 func (s *Session) define(ctx context.Context, c *events.Change) error {
 	d := &definer{Session: s, shapes: map[target.Name]*catalog.Table{}}
-	if err := s.planner.CheckRenames(c.Schema.Tables); err != nil && s.SchemaChanges != "ignore" {
-		return fmt.Errorf("stopped before the schema change at %s: %w", position(c), err)
+	if err := d.checkRenames(ctx, c); err != nil {
+		return err
 	}
 	if c.Schema.WholeDatabase {
 		d.outlive(&events.Table{TableName: events.TableName{Database: c.Schema.Database}}, nil)

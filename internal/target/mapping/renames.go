@@ -29,24 +29,34 @@ func (m *Mapper) CheckRenames(changes []events.TableChange) error {
 			left.AddTable(move.After)
 		}
 	}
-	var entries []string
+	lost := new(LostMappingError)
 	for _, move := range moves {
 		if move.Before != nil && move.After != nil {
-			entries = append(entries, m.lostEntries(move.Before, move.After, left)...)
+			m.findLost(lost, move.Before, move.After, left)
 		}
 	}
-	if len(entries) == 0 {
+	if len(lost.Keys) == 0 {
 		return nil
 	}
-	return fault.Usage(fmt.Errorf("a rename in the source leaves a mapping behind under the old name: keep the old key for now, and add %s, "+
-		"or give the new key another value", strings.Join(entries, " and ")))
+	return fault.Usage(lost)
 }
 
-// lostEntries returns the entries that would carry the mappings of before over to after.
-func (m *Mapper) lostEntries(before, after *events.Table, left Names) (entries []string) {
+// LostMappingError refuses a rename.
+type LostMappingError struct {
+	// Keys holds the new names that lack a mapping, and entries what would carry the old ones over.
+	Keys, entries []string
+}
+
+func (e *LostMappingError) Error() string {
+	return fmt.Sprintf("a rename in the source leaves a mapping behind under the old name: keep the old key for now, and add %s, "+
+		"or give the new key another value", strings.Join(e.entries, " and "))
+}
+
+func (m *Mapper) findLost(lost *LostMappingError, before, after *events.Table, left Names) {
 	lose := func(setting string, level Level, mapped map[string]string, from, to string) {
 		if mapped[from] != "" && mapped[to] == "" && !left[level][from] {
-			entries = append(entries, fmt.Sprintf("%q = %q to target.%s", to, mapped[from], setting))
+			lost.Keys = append(lost.Keys, to)
+			lost.entries = append(lost.entries, fmt.Sprintf("%q = %q to target.%s", to, mapped[from], setting))
 		}
 	}
 	if m.Table(before.TableName) != m.Table(after.TableName) {
@@ -63,5 +73,4 @@ func (m *Mapper) lostEntries(before, after *events.Table, left Names) (entries [
 		}
 		lose("types", ColumnLevel, m.Rules.Types, from, to)
 	}
-	return entries
 }
