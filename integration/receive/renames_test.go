@@ -191,7 +191,7 @@ func TestDebeziumsStatementsAreFollowed(t *testing.T) {
 	s = newSite(t)
 	s.imitate(pgproxy.DSQL)
 	lines := []string{
-		rowOf("c", "t", 10, 1, "a=1", "b=2").String(), statementLine(20, "u", "RENAME TABLE t TO u"),
+		rowOf("c", "t", 10, 1, "a=0", "b=0").String(), rowOf("u", "t", 15, 1, "a=1", "b=2").String(), statementLine(20, "u", "RENAME TABLE t TO u"),
 		statementLine(30, "u", "ALTER TABLE u RENAME COLUMN a TO c, RENAME COLUMN b TO d"), rowOf("c", "u", 40, 2, "c=3", "d=4").String(),
 	}
 	const byHand = `ALTER TABLE "shop"."u" RENAME COLUMN "a" TO "c"; ALTER TABLE "shop"."u" RENAME COLUMN "b" TO "d"`

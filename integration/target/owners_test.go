@@ -104,7 +104,7 @@ func TestATableHasOneWriter(t *testing.T) {
 	// Nor does one that is retired.
 	south.source.Exec(t, "INSERT INTO orders VALUES (2, 'south')")
 	south.exits(2, runToEnd, `stream "again"`)
-	again.exits(0, []string{"cutover"})
+	s.exec("UPDATE _replicant.streams SET retired = true WHERE stream = 'again'")
 	south.exits(0, runToEnd)
 	s.expect("SELECT note FROM shop.orders WHERE id = 2", "(south)")
 }
