@@ -405,6 +405,9 @@ func TestApplyNoticesATopicMadeAnew(t *testing.T) {
 			t.Fatalf("exit code %d after %s:\n%s", result.ExitCode, statement, result.Stderr)
 		}
 	}
+	if result := rig.Run(t, "release", "--to", target.URL(), "--name", s.applyName); result.ExitCode != 0 {
+		t.Fatal(result.Stderr)
+	}
 	target.Exec(t, "TRUNCATE "+s.db.Name+".item")
 	s.applyName = "second"
 	s.mirrors(target)

@@ -26,7 +26,7 @@ func (c *consumer) checkTopicIDs(ctx context.Context, topics []string) error {
 		now := details[topicOf(entry)]
 		if p.Offset > 0 && p.TopicID != none.String() && now.ID != none && now.ID.String() != p.TopicID {
 			return fmt.Errorf("topic %s was deleted and made again, so the stored offsets mean nothing: "+
-				"empty its tables in the target, and apply it under another --name", now.Topic)
+				"give up its tables with replicant release, empty them, and apply it under another --name", now.Topic)
 		}
 	}
 	return nil
