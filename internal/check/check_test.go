@@ -26,7 +26,7 @@ func TestFixesInEachServersTerms(t *testing.T) {
 
 func TestAGaleraNodeMustLogTheOthersWrites(t *testing.T) {
 	node := &server{Server: &mysqlconn.Server{MariaDB: true, Variables: map[string]string{
-		"log_bin": "ON", "binlog_format": "ROW", "wsrep_on": "ON", "log_slave_updates": "OFF",
+		"log_bin": "ON", "binlog_format": "ROW", "wsrep_on": "ON", "wsrep_gtid_mode": "ON", "log_slave_updates": "OFF",
 	}}}
 	node.checkBinlog(nil)
 	if len(node.findings) != 1 || !strings.Contains(node.findings[0].Message, "Galera") || !strings.Contains(node.findings[0].Fix, "log_slave_updates=ON") {
