@@ -2,6 +2,8 @@ package copying
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"testing"
 
 	"github.com/replicant-cdc/replicant/apply"
@@ -153,4 +155,23 @@ func TestARowOutsideTheFilterCannotStopAReload(t *testing.T) {
 	m.succeed("reload", db.Name+".item")
 	m.catchUp()
 	m.holds("item", "a = 1")
+}
+
+func TestAConnectorFilesSelectStatementHoldsForReloads(t *testing.T) {
+	t.Parallel()
+	db, dir := newDatabase(t), t.TempDir()
+	keyed(t, db, "item", 20)
+	rig.Must(t, os.WriteFile(filepath.Join(dir, "shop.properties"), fmt.Appendf(nil, `connector.class=io.debezium.connector.mysql.MySqlConnector
+topic.prefix=shop
+snapshot.select.statement.overrides=%s.item
+snapshot.select.statement.overrides.%[1]s.item=SELECT * FROM %[1]s.item WHERE a <= 5
+`, db.Name), 0o600))
+	run := func(args ...string) string {
+		result := rig.Command{Args: append(args, "--config", "shop.properties", "--format", "debezium", "--source", db.URL(), "--to", "stdout"), Dir: dir}.Run(t)
+		want(t, "the exit code", result.ExitCode, 0)
+		return summary(t, result)
+	}
+	want(t, "the first copy", run("run", "--until-caught-up"), "item:r=5")
+	run("reload", db.Name+".item")
+	want(t, "a reload", run("run", "--until-caught-up"), "item:r=5")
 }
