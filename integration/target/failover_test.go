@@ -43,6 +43,7 @@ func TestAStandbyThatLagsIsPromoted(t *testing.T) {
 	}
 	trials := []*trial{
 		{name: "two hosts and an idle source", hosts: firstHost.Addr() + "," + standby.Addr()},
+		{name: "the standby comes first in the URL", hosts: standby.Addr() + "," + firstHost.Addr()},
 		{name: "a pooler and an idle source", hosts: pooler.Addr()},
 		{name: "a pooler and more rows", hosts: pooler.Addr(), next: []string{addItems(101, 150), "INSERT INTO ledger VALUES (1)"}},
 		{name: "several writers", hosts: pooler.Addr(), settings: "writers = 4", next: []string{addItems(101, 150)}},
