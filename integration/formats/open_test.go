@@ -24,6 +24,9 @@ func TestResumesEachFixture(t *testing.T) {
 		if status := x.expect(0, "status").Stdout; !strings.Contains(status, "shop.item") {
 			t.Errorf("status does not show the copy:\n%s", status)
 		}
+		if kind == "kafka" {
+			x.acceptTopics(folder)
+		}
 		x.expect(0, "run", "--until-caught-up")
 
 		want := map[string][]int{"item": upTo(items), "bill": upTo(bills), "odd/name": {1}, "account": {1, 1}} // the account was reloaded

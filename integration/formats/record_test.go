@@ -36,9 +36,11 @@ func TestRecord(t *testing.T) {
 		trials = append(trials, x)
 	}
 	play(t, server, 1+len(beforeTheCopy), duringTheCopy)
+	ctx, cancel := context.WithTimeout(t.Context(), rig.Patience)
+	defer cancel()
 	for _, x := range trials {
 		t.Chdir(x.dir)
-		if err := stream.Run(t.Context(), replicant.Options{URL: x.source}, splitter{x.sink()}); !errors.Is(err, errSplit) {
+		if err := stream.Run(ctx, replicant.Options{URL: x.source}, splitter{x.sink()}); !errors.Is(err, errSplit) {
 			t.Fatalf("got %v, want a split", err)
 		}
 		x.expect(0, "reload", "shop.account")
@@ -47,7 +49,9 @@ func TestRecord(t *testing.T) {
 }
 
 // copyAPart stops the binary in the middle of a slow copy, whose many commits have given the checkpoint a base.
+// The other tables are copied before it, since the changes of one that waits for its copy are passed over.
 func (x *trial) copyAPart() {
+	x.expect(0, "run", "--until-caught-up", "--exclude", "shop.item")
 	command := x.command("run")
 	command.Env = append(command.Env, "REPLICANT_SOURCE_COPY_ROWS_PER_SECOND=5")
 	p := command.Start(x.t)

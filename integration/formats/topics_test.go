@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -115,6 +116,19 @@ func (s *topics) restore(folder string) {
 		next[r.Topic]++
 	}
 	s.put(records...)
+}
+
+var recordedTopic = regexp.MustCompile(`sink/published/topic/([\w.-]+)\\"`)
+
+// acceptTopics has the stream go on without the topics that a fixture remembers, which were those of another broker.
+func (x *trial) acceptTopics(folder string) {
+	var names []string
+	for _, match := range recordedTopic.FindAllStringSubmatch(readFile(x.t, folder, "kafka.jsonl"), -1) {
+		names = append(names, match[1])
+	}
+	if len(names) > 0 {
+		x.expect(0, append([]string{"topics", "accept", "--yes"}, names...)...)
+	}
 }
 
 func (s *topics) put(records ...stored) {
