@@ -118,6 +118,8 @@ type Origin struct {
 	// Unlogged lists foreign keys whose actions these rows set off although the
 	// binlog does not show the result. Only a mirror is told.
 	Unlogged []*Reference
+	// Unchecked means that foreign_key_checks was off, so that these rows set off no actions. Only a mirror is told.
+	Unchecked bool
 }
 
 // TableCount is how many row changes a transaction made to a table, counted like Change.Order.

@@ -75,6 +75,7 @@ func (r *run) deliverRows(b *binding, e *binlog.Event, set binlog.RowSet, before
 		change.Origin.Query = tx.query
 		r.out.size, tx.querySize = r.out.size+tx.querySize, 0
 	}
+	change.Origin.Unchecked = set.Unchecked && r.mirror
 	if set.HiddenActions && r.mirror {
 		change.Origin.Unlogged = r.references(b.table)
 	}

@@ -93,7 +93,7 @@ func TestARowTooWideNamesTheWayOn(t *testing.T) {
 	s.expect("SELECT id, q1::text, q420 FROM shop.survey", `(1,"neither one nor other","neither one nor other")`)
 }
 
-func TestAForeignKeyEndsWithMySQLs(t *testing.T) {
+func TestAForeignKeyActsOnlyWhereMySQLsDoes(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, pgproxy.PostgreSQL)
 	w := s.writer("w", `CREATE TABLE land (id INT PRIMARY KEY);
@@ -104,6 +104,9 @@ INSERT INTO land VALUES (1); INSERT INTO town VALUES (1, 1);`, intoShop)
 	w.source.Exec(t, "ALTER TABLE town RENAME COLUMN land TO country")
 	w.exits(0, runToEnd)
 	s.expect("SELECT count(*) FROM pg_constraint WHERE contype = 'f'", "(1)")
+	w.source.Exec(t, "SET foreign_key_checks = 0", "DELETE FROM land", "INSERT INTO land VALUES (1)", "SET foreign_key_checks = 1")
+	w.exits(0, runToEnd)
+	s.expect("SELECT * FROM shop.town", "(1,1)")
 	w.source.Exec(t, "ALTER TABLE town DROP FOREIGN KEY lies", "DELETE FROM land")
 	w.exits(0, runToEnd)
 	s.expect("SELECT * FROM shop.town", "(1,1)")

@@ -1,6 +1,7 @@
 package applier
 
 import (
+	"context"
 	"slices"
 
 	"github.com/replicant-cdc/replicant/events"
@@ -30,6 +31,21 @@ func (d *definer) dropEndedKeys(shape *catalog.Table, tc events.TableChange) {
 			}
 		}
 	}
+}
+
+// undoUncheckedActions has tables reloaded on which the target's foreign keys act although MySQL's were switched off.
+func (s *Session) undoUncheckedActions(ctx context.Context, b *binding, rows []events.Change) error {
+	if len(b.live.Shape.Referenced) == 0 || s.IgnoreDeletes ||
+		!slices.ContainsFunc(rows, func(c events.Change) bool { return c.Op == events.Delete && c.Origin != nil && c.Origin.Unchecked }) {
+		return nil
+	}
+	source := b.live.Source
+	if len(b.live.Shape.ForeignKeys) > 0 &&
+		slices.ContainsFunc(source.ForeignKeys, func(k events.ForeignKey) bool { return k.Parent == source.TableName && k.OnDelete != events.NoAction }) {
+		b.table.Incomplete = true
+		s.askReload(b.table, "its own foreign key in the target acted on it, and MySQL's did not")
+	}
+	return s.reloadChildren(ctx, b.table)
 }
 
 func columnIDs(t *events.Table, k events.ForeignKey) (ids []int) {

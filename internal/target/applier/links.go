@@ -51,7 +51,7 @@ func (s *Session) reloadChildren(ctx context.Context, t *table) error {
 			reached = append(reached, k.Child)
 			if child := s.tableAt(k.Child); child != nil {
 				child.Incomplete = true
-				s.askReload(child, "a foreign key in the target acted on it when "+t.Target.String()+" was emptied")
+				s.askReload(child, "a foreign key in the target acted on it when rows of "+t.Target.String()+" were removed, and MySQL's did not")
 			}
 		}
 	}

@@ -196,6 +196,9 @@ func (s *Session) addRows(ctx context.Context, rows []events.Change) error {
 		t.Phase = store.Live
 		s.touch(t)
 	}
+	if err := s.undoUncheckedActions(ctx, b, rows); err != nil {
+		return err
+	}
 	for i := range rows {
 		if isReplaced(rows[i:]) {
 			continue

@@ -61,7 +61,9 @@ type RowSet struct {
 	PartialJSON bool
 	// HiddenActions means that foreign keys acted on these rows without logging the result.
 	HiddenActions bool
-	Columns       int
+	// Unchecked means that foreign_key_checks was off, so that no foreign key acted.
+	Unchecked bool
+	Columns   int
 	// Present marks the columns in the first image, and PresentAfter those in an update's second.
 	Present, PresentAfter []byte
 	Images                []byte
@@ -89,6 +91,7 @@ func (e *Event) Rows() (set RowSet, err error) {
 	flags := c.Uint(2)
 	// Only MySQL writes the extra data, and only there does 0x10 have this meaning.
 	set.HiddenActions = set.Op != events.Insert && flags&noForeignKeyChecks == 0 && (!hasExtra || flags&actionsLogged == 0)
+	set.Unchecked = flags&noForeignKeyChecks != 0
 	if hasExtra {
 		c.Bytes(c.Uint(2) - 2) // the size counts itself
 	}
