@@ -61,8 +61,6 @@ type Options struct {
 	Timeout time.Duration `toml:"timeout"`
 	Copy    CopyOptions   `toml:"copy"`
 
-	// Connector is the name in the connector file that the stream runs, if any. The checkpoint records it.
-	Connector string `toml:"-"`
 	// Logger defaults to slog.Default.
 	Logger *slog.Logger `toml:"-"`
 	// OnCopy, if set, is told as the rows of a copy are delivered.

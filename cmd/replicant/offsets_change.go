@@ -38,9 +38,12 @@ func editCommand(command *cobra.Command, mayBeNew bool, plan func(context.Contex
 	askPassword := command.Flags().Bool(askPasswordFlag, false, "ask for the password that is left out of --to")
 	command.RunE = func(cmd *cobra.Command, args []string) error {
 		ctx, operator := cmd.Context(), newPrompter(os.Stdin, cmd.ErrOrStderr())
-		c, err := loadConfig(cmd, os.Stderr)
+		c, err := loadSettings(cmd, os.Stderr)
 		if err == nil && *askPassword {
 			c.To, err = operator.addPassword(ctx, c.To)
+		}
+		if err == nil {
+			err = resolveName(cmd, c)
 		}
 		if err != nil {
 			return err
