@@ -114,7 +114,7 @@ func (l *Lines) resume(state *statedir.Writer) (offsets.Checkpoint, error) {
 
 // Traits sets no bounds: lines leave memory as they are written.
 func (l *Lines) Traits() events.Traits {
-	return events.Traits{Raw: format.WantsRaw(l.encoder), Hides: format.Hides(l.encoder), Truncation: l.truncation}
+	return events.Traits{Raw: format.WantsRaw(l.encoder), Hides: format.Hides(l.encoder), Key: format.Key(l.encoder), Truncation: l.truncation}
 }
 
 // Write adds a batch to the commit in the making.

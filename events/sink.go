@@ -67,6 +67,9 @@ type Traits struct {
 	// Hides, if set, reports whether the sink keeps a column's values from its readers. The source then keeps
 	// them out of the checkpoint too. Where the rule has a secret of its own, such as a hash's salt, that is returned.
 	Hides func(table *Table, column int) (hidden bool, secret string)
+	// Key, if set, returns the positions of the columns that key a table's records, in place of Table.Key.
+	// The source reloads a table when DDL changes those. It calls Key from its own goroutine.
+	Key func(table *Table) []int
 	// Truncation, if set, says what becomes of a Truncate of a table. Without it, each is delivered.
 	// The source calls it from its own goroutine, beside the sink's other methods.
 	Truncation func(ctx context.Context, table *Table) (Truncation, error)

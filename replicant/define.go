@@ -136,10 +136,19 @@ func (r *run) define(s *ddl.Statement) ([]events.TableChange, error) {
 		}
 	}
 	moves, owners := netMoves(effects)
-	mergeSwaps(moves, r.filter.Captures, func(working, original events.TableName) bool {
+	isCopy := func(working, original events.TableName) bool {
 		return isOnlineSchemaChange(r.state, s, working, original)
-	})
+	}
+	mergeSwaps(moves, r.filter.Captures, isCopy)
+	topics := republisher{r}
+	var republications []republication
+	if !r.mirror {
+		republications = topics.plan(moves, isCopy)
+	}
 	// The state is touched only once nothing can fail, because it is saved after a failure too.
+	if err := topics.decide(republications); err != nil {
+		return nil, err
+	}
 	for _, m := range moves {
 		if err := r.checkMove(m); err != nil {
 			return nil, err
@@ -156,6 +165,12 @@ func (r *run) define(s *ddl.Statement) ([]events.TableChange, error) {
 	told := map[*move]telling{}
 	for i, m := range moves {
 		told[m] = r.applyMove(m, copies[i])
+	}
+	if !r.mirror {
+		topics.noteVacated(moves, copies)
+	}
+	for _, plan := range republications {
+		topics.carryOut(plan)
 	}
 	var steps []events.TableChange
 	for i, e := range effects {

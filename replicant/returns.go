@@ -65,7 +65,7 @@ func (r *run) noteLeaving(m *move, c *state.Copy) {
 	if where := r.rowFilters().where; c.FirstName == noTable || where[c.FirstName.String()] == "" && where[m.from.String()] != "" && !c.Filtered {
 		c.FirstName = m.from
 	}
-	if sinkHasRows := c.Reload || c.Phase != state.Waiting; sinkHasRows && !r.filter.Captures(m.to) {
+	if sinkHasRows(c) && !r.filter.Captures(m.to) {
 		r.depart(m.from, state.Departure{Renamed: m.to != noTable, Missed: c.Missed})
 	}
 }

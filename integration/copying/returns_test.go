@@ -133,4 +133,9 @@ func TestArchivedFilesStopWhereOnlyAReloadWouldDo(t *testing.T) {
 	logged("ALTER TABLE item MODIFY a DECIMAL(4,1)", "INSERT INTO item VALUES (3, 1)")
 	wantText(t, run().Stderr, "only a server could tell", `source.on_unlogged = "warn"`)
 	want(t, "with old values accepted", summary(t, run(accepts)), "item:c=1")
+	logged("RENAME TABLE item TO thing", "INSERT INTO thing VALUES (4, 1)")
+	want(t, "under a new name", summary(t, run()), "thing:c=1")
+	logged("ALTER TABLE thing RENAME COLUMN id TO n", "INSERT INTO thing VALUES (5, 1)")
+	wantText(t, run().Stderr, "a change of its key", `source.on_unlogged = "warn"`)
+	want(t, "with old keys accepted", summary(t, run(accepts)), "thing:c=1")
 }

@@ -2,6 +2,7 @@ package target_test
 
 import (
 	"cmp"
+	"errors"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -23,10 +24,14 @@ import (
 //	-- stops: one | another   both stop with a message that has these parts; also "sql stops" and "topics stop"
 //	-- reload: a              both are asked to reload the table
 //	-- nothing is copied      neither copies a table after its first run
+//	-- only topics are copied the stream into PostgreSQL does not
+//	-- live                   a running process follows it too, and its topics must be right after each statement; also "live: SETTING"
 //	-- truth                  the streams end here; the rest makes of MySQL's tables what the sinks must hold
 var directive = regexp.MustCompile(`(?m)^-- (?:(setting|stops|sql stops|topics stop|reload): (.+)|(stream|truth))$`)
 
 var serverLine = regexp.MustCompile(`(?m)^-- server: (.+)$`)
+
+var liveLine = regexp.MustCompile(`(?m)^-- live(?:: (.+))?$`)
 
 func TestEdgeCases(t *testing.T) {
 	t.Parallel()
@@ -38,30 +43,37 @@ func TestEdgeCases(t *testing.T) {
 			servers = string(line[1])
 		}
 		for server := range strings.SplitSeq(servers, ", ") {
-			t.Run(strings.TrimSuffix(filepath.Base(file), ".sql")+"/"+server, func(t *testing.T) {
-				t.Parallel()
-				flavor := rig.MariaDB
-				if server != "mariadb" {
-					flavor = rig.Flavor("mysql-" + server)
-				}
-				d := rig.MySQL(t, flavor).NewDatabase(t)
-				runEdgeCase(t, d, strings.ReplaceAll(string(content), "$db", d.Name))
-			})
+			flavor := rig.MariaDB
+			if server != "mariadb" {
+				flavor = rig.Flavor("mysql-" + server)
+			}
+			runners := map[string]func(*testing.T, *rig.MySQLDatabase, string){server: runEdgeCase}
+			if liveLine.Match(content) {
+				runners[server+"-live"] = runEdgeCaseLive
+			}
+			for name, run := range runners {
+				t.Run(strings.TrimSuffix(filepath.Base(file), ".sql")+"/"+name, func(t *testing.T) {
+					t.Parallel()
+					d := rig.MySQL(t, flavor).NewDatabase(t)
+					run(t, d, strings.ReplaceAll(string(content), "$db", d.Name))
+				})
+			}
 		}
 	}
 }
 
 // edgeCase is the two streams of a case.
 type edgeCase struct {
-	t           *testing.T
-	database    *rig.MySQLDatabase
-	targetURL   string
-	dir         string
-	include     []string
-	settings    string
-	topics      topics
-	copiedAgain bool
-	runs        int
+	t         *testing.T
+	database  *rig.MySQLDatabase
+	targetURL string
+	dir       string
+	include   []string
+	settings  string
+	topics    topics
+	runs      int
+	// reloaded and republished tell which stream copied a table after its first run.
+	reloaded, republished bool
 }
 
 func newEdgeCase(t *testing.T, d *rig.MySQLDatabase) *edgeCase {
@@ -98,7 +110,8 @@ func runEdgeCase(t *testing.T, d *rig.MySQLDatabase, script string) {
 	if session.Script(t, sections[len(sections)-1]); !ended {
 		c.finish()
 	}
-	if c.copiedAgain && strings.Contains(script, "\n-- nothing is copied\n") {
+	if (c.reloaded || c.republished) && strings.Contains(script, "\n-- nothing is copied\n") ||
+		c.reloaded && strings.Contains(script, "\n-- only topics are copied\n") {
 		t.Error("a table was copied again")
 	}
 	diffs, err := compare.Diff(t.Context(), d.DB, d.Name, c.targetURL)
@@ -106,6 +119,27 @@ func runEdgeCase(t *testing.T, d *rig.MySQLDatabase, script string) {
 	for _, diff := range append(diffs, c.topics.diff(t, d)...) {
 		t.Error(diff)
 	}
+}
+
+// runEdgeCaseLive has no backlog, in which a later copy or drop could hide what a statement left wrong.
+func runEdgeCaseLive(t *testing.T, d *rig.MySQLDatabase, script string) {
+	c := &edgeCase{t: t, database: d, dir: t.TempDir(), settings: liveLine.FindStringSubmatch(script)[1]}
+	before, after, _ := strings.Cut(script, "\n-- stream\n")
+	session := d.Session(t)
+	session.Script(t, before)
+	p := c.start("run")
+	for statement := range strings.SplitAfterSeq("DO 0;\n"+after, ";\n") {
+		session.Script(t, statement)
+		p.WaitFor(t, "the topics to be right after "+statement, func() error {
+			output, held := p.Stdout(), topics{}
+			held.fold(t, output[:strings.LastIndex(output, "\n")+1])
+			if diffs := held.diff(t, d); len(diffs) > 0 {
+				return errors.New(strings.Join(diffs, "\n"))
+			}
+			return nil
+		})
+	}
+	p.Stop(t)
 }
 
 func (c *edgeCase) start(args ...string) *rig.Process {
@@ -138,7 +172,8 @@ func (c *edgeCase) catchUp(sqlStop, topicsStop string) {
 	c.expect(publisher, topicsStop)
 	c.topics.fold(c.t, publisher.Stdout())
 	if c.runs++; c.runs > 1 {
-		c.copiedAgain = c.copiedAgain || reloadLine.MatchString(mirror.Stderr()) || strings.Contains(publisher.Stdout(), `"op":"r"`)
+		c.reloaded = c.reloaded || reloadLine.MatchString(mirror.Stderr())
+		c.republished = c.republished || strings.Contains(publisher.Stdout(), `"op":"r"`)
 	}
 }
 

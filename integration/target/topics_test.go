@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -14,7 +13,7 @@ import (
 	"github.com/replicant-cdc/replicant/integration/internal/rig"
 )
 
-// topics holds what a consumer has made of a stream's records, by the name of the table.
+// topics holds what a consumer has made of a stream's records, by the name of the table. It reads no schema changes.
 type topics map[string]*topic
 
 type topic struct {
@@ -27,10 +26,9 @@ type topicRecord struct {
 	Topic string
 	Key   json.RawMessage
 	Value *struct {
-		Op, DDL       string
+		Op            string
 		Before, After json.RawMessage
 		Source        struct{ Table string }
-		TableChanges  []struct{ Type string }
 	}
 }
 
@@ -39,12 +37,19 @@ func (all topics) fold(t *testing.T, output string) {
 	for line := range strings.Lines(output) {
 		var r topicRecord
 		rig.Must(t, json.Unmarshal([]byte(line), &r))
-		switch {
-		case r.Value == nil:
-		case r.Value.Op != "":
+		if r.Value == nil {
+			all.bury(r)
+		} else if r.Value.Op != "" {
 			all.of(t, r).apply(r)
-		case len(r.Value.TableChanges) > 0:
-			all.define(r)
+		}
+	}
+}
+
+// bury applies a tombstone, which names no table.
+func (all topics) bury(r topicRecord) {
+	for _, held := range all {
+		if held.name == r.Topic {
+			delete(held.rows, string(r.Key))
 		}
 	}
 }
@@ -61,22 +66,6 @@ func (all topics) of(t *testing.T, r topicRecord) *topic {
 	}
 	all[table].name = r.Topic
 	return all[table]
-}
-
-var renaming = regexp.MustCompile(`^(?:RENAME TABLE (\w+) TO|ALTER TABLE (\w+) .*RENAME TO) (\w+)$`)
-
-// define follows drops and plain renames. The rows of a renamed table are not published again.
-func (all topics) define(r topicRecord) {
-	if r.Value.TableChanges[0].Type == "DROP" {
-		for table := range strings.SplitSeq(r.Value.Source.Table, ",") {
-			delete(all, table)
-		}
-	} else if names := renaming.FindStringSubmatch(r.Value.DDL); names != nil && names[3] == r.Value.Source.Table {
-		if from := names[1] + names[2]; all[from] != nil {
-			all[names[3]] = &topic{rows: all[from].rows}
-			delete(all, from)
-		}
-	}
 }
 
 func (p *topic) apply(r topicRecord) {
@@ -98,13 +87,11 @@ func (p *topic) apply(r topicRecord) {
 	}
 }
 
-// diff lists how the topics differ from a database. It compares the columns that a record has, of the types that read alike in both.
+// diff lists how a database's tables differ from their topics. It compares the columns that a record has, of the types that read alike in both.
 func (all topics) diff(t *testing.T, d *rig.MySQLDatabase) (diffs []string) {
-	unmatched := maps.Clone(all)
 	for _, table := range textRows(t, d, "SELECT table_name AS name FROM information_schema.tables WHERE table_schema = DATABASE() AND table_type = 'BASE TABLE'") {
 		name := table["name"].String
 		want := textRows(t, d, "SELECT * FROM `"+name+"`")
-		delete(unmatched, name)
 		for _, row := range all[name].list() {
 			var fields map[string]json.RawMessage
 			rig.Must(t, json.Unmarshal(row, &fields))
@@ -116,11 +103,6 @@ func (all topics) diff(t *testing.T, d *rig.MySQLDatabase) (diffs []string) {
 		}
 		for _, row := range want {
 			diffs = append(diffs, fmt.Sprintf("the topic of %s lacks %.400s", name, fmt.Sprint(row)))
-		}
-	}
-	for name, held := range unmatched {
-		if len(held.list()) > 0 {
-			diffs = append(diffs, fmt.Sprintf("the topic of %s has rows, and MySQL has no such table", name))
 		}
 	}
 	return diffs

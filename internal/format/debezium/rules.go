@@ -44,6 +44,11 @@ func (e *Encoder) Hides(t *events.Table, index int) (hidden bool, secret string)
 	return treated.hides(&t.Columns[index]), secret
 }
 
+// Key returns the positions of the columns that key a table's records. Any goroutine may call it.
+func (e *Encoder) Key(t *events.Table) []int {
+	return e.options.Columns.keyOf(t, e.options.Columns.treatments(t))
+}
+
 func (c *Columns) hidesAny() bool { return len(c.Masks)+len(c.Include)+len(c.Exclude) > 0 }
 
 // treatments has one entry for each column.

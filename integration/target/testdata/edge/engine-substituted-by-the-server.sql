@@ -1,4 +1,5 @@
 -- The server makes a table InnoDB in place of an engine that it lacks, and so enforces its foreign key.
+-- live: source.on_unlogged = "reload"
 CREATE TABLE author (id INT PRIMARY KEY);
 INSERT INTO author VALUES (1), (2);
 -- stream

@@ -1,6 +1,6 @@
 -- MariaDB logs the RENAME of a temporary table in every format. The real table stays, and real renames are followed.
 -- server: mariadb
--- nothing is copied
+-- only topics are copied
 CREATE TABLE t (id INT PRIMARY KEY);
 CREATE TABLE log (id INT PRIMARY KEY);
 INSERT INTO t VALUES (1);
