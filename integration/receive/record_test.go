@@ -14,8 +14,8 @@ import (
 
 var update = flag.Bool("update", false, "replace the recordings in testdata")
 
-// record runs a connector through a snapshot and some changes, the last of which inserts 'twin'.
-func record(t *testing.T, connector string, schemas bool, properties map[string]string, change func()) {
+// recordConnector runs a connector through a snapshot and some changes, the last of which inserts 'twin'.
+func recordConnector(t *testing.T, connector string, schemas bool, properties map[string]string, change func()) {
 	properties["key.converter.schemas.enable"], properties["value.converter.schemas.enable"] = strconv.FormatBool(schemas), strconv.FormatBool(schemas)
 	properties["provide.transaction.metadata"], properties["skipped.operations"] = "true", "none"
 	engine := rig.Debezium(t).Start(t, rig.EngineOptions{Properties: properties})
@@ -41,7 +41,7 @@ func TestLiveDebezium(t *testing.T) {
 		source := server.NewDatabase(t)
 		source.Exec(t, testdata(t, "postgres-tables.sql"), testdata(t, "postgres.sql"))
 		properties := source.DebeziumProperties("pg")
-		record(t, "postgres", schemas, properties, func() {
+		recordConnector(t, "postgres", schemas, properties, func() {
 			source.Exec(t, strings.SplitAfter(strings.TrimSpace(testdata(t, "postgres-changes.sql")), ";\n")...)
 		})
 
@@ -50,6 +50,6 @@ func TestLiveDebezium(t *testing.T) {
 		d.Script(t, testdata(t, "mysql.sql"))
 		properties = mysql.DebeziumProperties("my")
 		properties["database.include.list"] = d.Name
-		record(t, "mysql", schemas, properties, func() { d.Script(t, testdata(t, "mysql-changes.sql")) })
+		recordConnector(t, "mysql", schemas, properties, func() { d.Script(t, testdata(t, "mysql-changes.sql")) })
 	}
 }
