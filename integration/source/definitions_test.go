@@ -27,7 +27,7 @@ func TestRowsAreReadWithTheDefinitionOfTheirMoment(t *testing.T) {
 			"BEGIN", "c t id=1 a=-1 b=2", "END",
 			"ALTER t id b a", "BEGIN", "c t id=2 b=4 a=3", "END",
 			"ALTER t c id a", "BEGIN", "u t c=y id=1 a=2", "END",
-			"ALTER u c id a", "CREATE t n", "BEGIN", "c t n=4294967295", "END",
+			"ALTER u c id a", "t t", "CREATE t n", "BEGIN", "c t n=4294967295", "END",
 			"BEGIN", "d u c=y id=1 a=2", "END", "DROP u",
 		})
 		db.Exec(t, "INSERT INTO t VALUES (4294967294)", "DROP TABLE t")

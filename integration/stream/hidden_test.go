@@ -197,7 +197,10 @@ func TestAHiddenValueShowsNowhere(t *testing.T) {
 	s.Exec(t, "UPDATE person SET age = 32")
 	publish()
 	login := `"login":"` + peppered("MARKER-3") + `"`
-	s.requireRows(plain, "person", fmt.Sprintf(`{%s} {%[1]s,"code":%q,"age":32}`, login, peppered("86753099")))
+	person := func(age int) string {
+		return fmt.Sprintf(`{%s} {%[1]s,"code":%q,"age":%d}`, login, peppered("86753099"), age)
+	}
+	s.requireRows(plain, "person", "null null", person(30), person(32))
 
 	for dir := range variants {
 		rig.Must(t, filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
@@ -290,9 +293,10 @@ func TestAnIncludeListFollowsRenames(t *testing.T) {
 		CREATE TABLE other LIKE t;
 		INSERT INTO other VALUES (1, 'MARKER', 'MARKER')`)
 	output := s.run(settings)
-	s.requireRows(output, "t", `{"id":1} {"id":1,"title":"pen"}`)
-	s.requireRows(output, "_t_del", `{"id":1} {"id":1,"title":"pen"}`)
-	s.requireRows(output, "_t_gho", `{"id":1} {"id":1,"title":"pen"}`)
+	const pen = `{"id":1} {"id":1,"title":"pen"}`
+	s.requireRows(output, "t", pen, "null null", pen) // the swap has both tables reloaded
+	s.requireRows(output, "_t_del", pen, pen)
+	s.requireRows(output, "_t_gho", pen)
 	requireHidden(t, output, "MARKER")
 
 	s.Script(t, "ALTER TABLE t RENAME COLUMN secret TO alias; UPDATE t SET title = 'ink'")
