@@ -30,6 +30,9 @@ type HTTP struct {
 	posted bool
 	// refusal is a request's error as it was. The encoder would blame it on the row that happened to fill the body.
 	refusal error
+	// toApply means that the endpoint is `replicant apply`, which is told of the first server.
+	toApply bool
+	first   *firstServer
 }
 
 // localState is a Lines that writes no lines. It gives HTTP its encoder, claim, checkpoint and mailbox.
@@ -54,7 +57,7 @@ func NewHTTP(url string, o Options) (*HTTP, error) {
 	if err != nil {
 		return nil, err
 	}
-	h := new(HTTP)
+	h := &HTTP{toApply: isApplyURL(url)}
 	if h.batch, err = o.HTTP.batch(o.Format, o.KeyFormat); err != nil {
 		return nil, err
 	}
@@ -78,6 +81,9 @@ func (h *HTTP) Open(ctx context.Context) (offsets.Checkpoint, error) {
 	if err != nil {
 		return nil, err
 	}
+	if h.toApply {
+		h.first = restoreFirstServer(checkpoint)
+	}
 	if h.labels != nil {
 		h.labels = restoreLabels(checkpoint)
 	}
@@ -91,6 +97,7 @@ func (h *HTTP) Open(ctx context.Context) (offsets.Checkpoint, error) {
 		return nil, errors.Join(err, h.Close())
 	}
 	delete(checkpoint, feedEntry)
+	delete(checkpoint, firstServerEntry)
 	return withoutPublished(checkpoint), nil
 }
 
@@ -100,6 +107,10 @@ func (h *HTTP) Write(ctx context.Context, batch *events.Batch) error {
 		return errNotOpen
 	}
 	h.sendWith(ctx)
+	if h.first != nil {
+		h.first.observe(batch.Checkpoint)
+		h.client.Server = h.first.id
+	}
 	h.names.follow(batch)
 	if h.labels != nil {
 		if err := h.labels.claim(batch); err != nil {
@@ -153,6 +164,9 @@ func (h *HTTP) Commit(ctx context.Context, changed offsets.Checkpoint) error {
 	}
 	if h.labels != nil {
 		changed = ledger.Join(changed, h.labels.take(changed))
+	}
+	if h.first != nil && !h.first.saved {
+		changed = ledger.Join(changed, h.first.take())
 	}
 	h.posted = false
 	return h.localState.Commit(ctx, changed)

@@ -83,7 +83,16 @@ func TestKafkaRecordsOfEveryKind(t *testing.T) {
 	lost.AddOffset(p.name, 0, 14, -1)
 	_, err := kadm.NewClient(p.client).DeleteRecords(t.Context(), lost)
 	rig.Must(t, err)
-	exits(t, s.catchUp(p.url, ""), 1, "changes are lost")
+	refused := s.catchUp(p.url, "")
+	exits(t, refused, 1, "changes are lost")
+
+	// The advice is followed. Without the release, the new name would be refused.
+	again := s.command(p.url, "", "--until-caught-up", "--name", "again")
+	s.release(refused.Stderr)
+	s.Exec(t, "TRUNCATE shop.item, shop.log")
+	p.add(0, item("r", 1, "a", 80), item("r", 3, "lost", 80), item("r", 4, "d", 80))
+	succeeds(t, again.Run(t))
+	s.expect(items, "(1,a) (3,lost) (4,d)")
 }
 
 // A fetch of thousands of records is decoded before its turn, once the decoder knows their table.

@@ -52,7 +52,7 @@ func (c *consumer) decodeAhead(ctx context.Context) {
 			}
 			r := recordOf(f.Record)
 			err := c.decoder.Decode(ctx, &r, &decoded[i])
-			if errors.Is(err, errAhead) {
+			if errors.Is(err, errAhead) || decoded[i].Change != nil { // which may tell how to read those after it
 				break
 			}
 			if f.event, f.err = &decoded[i], err; err != nil {

@@ -17,9 +17,10 @@ const feedCursor = "feed"
 // feed applies records that come in the source's order and may come twice: those of HTTP and stdin.
 type feed struct {
 	*session
-	cursor *store.Cursor
-	state  feedState
-	window *window
+	cursor  *store.Cursor
+	state   feedState
+	window  *window
+	origins *origins
 	// removals are the statements that remove the staged events which the commit applies.
 	removals []target.Statement
 	// buffered is the bytes of events that the commit is to stage.
@@ -60,6 +61,10 @@ type batch struct {
 	digest uint64
 	// faults has the lines that are no records, by their index.
 	faults map[int]error
+	// server is the MySQL server that the sender's stream began on, if it tells.
+	server string
+	// observed means that the origins of the records have been noted.
+	observed bool
 }
 
 func (b *batch) at(i int) position { return position{b.first.label, b.first.number + int64(i)} }
@@ -101,6 +106,9 @@ func (f *feed) load(ctx context.Context) error {
 	if f.window, err = loadWindow(ctx, f.store, feedCursor); err != nil {
 		return err
 	}
+	if f.origins, err = loadOrigins(ctx, f.store); err != nil {
+		return err
+	}
 	return f.applier.Refresh(ctx)
 }
 
@@ -129,6 +137,11 @@ func (f *feed) applyBatch(ctx context.Context, b *batch) error {
 			err = grave.decode(ctx, f.decoder, &b.records[i], &decoded[i])
 		}
 		graves[i] = grave
+		if err == nil && !b.observed {
+			if table, cause := f.observe(&decoded[i], b.server); cause != nil {
+				return f.refuseSecondServer(ctx, b, i, table, cause)
+			}
+		}
 		switch {
 		case err == nil && decoded[i].Change != nil:
 			if finished, err := f.followAt(ctx, b, i, decoded[i].Change); finished || err != nil {
@@ -142,6 +155,9 @@ func (f *feed) applyBatch(ctx context.Context, b *batch) error {
 		default:
 			faults[i], decoded[i] = err, envelope.Event{}
 		}
+	}
+	if err := f.definitions.Save(ctx); err != nil {
+		return err
 	}
 	if err := f.prepare(ctx, b, decoded); err != nil {
 		return err
@@ -168,7 +184,7 @@ func (f *feed) applyBatch(ctx context.Context, b *batch) error {
 		}
 	}
 	if f.repeats > 0 {
-		f.log.Info("passed over events that came before; to apply them again, use another --name", "events", f.repeats)
+		f.log.Info("passed over events that came before; to apply them again, "+startOver(f.store.Stream), "events", f.repeats)
 	}
 	if b.digest != 0 {
 		f.window.push(slot{Digest: b.digest})
@@ -252,7 +268,7 @@ func (f *feed) save(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	statements, f.removals = append(append(statements, f.removals...), f.window.save()...), nil
+	statements, f.removals = slices.Concat(statements, f.removals, f.window.save(), f.origins.save()), nil
 	f.state.Version, f.state.Receipts = cursorVersion, f.state.Receipts.add(f.acknowledged.Process)
 	f.cursor.Value = encodeCursor(f.state)
 	err = f.commit(ctx, func(tx *target.Tx) error {

@@ -116,7 +116,7 @@ func (c *consumer) take(ctx context.Context, offsets map[string]map[int32]kgo.Of
 				return err
 			}
 			if p.Offset > 0 && p.TopicID != id && p.TopicID != (kadm.TopicID{}).String() {
-				return fmt.Errorf("topic %s was deleted and made again, so the stored offsets mean nothing: apply it under another --name", topic)
+				return remadeError(topic, c.store.Stream)
 			}
 			p.Version, p.TopicID, p.Member, p.Owner = cursorVersion, id, member, c.owner
 			p.learn(cuts)
@@ -126,6 +126,7 @@ func (c *consumer) take(ctx context.Context, offsets map[string]map[int32]kgo.Of
 			p.cursor.Value, c.partitions[p.cursor.Entry] = encodeCursor(p.place), p
 		}
 	}
+	c.schema.assigned = true
 	c.log.Info("partitions were assigned", "new", len(ours), "all", len(c.partitions))
 	if err := c.applier.Refresh(ctx); err != nil {
 		return err

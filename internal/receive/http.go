@@ -191,6 +191,7 @@ func (s *server) post(w http.ResponseWriter, request *http.Request, m mode) {
 	}
 	// Two honest requests can have the same body, so our own sender tells them apart with a key.
 	b := &batch{mode: m, first: position{"element ", 0}, digest: xxhash.Sum64(body) ^ xxhash.Sum64String(request.Header.Get("Idempotency-Key"))}
+	b.server = request.Header.Get("Replicant-Server")
 	if b.records, err = envelope.ParseBatch(body, maxElements); err == nil {
 		err = s.take(b)
 	}

@@ -25,9 +25,21 @@ func (c *consumer) checkTopicIDs(ctx context.Context, topics []string) error {
 	for entry, p := range places {
 		now := details[topicOf(entry)]
 		if p.Offset > 0 && p.TopicID != none.String() && now.ID != none && now.ID.String() != p.TopicID {
-			return fmt.Errorf("topic %s was deleted and made again, so the stored offsets mean nothing: "+
-				"give up its tables with replicant release, empty them, and apply it under another --name", now.Topic)
+			return remadeError(now.Topic, c.store.Stream)
 		}
 	}
 	return nil
 }
+
+func remadeError(topic, stream string) error {
+	return fmt.Errorf("topic %s was deleted and made again, so the stored offsets mean nothing: %s. %s", topic, startOver(stream), refill)
+}
+
+// startOver returns the steps by which another stream takes over a stream's tables.
+func startOver(stream string) string {
+	return fmt.Sprintf("stop every apply of this name, give up its tables with `replicant release --name %s --to URL`, "+
+		"empty them, and run apply under another --name", stream)
+}
+
+// refill follows startOver where topics have lost records. Without a path, --from goes by the name.
+const refill = "Name the topics in its --from, and have the sender copy all the tables again (`replicant reload`) unless the topics hold all their rows"

@@ -259,8 +259,8 @@ func (c *consumer) fetchError(failed kgo.FetchError) error {
 	case errors.Is(err, context.Canceled), errors.Is(err, context.DeadlineExceeded):
 		return nil
 	case errors.Is(err, kerr.OffsetOutOfRange), errors.As(err, new(*kgo.ErrDataLoss)):
-		return fmt.Errorf("topic %s, partition %d no longer has the records that come next, so changes are lost: "+
-			"have the tables copied again, and apply them under another --name (%w)", failed.Topic, failed.Partition, err)
+		return fmt.Errorf("topic %s, partition %d no longer has the records that come next (%w), so changes are lost: %s. %s",
+			failed.Topic, failed.Partition, err, startOver(c.store.Stream), refill)
 	case errors.Is(err, kerr.UnknownMemberID), errors.Is(err, kerr.IllegalGeneration), errors.Is(err, kerr.RebalanceInProgress):
 		c.log.Warn("joining the consumer group again", "cause", err)
 		return nil

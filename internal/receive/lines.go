@@ -152,6 +152,9 @@ func (f *feed) endOfLines(ctx context.Context, cause error) error {
 	if err := f.checkIntact(ctx); err != nil {
 		return err
 	}
+	if err := f.flushOrigins(ctx); err != nil {
+		return err
+	}
 	for _, t := range f.state.Open {
 		f.log.Warn("the input ended inside a transaction, which stays staged until its END comes", "transaction", t.ID, "events", t.Changes)
 	}

@@ -15,8 +15,12 @@ import (
 // openTables comes once the session has its decoder.
 func (s *session) openTables(ctx context.Context) error {
 	tracker, revisions, err := tables.Open(ctx, s.store, s.Target.Settings, s.Target.Rules, s.Admit)
+	if err != nil {
+		return err
+	}
 	s.tables = tracker
 	s.decoder.Revise(revisions...)
+	s.definitions, err = tables.OpenDefinitions(ctx, s.store, s.decoder)
 	return err
 }
 
@@ -37,7 +41,7 @@ func (f *feed) prepare(ctx context.Context, b *batch, decoded []envelope.Event) 
 			if err := f.tables.Admit(ctx, e); err != nil {
 				err = fmt.Errorf("%s: %w", b.at(i), err)
 				if i > 0 && !fault.IsTransient(target.Explain(err)) {
-					return cmp.Or(f.applyBatch(ctx, b.part(0, i)), err)
+					return cmp.Or(f.applyBatch(ctx, b.head(i)), err)
 				}
 				return err
 			}
@@ -56,11 +60,12 @@ func (f *feed) prepare(ctx context.Context, b *batch, decoded []envelope.Event) 
 // those after it are decoded last, since the target's tables say how. It reports whether it has finished the batch.
 func (f *feed) followAt(ctx context.Context, b *batch, i int, c *envelope.SchemaChange) (finished bool, err error) {
 	if !f.tables.IsNew(c) {
+		f.definitions.Learn(c)
 		_, err := f.tables.Follow(ctx, c, f)
 		return false, err
 	}
 	if i > 0 {
-		if err := f.applyBatch(ctx, b.part(0, i)); err != nil {
+		if err := f.applyBatch(ctx, b.head(i)); err != nil {
 			return true, err
 		}
 	}
@@ -68,6 +73,7 @@ func (f *feed) followAt(ctx context.Context, b *batch, i int, c *envelope.Schema
 	if err != nil {
 		return true, fmt.Errorf("%s: %w", b.at(i), err)
 	}
+	f.definitions.Learn(c)
 	if len(revisions) > 0 {
 		f.decoder.Revise(revisions...)
 	}
@@ -76,12 +82,19 @@ func (f *feed) followAt(ctx context.Context, b *batch, i int, c *envelope.Schema
 	return true, f.applyBatch(ctx, rest)
 }
 
+// head returns the first n records, which have been decoded once.
+func (b *batch) head(n int) *batch {
+	head := b.part(0, n)
+	head.observed = true
+	return head
+}
+
 func (b *batch) part(from, to int) *batch {
 	faults := map[int]error{}
 	for i, err := range b.faults {
 		faults[i-from] = err
 	}
-	return &batch{mode: b.mode, records: b.records[from:to], first: b.at(from), faults: faults}
+	return &batch{mode: b.mode, records: b.records[from:to], first: b.at(from), faults: faults, server: b.server}
 }
 
 // Brings is false, since a feed is in the source's order: the events from before a statement have all come.

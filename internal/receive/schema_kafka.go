@@ -26,6 +26,8 @@ type schemaFollower struct {
 	topics schemaTopics
 	// mixedIn is the topic of the record in hand, if that came among rows.
 	mixedIn string
+	// assigned means that the consumer has gained partitions since the last round.
+	assigned bool
 	// ends has, by cursor, where a predecessor's partitions ended when it was first waited for. It is empty once they are applied.
 	ends map[envelope.Predecessor]map[string]int64
 	// waiting holds those found unfinished in this round.
@@ -60,6 +62,7 @@ func (s *schemaFollower) readAhead(ctx context.Context, topics []string) (revise
 		if change == nil { // the topic may be another's
 			continue
 		}
+		s.c.definitions.Learn(change)
 		revisions, err := s.c.tables.Follow(ctx, change, s)
 		if err != nil {
 			return false, fmt.Errorf("topic %s, partition %d, offset %d: %w", record.Topic, record.Partition, record.Offset, err)
@@ -69,7 +72,7 @@ func (s *schemaFollower) readAhead(ctx context.Context, topics []string) (revise
 			s.c.decoder.Revise(revisions...)
 		}
 	}
-	return revised, nil
+	return revised, s.c.definitions.Save(ctx)
 }
 
 // beforeRound comes after a fetch, and before any of it is applied.
@@ -77,6 +80,12 @@ func (s *schemaFollower) beforeRound(ctx context.Context, fetched int) error {
 	clear(s.waiting)
 	if fetched == 0 && !s.c.reachable(ctx) { // an idle process waits for the brokers
 		return nil
+	}
+	if s.assigned { // their last holder may have met definitions among the rows
+		if err := s.c.definitions.CatchUp(ctx); err != nil {
+			return err
+		}
+		s.assigned = false
 	}
 	var topics []string
 	for _, p := range s.c.partitions {
@@ -95,6 +104,10 @@ func (s *schemaFollower) followInPlace(ctx context.Context, p *partition, change
 		if err := s.c.save(ctx); err != nil {
 			return err
 		}
+	}
+	s.c.definitions.Learn(change)
+	if err := s.c.definitions.Save(ctx); err != nil {
+		return err
 	}
 	s.mixedIn = p.topic
 	revisions, err := s.c.tables.Follow(ctx, change, s)

@@ -40,10 +40,11 @@ type session struct {
 	writer
 	store store.Store
 	// identity tells the stream from one of its name in another target.
-	identity string
-	decoder  *envelope.Decoder
-	tables   *tables.Tracker
-	mapper   mapping.Mapper
+	identity    string
+	decoder     *envelope.Decoder
+	tables      *tables.Tracker
+	definitions *tables.Definitions
+	mapper      mapping.Mapper
 	// made holds the tables that `replicant run` wrote under the stream's name.
 	made map[events.TableName]*store.Table
 	// ahead means that the decoder is at records whose turn has not come.
@@ -163,7 +164,10 @@ func (s *session) Describe(ctx context.Context, name events.TableName, columns [
 		if c == nil {
 			continue
 		}
-		stored.Columns[i] = envelope.StoredColumn{Type: c.Type, Base: c.Base}
+		stored.Columns[i] = envelope.StoredColumn{Type: c.Type, Base: c.Base, Check: func(from events.Column) error {
+			from.Name = column
+			return s.mapper.CheckKind(&events.Table{TableName: name, Columns: []events.Column{from}}, 0, c)
+		}}
 		if t := s.made[name]; t != nil && t.Source.ColumnIndex(column) >= 0 {
 			stored.Columns[i].Source = &t.Source.Columns[t.Source.ColumnIndex(column)]
 		}

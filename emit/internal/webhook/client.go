@@ -51,6 +51,8 @@ type Client struct {
 
 	pause     time.Duration
 	notBefore time.Time
+	// Server, if set, tells the endpoint which MySQL server the stream began on.
+	Server string
 }
 
 // NewClient does no I/O.
@@ -174,6 +176,9 @@ func (c *Client) try(ctx context.Context, body, sent []byte, key string) (time.D
 	}
 	request.Header, request.Host = c.config.Header.Clone(), c.config.Header.Get("Host")
 	request.Header.Set("Idempotency-Key", key)
+	if c.Server != "" {
+		request.Header.Set("Replicant-Server", c.Server)
+	}
 	reply, err := c.http.Do(request)
 	if err != nil {
 		return 0, c.explain(err)

@@ -54,6 +54,10 @@ func (e *Encoder) definition(t *events.Table) connect.Datum {
 		if treated.hides(c) {
 			c = withoutValues(*c)
 		}
+		// Readers of records without a schema go by this type.
+		if mask := treated.maskFor(&t.Columns[i]); mask != nil && !mask.keepsType(c) {
+			c = &events.Column{Name: c.Name, Type: events.Text, Charset: "utf8mb4", Nullable: c.Nullable, Comment: c.Comment}
+		}
 		columns.Members[i] = e.columnDefinition(c, i+1)
 	}
 	return a.Of(connect.TextOrNull(t.Charset), key, columns, connect.TextOrNull(t.Comment).When(e.options.Comments))

@@ -37,6 +37,9 @@ type Decoder struct {
 	// tables is keyed by the names as the source block spells them.
 	tables  map[string]*table
 	history history
+	// definitions has each table's in the source's order, and defined counts them all.
+	definitions map[events.TableName][]*Definition
+	defined     int
 
 	head             sourceHead
 	arena            arena
@@ -46,7 +49,10 @@ type Decoder struct {
 
 // NewDecoder returns a Decoder.
 func NewDecoder(o Options) *Decoder {
-	return &Decoder{options: o, placeholder: newPlaceholder(o.Unavailable), schemas: map[string]*connect.Schema{}, tables: map[string]*table{}}
+	return &Decoder{
+		options: o, placeholder: newPlaceholder(o.Unavailable), schemas: map[string]*connect.Schema{}, tables: map[string]*table{},
+		definitions: map[events.TableName][]*Definition{},
+	}
 }
 
 // Decode fills e from r. An error that is neither a MalformedError nor an UnfitError comes from the target or the registry.
@@ -77,7 +83,7 @@ func (d *Decoder) Decode(ctx context.Context, r *Record, e *Event) error {
 		case rest[0] == '{' && string(name) == "source":
 			from, length = d.head.readSource(rest)
 			e.Mark, e.serverID, e.Server = from.mark, from.serverID, from.name
-			e.GTID, e.StartsSnapshot = from.gtid, bytes.HasPrefix(from.snapshot, []byte(`"first`))
+			e.GTID, e.snapshot, e.StartsSnapshot = from.gtid, from.snapshot, bytes.HasPrefix(from.snapshot, []byte(`"first`))
 		case rest[0] == '{' && string(name) == "transaction":
 			length = e.readTransaction(rest)
 		case rest[0] == '{' && string(name) == "after":

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/binary"
+	"slices"
 
 	"github.com/cespare/xxhash/v2"
 
@@ -39,10 +40,17 @@ type Event struct {
 	serverID           int64
 	op                 byte
 	key, before, after []byte
+	snapshot           []byte
 }
 
 // Moment returns the event's place in the source.
 func (e *Event) Moment() Moment { return Moment{e.Mark, e.serverID} }
+
+// IsFirstOfSnapshot reports whether the event is the first row of all in an initial snapshot.
+func (e *Event) IsFirstOfSnapshot() bool { return string(e.snapshot) == `"first"` }
+
+// IsIncremental reports whether the event is a row that a running stream has copied again.
+func (e *Event) IsIncremental() bool { return string(e.snapshot) == `"incremental"` }
 
 // Mark is where and when the source made a change. What the record does not tell is 0.
 type Mark struct {
@@ -65,7 +73,12 @@ func (m Mark) Compare(n Mark) int {
 	if !m.Known() || !n.Known() || max(m.Time-n.Time, n.Time-m.Time) > minute {
 		return byTime
 	}
-	return cmp.Or(cmp.Compare(m.File, n.File), cmp.Compare(m.Offset, n.Offset), cmp.Compare(m.Row, n.Row), byTime)
+	return cmp.Or(m.ComparePosition(n), cmp.Compare(m.Row, n.Row), byTime)
+}
+
+// ComparePosition orders two marks as if they were of one log.
+func (m Mark) ComparePosition(n Mark) int {
+	return cmp.Or(cmp.Compare(m.File, n.File), cmp.Compare(m.Offset, n.Offset))
 }
 
 // Digest returns a hash of a change, which is the same when a connector sends it again. It leaves out the Order.
@@ -99,6 +112,10 @@ type source struct {
 	name, gtid, snapshot               []byte
 	millis, serverID                   int64
 	mark                               Mark
+}
+
+func (s source) isSnapshot() bool {
+	return !slices.Contains([]string{"", "null", "false", `"false"`}, string(s.snapshot))
 }
 
 // sourceHead is a source block up to its row number. The rows of one binlog event share it, so it is read once.

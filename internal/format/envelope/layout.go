@@ -21,6 +21,7 @@ const (
 // layout decodes the records that have the same schemas and the same members.
 type layout struct {
 	keySchema, schema *connect.Schema
+	definition        *Definition
 	// members has those of the image as JSON spells them. So has names for the columns, which start with the members that are kept.
 	members, names []string
 	key            []string
@@ -51,14 +52,14 @@ func sameNames(names []string, fields []field) bool {
 }
 
 // layoutOf returns the layout for d.keyFields and d.image.
-func (d *Decoder) layoutOf(ctx context.Context, t *table, keySchema, schema *connect.Schema) (*layout, error) {
+func (d *Decoder) layoutOf(ctx context.Context, t *table, definition *Definition, keySchema, schema *connect.Schema) (*layout, error) {
 	for n, l := range t.layouts {
-		if l.schema == schema && l.keySchema == keySchema && sameNames(l.members, d.image) && sameNames(l.key, d.keyFields) {
+		if l.schema == schema && l.keySchema == keySchema && l.definition == definition && sameNames(l.members, d.image) && sameNames(l.key, d.keyFields) {
 			t.layouts[0], t.layouts[n] = l, t.layouts[0]
 			return l, nil
 		}
 	}
-	l := &layout{keySchema: keySchema, schema: schema}
+	l := &layout{keySchema: keySchema, schema: schema, definition: definition}
 	if err := d.compile(ctx, t, l); err != nil {
 		return nil, fmt.Errorf("table %s: %w", t.bare.TableName, err)
 	}
@@ -121,7 +122,9 @@ func (d *Decoder) compile(ctx context.Context, t *table, l *layout) error {
 			}
 		}
 	}
+	sources := make([]*events.Column, len(names))
 	for i, name := range names {
+		sources[i] = l.definition.column(name)
 		names[i] = cmp.Or(t.columnName(name), name) // a key's column is needed even if it is gone
 	}
 	stored, err := d.options.Target.Describe(ctx, t.bare.TableName, names)
@@ -149,6 +152,9 @@ func (d *Decoder) compile(ctx context.Context, t *table, l *layout) error {
 		case stored.Columns[i].Type == "":
 			err = unfit("the target lacks it, and the event has no schema to add it from: " +
 				"if it was renamed, map it to its old name in target.columns; otherwise add the column, with the values that the source gave earlier rows")
+		case sources[i] != nil:
+			c, err = types.fromSource(sources[i], stored.Columns[i], encoding)
+			c.Nullable = true
 		default:
 			c = types.fromTarget(stored.Columns[i], encoding)
 			c.Nullable = true

@@ -61,7 +61,7 @@ func (d *Decoder) row(ctx context.Context, t *table, key []byte, e *Event, schem
 	if err := d.readImage(e); err != nil {
 		return Malformed(err)
 	}
-	l, err := d.layoutOf(ctx, t, keySchema, schema)
+	l, err := d.layoutOf(ctx, t, d.definitionOf(t, e), keySchema, schema)
 	if err != nil {
 		return err
 	}

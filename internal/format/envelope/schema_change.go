@@ -20,6 +20,9 @@ type SchemaChange struct {
 	Server string
 	// Steps is empty unless the statement changes names. A snapshot drops nothing, whatever its statements say.
 	Steps []Step
+	// Definitions has the tables that the record describes. DefinitionsID tells it from other records of its statement.
+	Definitions   []Definition
+	DefinitionsID uint64
 }
 
 // DecodeSchemaChange returns nil for a record of any other kind, and does not look at the target.
@@ -35,6 +38,7 @@ func readSchemaChange(payload []byte) *SchemaChange {
 	var (
 		from              source
 		ddl, databaseName []byte
+		tableChanges      []byte
 	)
 	for list, _ := members(payload); list.next(); {
 		switch string(list.name) {
@@ -46,12 +50,17 @@ func readSchemaChange(payload []byte) *SchemaChange {
 			ddl = list.value
 		case "databaseName":
 			databaseName = list.value
+		case "tableChanges":
+			tableChanges = list.value
 		}
 	}
-	if !isString(ddl) {
+	if !isString(ddl) && isNull(tableChanges) { // a statement that would show a hidden value is withheld
 		return nil
 	}
-	return newSchemaChange(from, ddl, databaseName)
+	c := newSchemaChange(from, ddl, databaseName)
+	c.Definitions = readDefinitions(c, from, tableChanges)
+	c.DefinitionsID = c.ID + xxhash.Sum64(tableChanges)
+	return c
 }
 
 func newSchemaChange(from source, ddl, databaseName []byte) *SchemaChange {
@@ -68,9 +77,8 @@ func newSchemaChange(from source, ddl, databaseName []byte) *SchemaChange {
 	}
 	listed := strings.Split(text(from.table), ",")
 	c.Steps = withoutHiddenSwaps(readStatement(statement, database), listed)
-	isSnapshot := !slices.Contains([]string{"", "null", "false", `"false"`}, string(from.snapshot))
 	c.Steps = slices.DeleteFunc(c.Steps, func(s Step) bool {
-		return isSnapshot && s.Action != CreateTable || !isName(s.Table.Database) || s.Action != DropDatabase && !isName(s.Table.Name) ||
+		return from.isSnapshot() && s.Action != CreateTable || !isName(s.Table.Database) || s.Action != DropDatabase && !isName(s.Table.Name) ||
 			s.Action == RenameTable && (!isName(s.To.Database) || !isName(s.To.Name) || s.To == s.Table)
 	})
 	if foldsCase(c.Steps, listed, database) {

@@ -32,6 +32,8 @@ type StoredColumn struct {
 	Type, Base string
 	// Source is the MySQL column that it was made for, if that is on record.
 	Source *events.Column
+	// Check, if set, returns an error if a column of the source holds another kind of value.
+	Check func(events.Column) error
 }
 
 // table is what is known of one of the source's tables.
@@ -52,6 +54,9 @@ type table struct {
 	renames      []map[string]string
 	void         bool
 	predecessors []Predecessor
+	// definitions is the Decoder's for sentAs, as of when that had defined of them.
+	definitions []*Definition
+	defined     int
 }
 
 func (d *Decoder) tableOf(from source, topic string) (t *table, err error) {

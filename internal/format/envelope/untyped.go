@@ -109,7 +109,11 @@ func (y typist) fromTarget(stored StoredColumn, e encoding) column {
 	if isBinary && c.Type == events.Text && c.Declared == "" {
 		c = plain(events.Blob, "bytea", untypedBytes(e))
 	}
-	// This tells the applier that the type stays, unless it is an integer's and a value outgrows it.
+	return c.keeping(stored)
+}
+
+// keeping tells the applier that the target's type stays, unless it is an integer's and a value outgrows it.
+func (c column) keeping(stored StoredColumn) column {
 	if c.Declared = stored.Type; c.wide != nil && c.Type != events.BigInt {
 		c.wide.Declared = stored.Type
 	}
@@ -142,8 +146,11 @@ func (y typist) readerFor(stored StoredColumn, e encoding) column {
 	case "date", "timestamp", "timestamptz":
 		return y.untypedMoment(stored, modifiers, e)
 	case "time", "interval":
+		if e.unit == 0 && !y.postgres {
+			return withinTime(spanColumn(stored.Base, time.Microsecond))
+		}
 		if e.unit == 0 {
-			if e.unit = time.Microsecond; y.postgres && stored.Base == "time" && len(modifiers) > 0 && modifiers[0] <= 3 {
+			if e.unit = time.Microsecond; stored.Base == "time" && len(modifiers) > 0 && modifiers[0] <= 3 {
 				e.unit = time.Millisecond
 			}
 		}
@@ -176,9 +183,32 @@ func (y typist) untypedMoment(stored StoredColumn, modifiers []int, e encoding) 
 		t, e.local = source.Type, true
 	}
 	if t == events.Date {
-		unit = always(day)
+		unit = y.days
 	}
 	return y.momentColumn(t, stored.Base, unit, func(raw []byte) bool { return !e.local && showsZone(raw) })
+}
+
+// days refuses a number that is no date of MySQL's, such as an integer that spells one.
+func (y typist) days(n int64) (time.Duration, error) {
+	const first, last = -719528, 2932896
+	if !y.postgres && (n < first || n > last) && n != infiniteDay && n != negativeInfiniteDay {
+		return 0, unfit("the value is no date of MySQL's in days: give the target's column the source's type")
+	}
+	return day, nil
+}
+
+// withinTime refuses a number that is no TIME of MySQL's in microseconds.
+func withinTime(c column) column {
+	const longest = 839 * 3600e6
+	read := c.read
+	c.read = func(a *arena, raw []byte) (events.Value, error) {
+		v, err := read(a, raw)
+		if err == nil && (v.Int() >= longest || v.Int() <= -longest) {
+			err = unfit("the value is no TIME of MySQL's in microseconds: give the target's column the source's type, or name the unit in receive.encodings")
+		}
+		return v, err
+	}
+	return c
 }
 
 // untypedFloat widens to a decimal at a number that is not the print of such a float, so that the applier sees all its digits.
@@ -225,6 +255,9 @@ func modifiersOf(sqlType string) (numbers []int) {
 	return numbers
 }
 
+// As milliseconds these are 3, 317 and 8,030 years from 1970. As microseconds the first two are within four months of it.
+const lately, soon, never = 1e11, 1e13, 253402300800000
+
 // timestampUnit goes by Debezium's rule: milliseconds up to three decimals, else microseconds.
 func timestampUnit(stored StoredColumn, modifiers []int, e encoding) unitOf {
 	const fix = `give the target's column the source's precision, as in timestamp(3) or timestamp(6), or name the unit in receive.encodings`
@@ -235,8 +268,6 @@ func timestampUnit(stored StoredColumn, modifiers []int, e encoding) unitOf {
 	if onRecord {
 		modifiers = []int{stored.Source.Scale}
 	}
-	// As milliseconds these are 3, 317 and 8,030 years from 1970. As microseconds the first two are within four months of it.
-	const lately, soon, never = 1e11, 1e13, 253402300800000
 	// As days these reach the year 2517. As anything finer they are within minutes of 1970, where little but whole seconds is usual.
 	const days = 200_000
 	return func(n int64) (time.Duration, error) {

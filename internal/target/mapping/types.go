@@ -45,6 +45,14 @@ func (m *Mapper) CheckTypes(t *events.Table, shape *catalog.Table) error {
 	return errors.Join(problems...)
 }
 
+// CheckKind returns an error if the values of column i would mean something else in the target's column.
+func (m *Mapper) CheckKind(t *events.Table, i int, to *catalog.Column) error {
+	if to.Computed || m.Compatibility(t, i, to) != Clashes {
+		return nil
+	}
+	return m.clash(t, i, to)
+}
+
 // CheckZone returns an error if a column gains or loses a time zone in the target, and nothing tells which.
 func (m *Mapper) CheckZone(t *events.Table, shape *catalog.Table) error {
 	for i := range t.Columns {

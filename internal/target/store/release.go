@@ -148,7 +148,7 @@ func (s Store) forget(records []record) []target.Statement {
 	for _, r := range records {
 		removals[r.entry] = ""
 		if r.Receiver {
-			removals[columnsEntry(r.Source)] = ""
+			removals[columnsEntry(r.Source)], removals[originsEntry(r.Source)] = "", ""
 		}
 	}
 	return s.save("tables", removals)

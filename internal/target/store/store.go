@@ -193,5 +193,5 @@ func (s Store) save(table string, entries map[string]string) (statements []targe
 }
 
 func (s Store) damaged(table string, err error) error {
-	return fmt.Errorf("a row of stream %q in %s.%s is damaged: %w; restore it, or start afresh under another --name", s.Stream, Schema, table, err)
+	return fmt.Errorf("a row of stream %q in %s.%s is damaged: %w; restore it, or give up its tables with replicant release and start afresh under another --name", s.Stream, Schema, table, err)
 }
