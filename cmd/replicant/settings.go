@@ -117,9 +117,6 @@ func loadSettings(cmd *cobra.Command, logs io.Writer) (*config.Config, error) {
 	c.Logger, c.Source.Logger, c.Target.Logger = logger, logger, logger
 	warnOfUnheeded(cmd.Name(), c)
 	setName(c, c.Stream)
-	if replaced := os.Getenv(config.Variable(configFlag)); replaced != "" && absolute(replaced) != absolute(given(cmd, configFlag)) {
-		logger.Warn("--config is given, so the file in "+config.Variable(configFlag)+" is not read", "file", replaced)
-	}
 	for variable, nearest := range config.MisspeltVariables(os.Environ(), flagNames()) {
 		logger.Warn("a variable is not read", "variable", variable, "did_you_mean", nearest)
 	}
@@ -136,6 +133,9 @@ func gather(cmd *cobra.Command) (*config.Config, error) {
 	override := func(c *config.Config) error { return errors.Join(applyVariables(c), applyFlags(cmd, c)) }
 	c := new(config.Config)
 	if path := given(cmd, configFlag); path != "" {
+		if other := os.Getenv(config.Variable(configFlag)); other != "" && absolute(other) != absolute(path) {
+			return nil, fmt.Errorf("--config names %q and %s names %q, and only one file is read: leave one of them out", path, config.Variable(configFlag), other)
+		}
 		file, err := config.ReadFile(path)
 		if err != nil {
 			return nil, fmt.Errorf("cannot read the configuration: %w", err)

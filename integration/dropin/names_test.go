@@ -131,6 +131,8 @@ func TestASlipDoesNotDropTheFilesListsAndMasks(t *testing.T) {
 	db := twoTables(t, rig.MySQL(t, rig.MySQL84))
 	file := func(text string) string { return connectorFile(t, "replicant.toml", text) }
 	lists := file("[source]\ninclude = ['a']\nexclude = ['b']\n")
+	second := rig.Command{Args: []string{"run", "--source", db.URL(), "--config", file("tombstones = false")}, Env: []string{"REPLICANT_CONFIG=" + lists}}
+	connectorWants(t, second.Run(t), 2, "only one file is read")
 	for _, c := range []struct {
 		want string
 		args []string

@@ -247,6 +247,9 @@ func TestRefusalsNameTheLineAndTheFixButNoSecret(t *testing.T) {
 		"transforms=a\ntransforms.a.type=org.example.Cast\ntransforms.a.spec=x":                               `:6: transforms.a.type: "org.example.Cast" is not supported`,
 		"transforms=a\ntransforms.a.type=RegexRouter\ntransforms.a.regx=x":                                    `did you mean "transforms.a.regex"?`,
 		"key.converter.schema.registry.url=a\nvalue.converter.schema.registry.url=b":                          "share one registry",
+		"snapshot.select.statement.overrides.a.b=SELECT * FROM a.b WHERE c":                                   "unless snapshot.select.statement.overrides lists its table",
+		"column.exclude.list=a.b.c\ncolumn.exclude.list=a.b.d":                                                ":6: column.exclude.list: line 5 sets it too",
+		"column.mask.with.4.chars=${file:/dev/null}":                                                          "its reference stands for nothing",
 		"snapshot.select.statement.overrides=a.b\nsnapshot.select.statement.overrides.a.b=SELECT id FROM a.b": ":6: snapshot.select.statement.overrides.a.b:",
 		"snapshot.select.statement.overrides=a.b\nsnapshot.select.statement.overrides.a.b=SELECT * FROM a.b WHERE 1 LIMIT 5": "no further clause",
 	} {

@@ -41,13 +41,21 @@ var otherProvider = regexp.MustCompile(`\$\{([\w.-]+):[^}]*\}`)
 func newReader(file config.File, entries []config.Property) *reader {
 	r := &reader{c: new(config.Config), file: file, properties: map[string]config.Property{}, asked: map[string]bool{}}
 	for _, p := range entries {
-		if earlier, twice := r.properties[p.Name]; twice && earlier.Value != p.Value {
+		earlier, twice := r.properties[p.Name]
+		r.properties[p.Name] = p
+		switch {
+		case !twice || earlier.Value == p.Value:
+		case withholding.MatchString(p.Name):
+			r.refuse(p.Name, "line %d sets it too, and only the last would count: join the two values, or remove one", earlier.Line)
+		default:
 			r.note(config.NotNeeded, "%s on line %d: line %d sets it again", shown(p.Name), earlier.Line, p.Line)
 		}
-		r.properties[p.Name] = p
 	}
 	return r
 }
+
+// withholding matches the properties that keep data out. Kafka Connect passes over a slip in one, and publishes the data.
+var withholding = regexp.MustCompile(`^((database|table|column)\.((in|ex)clude\.list|(white|black)list)$|column\.(mask|truncate)\.|snapshot\.select\.statement\.overrides)`)
 
 func (r *reader) has(name string) bool {
 	_, present := r.properties[name]
@@ -97,7 +105,11 @@ func (r *reader) value(name string) string {
 	if err != nil {
 		r.refuse(name, "%v", err)
 	}
-	return strings.TrimSpace(value)
+	value = strings.TrimSpace(value)
+	if err == nil && value == "" && r.text(name) != "" && withholding.MatchString(name) {
+		r.refuse(name, "its reference stands for nothing, so it would keep nothing out: fill that in, or remove the property")
+	}
+	return value
 }
 
 // choice returns one of choices in lower case, or "" if the property is absent.

@@ -84,7 +84,7 @@ var connectorRules = []rule{
 	notNeeded("missing topics are created", "topic.creation.enable"),
 	notNeeded("no transform uses it", "predicates.*"),
 	notNeeded("'replicant reload' copies tables again, and only reads", "incremental.snapshot.*", "read.only"),
-	notNeeded("it has no effect in this snapshot.mode, or on this table", "snapshot.mode.configuration.based.*", "snapshot.select.statement.overrides.*"),
+	notNeeded("it has no effect in this snapshot.mode", "snapshot.mode.configuration.based.*"),
 	notNeeded("it has no effect beside topic.prefix: Debezium 2 replaced it", "heartbeat.topics.prefix", "transaction.topic"),
 	notNeeded("it has no effect by itself", "gtid.source.filter.dml.events", "notification.sink.topic.name", "openlineage.integration.*", "unavailable.value.placeholder"),
 	notNeeded("positions are checked against the server, by GTID wherever it has them",

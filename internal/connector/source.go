@@ -122,8 +122,14 @@ func (r *reader) readSnapshot() {
 	source.Copy.Only = slashed(r.expressions("snapshot.include.collection.list"))
 	source.Copy.NoLocks = r.choice("snapshot.locking.mode",
 		"minimal", "extended", "none", "minimal_percona", "minimal_percona_no_table_locks") == "none"
-	for _, table := range r.list("snapshot.select.statement.overrides") {
+	const overrides = "snapshot.select.statement.overrides"
+	for _, table := range r.list(overrides) {
 		r.readSelect(table)
+	}
+	for _, name := range r.under(overrides + ".") {
+		if !r.asked[name] {
+			r.refuse(name, "it has no effect unless %s lists its table: add the table there, or remove this", overrides)
+		}
 	}
 }
 
