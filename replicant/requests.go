@@ -74,15 +74,31 @@ func (r *run) takeRequests() error {
 				r.options.Logger.Warn("a reload was asked for a table that is not captured", "table", name)
 				continue
 			}
-			if !r.reread(name, request.Keys) {
-				r.options.Logger.Info("reloading, as asked", "table", name)
-				c := r.state.Copies[name]
-				c.Truncate = cmp.Or(request.Truncate, c.Truncate)
-				r.restart(name)
+			if r.reread(name, request.Keys) {
+				continue
+			}
+			if err := r.reloadAsAsked(name, request); err != nil {
+				return err
 			}
 		}
 		r.inbox.taken[key] = true
 		r.state.TakeRequest(key)
+	}
+	return nil
+}
+
+func (r *run) reloadAsAsked(name events.TableName, request mailbox.Request) error {
+	r.options.Logger.Info("reloading, as asked", "table", name)
+	c := r.state.Copies[name]
+	c.Truncate = cmp.Or(request.Truncate, c.Truncate)
+	r.restart(name)
+	if !request.SkipChanges {
+		return nil
+	}
+	c.Mute()
+	c.Missed = c.Reload // the changes may have been deletes
+	if table := r.state.Tables[name]; r.mirror && c.Stale && table != nil {
+		return r.out.sendAlone([]events.Change{{Op: events.Stale, Table: table}}, 0)
 	}
 	return nil
 }

@@ -15,7 +15,7 @@ import (
 )
 
 func reloadCommand() *cobra.Command {
-	var truncate string
+	var request mailbox.Request
 	cmd := addStreamFlags(&cobra.Command{
 		Use:   "reload database.table...",
 		Short: "Copy tables again while streaming goes on",
@@ -23,15 +23,16 @@ func reloadCommand() *cobra.Command {
 			"Where events are published, a truncate event comes first, so that rows which MySQL no longer has go too.",
 		Example: "  replicant reload shop.orders --to kafka://127.0.0.1:9092",
 		Args:    cobra.MinimumNArgs(1),
-		RunE:    func(cmd *cobra.Command, args []string) error { return reload(cmd, args, mailbox.Truncate(truncate)) },
+		RunE:    func(cmd *cobra.Command, args []string) error { return reload(cmd, args, request) },
 	})
-	cmd.Flags().StringVar(&truncate, "truncate", string(mailbox.TruncateAuto), "whether a truncate event comes first: auto, always or never")
+	cmd.Flags().StringVar((*string)(&request.Truncate), "truncate", string(mailbox.TruncateAuto), "whether a truncate event comes first: auto, always or never")
+	cmd.Flags().BoolVar(&request.SkipChanges, "skip-changes", false, "pass over the tables' changes that wait, such as one that has stopped the stream")
 	return cmd
 }
 
-func reload(cmd *cobra.Command, args []string, truncate mailbox.Truncate) error {
-	if !slices.Contains([]mailbox.Truncate{mailbox.TruncateAuto, mailbox.TruncateAlways, mailbox.TruncateNever}, truncate) {
-		return fault.Usage(fmt.Errorf("--truncate is %q: use auto, always or never", truncate))
+func reload(cmd *cobra.Command, args []string, request mailbox.Request) error {
+	if !slices.Contains([]mailbox.Truncate{mailbox.TruncateAuto, mailbox.TruncateAlways, mailbox.TruncateNever}, request.Truncate) {
+		return fault.Usage(fmt.Errorf("--truncate is %q: use auto, always or never", request.Truncate))
 	}
 	stored, err := peek(cmd)
 	if err != nil {
@@ -44,13 +45,13 @@ func reload(cmd *cobra.Command, args []string, truncate mailbox.Truncate) error 
 	if stream.IsNew() {
 		return fault.Usage(errors.New("no stream has run here: give reload the same --to, --name and --state as run"))
 	}
-	names := make([]events.TableName, len(args))
+	request.Reload = make([]events.TableName, len(args))
 	for i, arg := range args {
-		if names[i], err = capturedTable(stream, arg); err != nil {
+		if request.Reload[i], err = capturedTable(stream, arg); err != nil {
 			return fault.Usage(err)
 		}
 	}
-	key, value := mailbox.ReloadWith(truncate, names...)
+	key, value := request.Entry()
 	if err := stored.sink.Post(cmd.Context(), key, value); err != nil {
 		return err
 	}

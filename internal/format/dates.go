@@ -23,12 +23,14 @@ const (
 	ZeroStops             // in a key too
 )
 
+const correctAndReload = "correct the row in MySQL and, if it came as a change, run `replicant reload --skip-changes` with the table's name"
+
 var (
 	errZeroDate    = errors.New(`the value is the zero date: set zero_dates = "null" to publish it as null, or as -infinity in a key`)
 	errInvalidDate = errors.New(`the value is a date that the calendar lacks, such as 1985-00-00 or February 30, and the format cannot hold it: ` +
-		`set invalid_dates = "null" (REPLICANT_INVALID_DATES=null) to publish such dates as null, or leave the table out with --exclude`)
+		`set invalid_dates = "null" (REPLICANT_INVALID_DATES=null) to publish such dates as null, or ` + correctAndReload)
 	errInvalidKey = errors.New("the key holds a date that the calendar lacks, such as 1985-00-00 or February 30, and replacing it would make rows collide: " +
-		"correct the row and start a new stream, or leave the table out with --exclude")
+		correctAndReload)
 )
 
 // IsZeroDate reports whether a date that is neither NULL nor absent is 0000-00-00, with no time of day.

@@ -39,6 +39,8 @@ type Request struct {
 	Keys [][]string `json:"keys,omitempty"`
 	// Truncate concerns only a sink that publishes.
 	Truncate Truncate `json:"truncate,omitempty"`
+	// SkipChanges passes over the tables' changes until their reload starts, as when one of them cannot be delivered.
+	SkipChanges bool `json:"skip_changes,omitempty"`
 }
 
 // Truncate says whether a reload begins with a truncate event. Without a choice it does if rows are known to have gone unseen.
@@ -52,20 +54,16 @@ const (
 )
 
 // Reload returns the entry that asks for the tables to be copied again.
-func Reload(tables ...events.TableName) (key, value string) { return entry(Request{Reload: tables}) }
-
-// ReloadWith is Reload with a choice about the truncate.
-func ReloadWith(truncate Truncate, tables ...events.TableName) (key, value string) {
-	return entry(Request{Reload: tables, Truncate: truncate})
-}
+func Reload(tables ...events.TableName) (key, value string) { return Request{Reload: tables}.Entry() }
 
 // Reread returns the entry that asks for rows to be removed from the sink and read
 // again. A key is the table's Key columns in the form of events.Column.AppendText.
 func Reread(table events.TableName, keys [][]string) (key, value string) {
-	return entry(Request{Reload: []events.TableName{table}, Keys: keys})
+	return Request{Reload: []events.TableName{table}, Keys: keys}.Entry()
 }
 
-func entry(r Request) (key, value string) {
+// Entry returns the checkpoint entry that holds the request.
+func (r Request) Entry() (key, value string) {
 	r.Version = version
 	text, _ := json.Marshal(r) // strings always marshal
 	return Prefix + rand.Text(), string(text)

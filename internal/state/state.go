@@ -66,6 +66,12 @@ type Scope struct {
 	RowsCopied bool `json:"rows_copied,omitempty"`
 }
 
+// LostFilter is Scope.Filter from when a stream gives up its position until it has listed its tables anew.
+const LostFilter = "lost"
+
+// IsListed reports whether the stream has taken in all the tables that the server had at one moment.
+func (s Scope) IsListed() bool { return s.Filter != "" && s.Filter != LostFilter }
+
 // Prepare locates the rows of an XA transaction that awaits its outcome.
 type Prepare struct {
 	Server string `json:"server"`

@@ -165,10 +165,14 @@ func (v *verifier) run(ctx context.Context) (*Report, error) {
 		return nil, target.Explain(err)
 	}
 	names := view.Captured()
+	var awaited []events.TableName
 	if v.Choose != nil {
-		if names, err = v.Choose(view); err != nil {
-			return nil, err
-		}
+		names, err = v.Choose(view)
+	} else {
+		awaited, err = v.stream.Awaited(ctx, view)
+	}
+	if err != nil {
+		return nil, err
 	}
 	tables := make([]*TableReport, len(names))
 	group, ctx := errgroup.WithContext(ctx)
@@ -187,6 +191,12 @@ func (v *verifier) run(ctx context.Context) (*Report, error) {
 			"give the same --to, --name and --config as to the process that fills it, or run that first", v.stream.Stream))
 	}
 	report := &Report{Version: reportVersion, Result: Equal, Stream: v.status, Tables: []TableReport{}}
+	for _, name := range awaited {
+		tables = append(tables, &TableReport{
+			Table: name.String(), Target: v.targetOf(name).String(), Result: Incomplete,
+			Problem: "the stream has not taken it in yet: start the stream, or see why it stopped with 'replicant status'",
+		})
+	}
 	for i, t := range tables {
 		if t == nil {
 			t = &TableReport{Table: names[i].String(), Result: Incomplete, Problem: "it was dropped or renamed meanwhile: verify again"}

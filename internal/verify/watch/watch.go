@@ -44,6 +44,7 @@ type Stream struct {
 	Source *Source
 	Mapper *mapping.Mapper
 	wait   time.Duration
+	list   func(context.Context) (offsets.Checkpoint, error)
 	// listed is what Options.List gave, if the target has no stream from MySQL.
 	listed *state.State
 }
@@ -68,9 +69,9 @@ func Open(ctx context.Context, o Options, connections int) (*Stream, error) {
 	}
 	s := &Stream{
 		Store:  store.Store{DB: db, Stream: cmp.Or(o.Name, "replicant")},
-		Mapper: &mapping.Mapper{Rules: o.Rules, Dialect: db.Dialect}, wait: o.Wait,
+		Mapper: &mapping.Mapper{Rules: o.Rules, Dialect: db.Dialect}, wait: o.Wait, list: o.List,
 	}
-	view, err := s.firstLook(ctx, o.List)
+	view, err := s.firstLook(ctx)
 	if err == nil {
 		s.Source, err = openSource(ctx, address, view, connections)
 	}
@@ -88,23 +89,51 @@ func Open(ctx context.Context, o Options, connections int) (*Stream, error) {
 	return s, nil
 }
 
-func (s *Stream) firstLook(ctx context.Context, list func(context.Context) (offsets.Checkpoint, error)) (*View, error) {
+func (s *Stream) firstLook(ctx context.Context) (*View, error) {
 	checkpoint, err := s.Checkpoint(ctx)
 	switch {
 	case err != nil:
 		return nil, target.Explain(err)
 	case checkpoint[positionEntry] != "":
 		return s.Look(ctx)
-	case list == nil:
+	case s.list == nil:
 		return nil, fault.Usage(fmt.Errorf("the target has no stream %q: give the same --to and --name as to 'replicant run', or run that first", s.Stream))
 	}
-	if checkpoint, err = list(ctx); err != nil {
-		return nil, err
-	}
-	if s.listed, err = state.Load(checkpoint); err != nil {
+	if s.listed, err = s.listSource(ctx); err != nil {
 		return nil, err
 	}
 	return s.Look(ctx)
+}
+
+func (s *Stream) listSource(ctx context.Context) (*state.State, error) {
+	checkpoint, err := s.list(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return state.Load(checkpoint)
+}
+
+// Awaited returns the tables that belong to the stream although it has no definition of them yet, in order.
+// It needs Options.List, and a view from CatchUp.
+func (s *Stream) Awaited(ctx context.Context, v *View) ([]events.TableName, error) {
+	copies := maps.Clone(v.Copies)
+	if !v.Absent && (!v.Passed || !v.Scope.IsListed()) {
+		now, err := s.listSource(ctx)
+		if err != nil {
+			return nil, err
+		}
+		// Under other lists than the stream's, the server's tables say nothing about it.
+		if !v.Scope.IsListed() || now.Scope.Filter == v.Scope.Filter {
+			maps.Copy(copies, now.Copies)
+		}
+	}
+	return slices.DeleteFunc(sortedNames(copies), func(n events.TableName) bool {
+		return v.Captures(n) || copies[n].Phase == state.Excluded
+	}), nil
+}
+
+func sortedNames(copies map[events.TableName]*state.Copy) []events.TableName {
+	return slices.SortedFunc(maps.Keys(copies), func(a, b events.TableName) int { return cmp.Compare(a.String(), b.String()) })
 }
 
 // Close ends all connections.
@@ -179,8 +208,7 @@ func (s *Stream) CatchUp(ctx context.Context, done func(*View) bool) (*View, err
 
 // Captured returns the names of the stream's tables, in order.
 func (v *View) Captured() []events.TableName {
-	names := slices.SortedFunc(maps.Keys(v.Copies), func(a, b events.TableName) int { return cmp.Compare(a.String(), b.String()) })
-	return slices.DeleteFunc(names, func(n events.TableName) bool { return !v.Captures(n) })
+	return slices.DeleteFunc(sortedNames(v.Copies), func(n events.TableName) bool { return !v.Captures(n) })
 }
 
 // Captures reports whether the table is one of the stream's.
@@ -191,9 +219,9 @@ func (v *View) Captures(name events.TableName) bool {
 // Copying reports whether a captured table is still being copied or reloaded.
 func (v *View) Copying(name events.TableName) bool { return v.Copies[name].NeedsCycle() }
 
-// Settled reports whether no copy is under way or asked for.
+// Settled reports whether the tables are listed, and no copy is due, under way or asked for.
 func (v *View) Settled() bool {
-	return len(v.Requests) == 0 && !slices.ContainsFunc(v.Captured(), v.Copying)
+	return v.Scope.IsListed() && len(v.Requests) == 0 && !slices.ContainsFunc(sortedNames(v.Copies), v.Copying)
 }
 
 // Sleep waits for d or the end of ctx.
