@@ -64,7 +64,7 @@ func TestChangefeedRows(t *testing.T) {
 			span TIME, bytes BLOB, doc JSON, e ENUM('a"b'), nothing INT)`,
 		`INSERT INTO kinds VALUES (18446744073709551615, -0.5, 5.61, 5, '2024-03-05', '0000-00-00', '2024-03-05 10:20:30.12', '2024-03-05 10:20:30',
 			'-100:02:03', x'00ff', '{"a": [1, null]}', 1, NULL)`)
-	s.catchUp(rec.URL, 0, "publishing the zero date as null")
+	s.catchUp(rec.URL, 0, "the zero date becomes null")
 	// The source's clock jumps back, and one key changes twice in a transaction.
 	s.db.Exec(t, "SET timestamp = 1000, original_commit_timestamp = 1000000000", "BEGIN", "INSERT INTO pair VALUES (1, 'x', 0)", "UPDATE pair SET n = 1", "COMMIT",
 		"UPDATE pair SET a = 2", "DELETE FROM pair")
