@@ -59,8 +59,8 @@ func filesUnder(t *testing.T, dir string) string {
 	return all.String()
 }
 
-// crashInCopy kills a stream once it has committed some rows, and returns its log.
-func crashInCopy(s *stream) string {
+// crashInCopy kills a stream once it has committed some rows.
+func crashInCopy(s *stream) *rig.Process {
 	p := s.start()
 	p.WaitFor(s.t, "a part of the copy", func() error {
 		if strings.Count(p.Stdout(), `"op":"r"`) < markedRows/5 {
@@ -69,7 +69,7 @@ func crashInCopy(s *stream) string {
 		return nil
 	})
 	p.Kill()
-	return p.Stderr()
+	return p
 }
 
 func TestAHiddenKeyStaysOutOfAStateFolder(t *testing.T) {
@@ -87,13 +87,17 @@ func TestAHiddenKeyStaysOutOfAStateFolder(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			s := newStream(t, marked(t), "stdout", c.before+slowly)
-			log := crashInCopy(s)
-			want(t, "the marker shows in the state or the log", revealsMarker(filesUnder(t, s.dir)+log), c.before == "")
+			crashed := crashInCopy(s)
+			want(t, "the marker shows in the state or the log", revealsMarker(filesUnder(t, s.dir)+crashed.Stderr()), c.before == "")
 			s.config = c.after
 			rest := s.catchUp()
 			rows := envelopes(t, rest.Stdout)
 			want(t, "the copy resumes", len(rows) < markedRows, c.resumes)
-			want(t, "the last row", string(rows[len(rows)-1].After["n"]), "99")
+			seen := map[string]bool{}
+			for _, row := range append(rows, envelopes(t, crashed.Stdout())...) {
+				seen[string(row.After["n"])] = true
+			}
+			want(t, "the rows of both runs", len(seen), markedRows)
 			want(t, "the marker shows later", revealsMarker(rest.Stdout+rest.Stderr), false)
 		})
 	}
