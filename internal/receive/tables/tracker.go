@@ -51,6 +51,9 @@ type admission struct {
 
 // Open returns a Tracker, and the revisions that the target has been through.
 func Open(ctx context.Context, st store.Store, settings applier.Settings, rules mapping.Rules, allows func(events.TableName) error) (*Tracker, []envelope.Revision, error) {
+	if err := st.CheckShared(ctx, true); err != nil {
+		return nil, nil, err
+	}
 	log := &changeLog{store: st, done: map[stepID]bool{}, dropped: map[events.TableName]bool{}}
 	revisions, err := log.catchUp(ctx)
 	planner := &plan.Planner{

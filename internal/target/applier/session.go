@@ -127,6 +127,9 @@ func Open(ctx context.Context, c Config, owner lease.Owner) (*Session, offsets.C
 }
 
 func (s *Session) recover(ctx context.Context) (_ offsets.Checkpoint, err error) {
+	if err := s.Store.CheckShared(ctx, false); err != nil {
+		return nil, err
+	}
 	if s.applyLog, err = openApplyLog(s.ApplyLog); err != nil {
 		return nil, err
 	}

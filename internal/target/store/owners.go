@@ -85,7 +85,7 @@ func (o *Owners) Take(ctx context.Context, wanted map[target.Name]Owner) (err er
 func (o *Owners) Check(ctx context.Context, name target.Name, me Owner) error {
 	rivals, _, err := o.rivals(ctx, name, me)
 	for _, rival := range rivals {
-		if _, err := o.store.mayEvict(ctx, name, rival, me); err != nil {
+		if _, err := o.mayEvict(ctx, name, rival, me); err != nil {
 			return err
 		}
 	}
@@ -157,8 +157,7 @@ func (o *Owners) rivals(ctx context.Context, name target.Name, me Owner) (rivals
 	if err := o.readRecords(ctx); err != nil {
 		return nil, false, err
 	}
-	// Of several that have written the table, all but one may be gone. So the first to come back has it, unless another runs.
-	hasWritten := slices.ContainsFunc(o.records[name], func(r record) bool { return r.is(me) })
+	hasWritten := o.hasWritten(name, me)
 	for _, r := range o.records[name] {
 		if r.is(me) {
 			continue
@@ -168,11 +167,16 @@ func (o *Owners) rivals(ctx context.Context, name target.Name, me Owner) (rivals
 		if err := errors.Join(runningErr, err); err != nil {
 			return nil, false, err
 		}
-		if now != nil && now.Target == name && (running || !hasWritten) {
+		// Of a run and the receivers of its name, which have both written the table, the first to come back has it.
+		if now != nil && now.Target == name && (running || !hasWritten || !r.succeeds(me)) {
 			rivals = append(rivals, r.Owner)
 		}
 	}
 	return rivals, false, nil
+}
+
+func (o *Owners) hasWritten(name target.Name, me Owner) bool {
+	return slices.ContainsFunc(o.records[name], func(r record) bool { return r.is(me) })
 }
 
 func (s Store) readOwners(ctx context.Context, condition string, args ...string) (map[target.Name]Owner, error) {

@@ -16,6 +16,8 @@ import (
 type TakenError struct {
 	Table        target.Name
 	Owner, Rival Owner
+	// Shared means that both have written it.
+	Shared bool
 }
 
 func (e *TakenError) Error() string { return e.Cause() + "; " + e.Advice() }
@@ -30,6 +32,10 @@ func (e *TakenError) Cause() string {
 func (e *TakenError) Advice() string {
 	const elsewhere = "give each a table of its own, with target.tables or target.databases"
 	switch table := e.Table.Schema + "." + e.Table.Name; {
+	case e.Owner.Stream != e.Rival.Stream && e.Shared:
+		return fmt.Sprintf("both have written it, so stop both and take it from one: replicant release %q --name %q --to URL (or --name %q). "+
+			"If that one is still used, give it another table with target.tables or target.databases, and `replicant reload` the table in both streams",
+			table, e.Owner.Stream, e.Rival.Stream)
 	case e.Owner.Stream != e.Rival.Stream:
 		return fmt.Sprintf("%s. If stream %q is no longer used, stop it and run: replicant release --name %[2]q --to URL", elsewhere, e.Owner.Stream)
 	case e.Owner.Source == e.Rival.Source:
@@ -72,8 +78,9 @@ func (s Store) isRunning(ctx context.Context, o Owner) (bool, error) {
 }
 
 // mayEvict returns a *TakenError unless the owner has abandoned the table.
-func (s Store) mayEvict(ctx context.Context, name target.Name, owner, me Owner) (eviction, error) {
-	theirs, taken := Store{DB: s.DB, Stream: owner.Stream}, fault.Usage(&TakenError{Table: name, Owner: owner, Rival: me})
+func (o *Owners) mayEvict(ctx context.Context, name target.Name, owner, me Owner) (eviction, error) {
+	s, theirs := o.store, Store{DB: o.store.DB, Stream: owner.Stream}
+	taken := fault.Usage(&TakenError{Table: name, Owner: owner, Rival: me, Shared: o.hasWritten(name, me)})
 	status, err := theirs.Status(ctx)
 	if err != nil || !status.Exists || status.Retired {
 		return streamEnded, err
@@ -100,7 +107,7 @@ func (s Store) mayEvict(ctx context.Context, name target.Name, owner, me Owner) 
 }
 
 func (o *Owners) evict(ctx context.Context, name target.Name, owner, me Owner) error {
-	why, err := o.store.mayEvict(ctx, name, owner, me)
+	why, err := o.mayEvict(ctx, name, owner, me)
 	if err == nil {
 		err = o.readRecords(ctx)
 	}
@@ -122,7 +129,7 @@ func (o *Owners) evict(ctx context.Context, name target.Name, owner, me Owner) e
 		if err := tx.Flush(ctx); err != nil {
 			return err
 		}
-		_, err := o.store.mayEvict(ctx, name, owner, me)
+		_, err := o.mayEvict(ctx, name, owner, me)
 		return err
 	})
 	if err == nil {
