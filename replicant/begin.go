@@ -149,6 +149,7 @@ func (r *run) beginAgain(conn *mysqlconn.Conn) error {
 	r.state.SetScope(lostScope)
 	for name, c := range r.state.Copies {
 		if c.Phase != state.Excluded && r.filter.Captures(name) {
+			c.Missed = c.Missed || sinkHasRows(c) && r.state.Refusal != "" // the server was restored before it purged
 			r.loseDefinition(name)
 		}
 		if err := r.out.flush(); err != nil {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/replicant-cdc/replicant/events"
 	"github.com/replicant-cdc/replicant/internal/fault"
+	"github.com/replicant-cdc/replicant/internal/mailbox"
 	"github.com/replicant-cdc/replicant/internal/mysqlconn"
 	"github.com/replicant-cdc/replicant/internal/state"
 	"github.com/replicant-cdc/replicant/replicant/internal/binlog"
@@ -171,7 +172,7 @@ func (r *run) adoptTable(live snapshot.Definition) (snapshot.Definition, bool) {
 	case c != nil:
 		c.Unannounced = false
 	case r.state.Departed[name] != nil: // it came back in binlogs that were purged
-		c = &state.Copy{Phase: state.Complete}
+		c = &state.Copy{Phase: state.Complete, Missed: r.state.Departed[name].Missed}
 		c.Mute()
 		r.state.SetDeparture(name, nil)
 	case r.copiesNew(name):
@@ -185,14 +186,13 @@ func (r *run) adoptTable(live snapshot.Definition) (snapshot.Definition, bool) {
 
 // dropVanished ends the tables that were dropped while the stream was not following them.
 func (r *run) dropVanished(l *listing, origin *events.Origin) error {
-	for name, c := range r.state.Copies {
+	for _, name := range slices.SortedFunc(maps.Keys(r.state.Copies), compareNames) {
+		c := r.state.Copies[name]
 		if !c.Unannounced || !c.Reload || l.definitions[name].Table != nil {
 			continue
 		}
-		if c.Missed {
-			if _, err := r.truncateIfDelivered(&events.Table{TableName: name}, origin); err != nil {
-				return err
-			}
+		if err := r.emptyVanished(name, c, origin); err != nil {
+			return err
 		}
 		r.setCopy(name, nil)
 		r.depart(name, state.Departure{})
@@ -204,6 +204,22 @@ func (r *run) dropVanished(l *listing, origin *events.Origin) error {
 			return err
 		}
 	}
+	return nil
+}
+
+// emptyVanished removes a vanished table's rows from a sink that publishes.
+func (r *run) emptyVanished(name events.TableName, c *state.Copy, origin *events.Origin) error {
+	if r.mirror || c.Truncate == mailbox.TruncateNever {
+		return nil
+	}
+	switch fate, err := r.truncateIfDelivered(&events.Table{TableName: name}, origin); {
+	case err != nil || fate == events.TruncateDelivered:
+		return err
+	case c.Missed:
+		return fmt.Errorf("%q is gone from MySQL, and its rows must go by a truncate event, %s; or, to keep them, run `replicant reload --truncate=never %[1]s`",
+			name, whyNoTruncate(fate))
+	}
+	r.notices.warn("a table is gone from MySQL, and readers keep its rows, since the sink publishes no truncate event", name.String())
 	return nil
 }
 

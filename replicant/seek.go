@@ -99,7 +99,7 @@ func (r *run) seek() error {
 	}
 	r.forgetOpenTransactions()
 	if isForeign && r.options.Start == "" {
-		r.distrustCopies()
+		r.distrustCopies(l)
 	}
 	r.reconcile(l, between)
 	if r.mirror && lost == nil && r.isBehind(old) {
@@ -109,11 +109,18 @@ func (r *run) seek() error {
 }
 
 // distrustCopies has the tables copied anew, since the sink may hold rows that this server never had.
-func (r *run) distrustCopies() {
+func (r *run) distrustCopies(l *listing) {
 	r.state.SetScope(lostScope)
 	for name, c := range r.state.Copies {
-		if c.Phase != state.Excluded && r.filter.Captures(name) && r.copiesNew(name) {
+		if c.Phase != state.Excluded && r.filter.Captures(name) && (r.copiesNew(name) || l.definitions[name].Table == nil) {
+			c.Missed = c.Missed || sinkHasRows(c)
 			r.loseDefinition(name)
+		}
+	}
+	for name, d := range r.state.Departed {
+		if l.definitions[name].Table != nil {
+			d.Missed = true
+			r.state.SetDeparture(name, d)
 		}
 	}
 }
