@@ -18,6 +18,8 @@ type Definition struct {
 	// Snapshot means that the table was found so, and no statement made it so.
 	Snapshot bool           `json:"snapshot,omitempty"`
 	Columns  []SourceColumn `json:"columns"`
+	// Names has all the columns, those of unknown types too.
+	Names []string `json:"-"`
 }
 
 // SourceColumn is a column of a Definition. A time's decimals are its Scale.
@@ -93,6 +95,7 @@ func readDefinitions(c *SchemaChange, from source, tableChanges []byte) (definit
 		name := events.TableName{Database: strings.ReplaceAll(id[1], `""`, `"`), Name: strings.ReplaceAll(id[2], `""`, `"`)}
 		d := Definition{Server: c.Server, Table: name, At: c.At, Snapshot: from.isSnapshot()}
 		for _, described := range change.Table.Columns {
+			d.Names = append(d.Names, described.Name)
 			if column, known := described.resolve(); known {
 				d.Columns = append(d.Columns, column)
 			}
@@ -136,7 +139,7 @@ func (d *Decoder) definitionOf(t *table, e *Event) (found *Definition) {
 		if len(e.Server) > 0 && definition.Server != string(e.Server) {
 			continue
 		}
-		if !definition.follows(e) {
+		if !definition.follows(e, &d.history.timeline) {
 			return definition
 		}
 		found = definition
@@ -148,9 +151,9 @@ func (d *Decoder) definitionOf(t *table, e *Event) (found *Definition) {
 	return nil
 }
 
-func (d *Definition) follows(e *Event) bool {
+func (d *Definition) follows(e *Event, timeline *Timeline) bool {
 	if d.At.Known() && e.Mark.File == d.At.File && e.Mark.Offset == d.At.Offset {
 		return e.Op == events.Read && !d.Snapshot // a copy is at the position where the next statement starts
 	}
-	return e.Moment().Before(d.At)
+	return timeline.Before(e.Moment(), d.At)
 }

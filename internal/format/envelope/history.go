@@ -32,6 +32,8 @@ type Revision struct {
 	Replaced bool `json:"replaced,omitempty"`
 	// Columns maps names in lower case to new ones. An empty one is a column whose name another has taken.
 	Columns map[string]string `json:"columns,omitempty"`
+	// Relisted means that the sender has listed its tables again, as after a restore. Such a revision has no Table.
+	Relisted bool `json:"relisted,omitempty"`
 }
 
 // Predecessor is a table whose events before a moment must all be applied ahead of the later ones of the name that it took.
@@ -44,6 +46,7 @@ type Predecessor struct {
 type history struct {
 	revisions []Revision
 	from, to  map[events.TableName][]int
+	timeline  Timeline
 }
 
 // Revise tells the Decoder of the next revisions, and has it look at the target afresh.
@@ -52,6 +55,7 @@ func (d *Decoder) Revise(revisions ...Revision) {
 	if h.from == nil {
 		h.from, h.to = map[events.TableName][]int{}, map[events.TableName][]int{}
 	}
+	h.timeline.Learn(revisions...)
 	for _, r := range revisions {
 		h.from[r.Table] = append(h.from[r.Table], len(h.revisions))
 		if r.To.Name != "" {
@@ -73,7 +77,7 @@ func (h *history) touching(name events.TableName) []int {
 func (d *Decoder) eraOf(t *table, at Moment) (*table, error) {
 	h := &d.history
 	n := len(t.revisions)
-	for n > 0 && at.Before(h.revisions[t.revisions[n-1]].At) {
+	for n > 0 && h.timeline.Before(at, h.revisions[t.revisions[n-1]].At) {
 		n--
 	}
 	next := len(h.revisions)

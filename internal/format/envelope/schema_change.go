@@ -18,6 +18,8 @@ type SchemaChange struct {
 	At Moment
 	// Server is the name that the source block gives the source.
 	Server string
+	// Snapshot means that the record tells what the sender found, and not of a statement that ran.
+	Snapshot bool
 	// Steps is empty unless the statement changes names. A snapshot drops nothing, whatever its statements say.
 	Steps []Step
 	// Definitions has the tables that the record describes. DefinitionsID tells it from other records of its statement.
@@ -70,7 +72,7 @@ func newSchemaChange(from source, ddl, databaseName []byte) *SchemaChange {
 		return string(value)
 	}
 	statement, database := text(ddl), text(databaseName)
-	c := &SchemaChange{At: Moment{from.mark, from.serverID}, Server: string(from.name)}
+	c := &SchemaChange{At: Moment{from.mark, from.serverID}, Server: string(from.name), Snapshot: from.isSnapshot()}
 	c.ID = xxhash.Sum64(fmt.Appendf(nil, "%q %q %q %d %d %d", c.Server, database, statement, from.mark.File, from.mark.Offset, from.millis/1000))
 	if database == "" {
 		database = text(from.database)

@@ -21,6 +21,10 @@ type changeLog struct {
 	done   map[stepID]bool
 	// dropped holds the tables, and without a Name the databases, that a step has ever dropped.
 	dropped map[events.TableName]bool
+	// listed is when the latest snapshot began, and followedSince says that a statement has come after it.
+	listed        envelope.Moment
+	followedSince bool
+	timeline      envelope.Timeline
 }
 
 type stepID struct {
@@ -32,6 +36,7 @@ type loggedStep struct {
 	Version int `json:"version"`
 	stepID
 	Dropped   events.TableName    `json:"dropped,omitzero"`
+	Listed    envelope.Moment     `json:"listed,omitzero"`
 	Revisions []envelope.Revision `json:"revisions,omitempty"`
 }
 
@@ -52,6 +57,12 @@ func (l *changeLog) catchUp(ctx context.Context) (revisions []envelope.Revision,
 				return nil, err
 			}
 			l.done[logged.stepID], l.dropped[logged.Dropped], l.length = true, true, segment.Number+1
+			if logged.Listed != (envelope.Moment{}) {
+				l.listed, l.followedSince = logged.Listed, false
+			} else if logged.Step >= 0 {
+				l.followedSince = true
+			}
+			l.timeline.Learn(logged.Revisions...)
 			revisions = append(revisions, logged.Revisions...)
 		}
 		if len(segments) < page {

@@ -29,7 +29,7 @@ func (t *Tracker) IsNew(c *envelope.SchemaChange) bool {
 			return true
 		}
 	}
-	return false
+	return t.log.isNewListing(c)
 }
 
 // Follow takes the target through a statement, unless it has been. If it IsNew, nothing may be waiting to be committed.
@@ -61,6 +61,16 @@ func (t *Tracker) Follow(ctx context.Context, c *envelope.SchemaChange, input In
 
 func (t *Tracker) followNext(ctx context.Context, c *envelope.SchemaChange, input Input) error {
 	f := &follower{Tracker: t, input: input, change: c}
+	if c.Snapshot && t.log.length == 0 {
+		f.Listed = c.At
+	}
+	if t.log.isNewListing(c) {
+		f.stepID = listingStep(c)
+		if err := f.relist(ctx); err != nil {
+			return fmt.Errorf("follow a snapshot's definitions: %w", err)
+		}
+		return f.commit(ctx)
+	}
 	for n, step := range c.Steps {
 		if id := (stepID{c.ID, n}); t.log.isNew(id, step) {
 			f.stepID = id
@@ -162,7 +172,7 @@ func (f *follower) readOwn(ctx context.Context, source events.TableName) (*store
 	if err != nil {
 		return nil, err
 	}
-	if at := database.Dropped; at != nil && s.Dropped == nil && !at.Before(s.Named) && !at.Before(s.Since) {
+	if at := database.Dropped; at != nil && s.Dropped == nil && !f.log.timeline.Before(*at, s.Named) && !f.log.timeline.Before(*at, s.Since) {
 		s.Dropped = at
 	}
 	if s.isWritten() {
@@ -190,7 +200,7 @@ func (f *follower) permit(ctx context.Context, step envelope.Step) error {
 		if err := f.allows(table); err != nil {
 			return err
 		}
-		if late, err := f.input.HasPassed(ctx, table, f.change.At); err != nil {
+		if late, err := f.isLate(ctx, table); err != nil {
 			return err
 		} else if late {
 			return fmt.Errorf("later events of %s were applied before its record came, so old and new rows are mixed: drop %s in the target, "+

@@ -23,7 +23,7 @@ func (f *follower) drop(s *stored) {
 
 // isDropped reports whether the table's name was free for the statement to take. CREATE TABLE IF NOT EXISTS is logged either way.
 func (f *follower) isDropped(s *stored) bool {
-	return s.Dropped != nil && !f.change.At.Before(*s.Dropped)
+	return s.Dropped != nil && !f.log.timeline.Before(f.change.At, *s.Dropped)
 }
 
 func (f *follower) create(s *stored) error {

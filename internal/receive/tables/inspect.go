@@ -24,6 +24,7 @@ type inspection struct {
 	planner    *plan.Planner
 	definition *events.Table
 	at         envelope.Moment
+	timeline   *envelope.Timeline
 	// names has the target's name for each column of the definition.
 	names []string
 	// whole means that a column which the definition lacks is not in the source.
@@ -39,7 +40,7 @@ func (t *Tracker) inspect(ctx context.Context, e *envelope.Event, written bool) 
 	if err != nil {
 		return err
 	}
-	x := &inspection{stored: s, planner: t.planner.ForReceived(e.Table), definition: e.Table, at: e.Moment(), whole: e.Whole}
+	x := &inspection{stored: s, planner: t.planner.ForReceived(e.Table), definition: e.Table, at: e.Moment(), timeline: &t.log.timeline, whole: e.Whole}
 	for i := range e.Table.Columns {
 		x.names = append(x.names, x.planner.Column(e.Table, i))
 	}
@@ -131,7 +132,7 @@ func (x *inspection) check(ctx context.Context, db *target.DB, written bool) (er
 	for i, name := range x.names {
 		if known := x.Columns[name]; x.shape.Column(name) == nil {
 			added = append(added, i)
-		} else if known != nil && known.Gone != nil && known.Gone.Before(x.at) {
+		} else if known != nil && known.Gone != nil && x.timeline.Before(*known.Gone, x.at) {
 			returned = append(returned, i)
 		}
 	}
@@ -181,7 +182,7 @@ func (x *inspection) checkAdded(i int) error {
 	}
 	fill, known, err := x.fill(i)
 	// A column that only earlier events have was dropped, and the rows that lack it need no value.
-	if err == nil && x.hasRows && !x.at.Before(x.Since) && (!known || fill != "" && !x.planner.Dialect.Constrain) {
+	if err == nil && x.hasRows && !x.timeline.Before(x.at, x.Since) && (!known || fill != "" && !x.planner.Dialect.Constrain) {
 		return x.unfilled(source)
 	}
 	return err
@@ -199,7 +200,7 @@ func (x *inspection) missing() (names []string) {
 		switch {
 		case slices.Contains(x.names, c.Name), c.Computed, c.Name == mapping.RowID, c.Name == "rowid" && known == nil:
 		case known == nil && (len(x.Columns) > 0 || x.isAnnounced(c.Name)):
-		case known != nil && (x.isAnnounced(known.Source) || x.isListed(known.Source) || known.Gone != nil && !x.at.Before(*known.Gone)):
+		case known != nil && (x.isAnnounced(known.Source) || x.isListed(known.Source) || known.Gone != nil && !x.timeline.Before(x.at, *known.Gone)):
 		default:
 			names = append(names, c.Name)
 		}
@@ -210,7 +211,7 @@ func (x *inspection) missing() (names []string) {
 // earlier lists the columns that the event lacks because it is from before they were added.
 func (x *inspection) earlier() (names []string) {
 	for _, name := range slices.Sorted(maps.Keys(x.Columns)) {
-		if x.whole && !slices.Contains(x.names, name) && x.at.Before(x.Columns[name].First) && x.shape.Column(name) != nil {
+		if x.whole && !slices.Contains(x.names, name) && x.timeline.Before(x.at, x.Columns[name].First) && x.shape.Column(name) != nil {
 			names = append(names, name)
 		}
 	}
@@ -220,22 +221,22 @@ func (x *inspection) earlier() (names []string) {
 // learn takes in the event's columns.
 func (x *inspection) learn() {
 	for name, c := range x.Columns {
-		if x.whole && !slices.Contains(x.names, name) && !x.at.Before(c.First) && (c.Gone == nil || x.at.Before(*c.Gone)) {
+		if x.whole && !slices.Contains(x.names, name) && !x.timeline.Before(x.at, c.First) && (c.Gone == nil || x.timeline.Before(x.at, *c.Gone)) {
 			c.Gone = &x.at
 		}
 	}
 	for i, name := range x.names {
 		source, c := &x.definition.Columns[i], x.Columns[name]
 		isCreated := x.shape == nil || x.shape.Column(name) == nil
-		if c != nil && !isCreated && (c.Gone == nil || !c.Gone.Before(x.at)) {
-			if x.at.Before(c.First) {
+		if c != nil && !isCreated && (c.Gone == nil || !x.timeline.Before(*c.Gone, x.at)) {
+			if x.timeline.Before(x.at, c.First) {
 				c.First = x.at
 			}
 			continue
 		}
 		c = &column{Source: source.Name, First: x.at}
 		x.Columns[name] = c
-		if x.at.Before(x.Since) && x.SinceWhole {
+		if x.timeline.Before(x.at, x.Since) && x.SinceWhole {
 			c.Gone = &x.Since
 		}
 		if !isCreated {
