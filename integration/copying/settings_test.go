@@ -178,7 +178,7 @@ func TestPurgedBinlogs(t *testing.T) {
 		})
 		s.fail("purged", "source.on_purge")
 		s.config = "source.on_purge = 'copy'"
-		want(t, "the new copy", summary(t, s.catchUp()), "item:r=10 item:t=1 loose:r=4")
+		want(t, "the new copy", summary(t, s.catchUp()), "gone:t=1 item:r=10 item:t=1 loose:r=4")
 		x.options.OnPurge = "copy"
 		x.converge()
 	})
