@@ -40,19 +40,30 @@ func (c ColumnOptions) compile() (debezium.Columns, error) {
 		}
 		return compiled
 	}
+	meant := func(name string, entries []string) (expressions []string) {
+		for _, entry := range entries {
+			if strings.TrimSpace(entry) == "" {
+				problems = append(problems, fmt.Errorf("columns.%s has an empty entry, which matches no column: write database.table.column, or remove it", name))
+			}
+			expressions = append(expressions, columnExpressions(entry)...)
+		}
+		return expressions
+	}
 	var named []debezium.NamedColumn
-	hiding := func(name string, expressions []string) debezium.Patterns {
+	var rules []debezium.Rule
+	hiding := func(name string, entries []string, rule debezium.Rule) debezium.Patterns {
+		expressions := meant(name, entries)
 		compiled := patterns(name, expressions)
 		for i, expression := range expressions {
-			if compiled[i] != nil {
-				more, err := debezium.NamedColumns("columns."+name, strings.TrimSpace(expression))
-				named, problems = append(named, more...), append(problems, err)
+			if rule.Expression = expression; compiled[i] != nil {
+				more, err := debezium.NamedColumns("columns."+name, expression)
+				named, rules, problems = append(named, more...), append(rules, rule), append(problems, err)
 			}
 		}
 		return compiled
 	}
 	columns := debezium.Columns{
-		Include: patterns("include", c.Include), Exclude: hiding("exclude", c.Exclude), KeepInKey: c.KeepInKey,
+		Include: patterns("include", meant("include", c.Include)), Exclude: hiding("exclude", c.Exclude, debezium.Rule{}), KeepInKey: c.KeepInKey,
 		Booleans: patterns("booleans", c.Booleans), BooleansOfAnyWidth: c.BooleansOfAnyWidth,
 		SourceTypes: patterns("source_types", c.SourceTypes), SourceTypesByType: patterns("source_types_by_type", c.SourceTypesByType),
 	}
@@ -69,12 +80,12 @@ func (c ColumnOptions) compile() (debezium.Columns, error) {
 	}
 	for i, m := range c.Masks {
 		mask, err := m.compile()
-		if mask.Columns = hiding("masks", m.Columns); err != nil {
+		if mask.Columns = hiding("masks", m.Columns, debezium.Rule{Kind: mask.Kind(), Position: i}); err != nil {
 			problems = append(problems, fmt.Errorf("entry %d of columns.masks: %w", i+1, err))
 		}
 		columns.Masks = append(columns.Masks, mask)
 	}
-	columns.Named = named
+	columns.Named, columns.Rules = named, rules
 	return columns, errors.Join(problems...)
 }
 

@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"github.com/replicant-cdc/replicant/events"
+	"github.com/replicant-cdc/replicant/internal/format"
+	"github.com/replicant-cdc/replicant/internal/format/debezium"
 )
 
 // truncation returns a sink's events.Traits.Truncation. It tries a truncate on an encoder of its own, since settings, the format
@@ -17,7 +19,7 @@ func (o Options) truncation(topic string, isCompacted func(ctx context.Context, 
 		}
 		topics := topicCollector{}
 		if encoder.Encode(ctx, []events.Change{{Op: events.Truncate, Table: table, Origin: &events.Origin{Time: time.Now()}}}, topics) != nil {
-			return events.TruncateRefused, nil //nolint:nilerr // the refusal is the answer
+			return events.TruncateRefused, refusalOfTable(encoder, table)
 		}
 		for name, tables := range topics {
 			if len(tables) == 0 { // a heartbeat
@@ -33,6 +35,14 @@ func (o Options) truncation(topic string, isCompacted func(ctx context.Context, 
 		}
 		return events.TruncateSkipped, nil
 	}
+}
+
+// refusalOfTable returns why an encoder takes none of a table's changes. It is nil if the refusal is only of truncates.
+func refusalOfTable(encoder format.Encoder, table *events.Table) error {
+	if records, ok := encoder.(*debezium.Encoder); ok {
+		return records.Check(table)
+	}
+	return nil
 }
 
 func (k *Kafka) isCompacted(ctx context.Context, topic string) (bool, error) {

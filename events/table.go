@@ -33,6 +33,8 @@ type Table struct {
 	Charset   string `json:"charset,omitempty"`
 	Collation string `json:"collation,omitempty"`
 	Comment   string `json:"comment,omitempty"`
+	// Vanished lists the names, as "database.table.column", of the columns that went as the Untraced ones came.
+	Vanished []string `json:"vanished,omitempty"`
 }
 
 // Column describes one column of a Table.
@@ -76,8 +78,12 @@ type Column struct {
 	Generated     bool    `json:"generated,omitempty"`
 	Invisible     bool    `json:"invisible,omitempty"`
 	Comment       string  `json:"comment,omitempty"`
-	// Inputs names the columns that a generated column's expression reads.
+	// Inputs names the columns that a generated column's expression reads, or the default of another.
 	Inputs []string `json:"inputs,omitempty"`
+	// FormerInputs lists, as "database.table.column", those that its stored values were computed from before.
+	FormerInputs []string `json:"former_inputs,omitempty"`
+	// Untraced means that the column came in a step that the stream could not follow, and may be one of the table's Vanished.
+	Untraced bool `json:"untraced,omitempty"`
 }
 
 // DefaultKind says what a column's DEFAULT clause holds.

@@ -23,8 +23,11 @@ func (r *run) applyDDL(e *binlog.Event) error {
 	if err != nil {
 		return err
 	}
-	if isTemporary || !slices.ContainsFunc(e.Statement.Tables, func(name events.TableName) bool { return r.follows(name.Database) }) &&
-		!r.follows(e.Statement.Database) {
+	if e.Statement.WholeDatabase {
+		forgetLineages(r.state, e.Statement.Database)
+	}
+	matters := func(name events.TableName) bool { return r.follows(name.Database) || hasLineage(r.state, name) }
+	if isTemporary || !slices.ContainsFunc(e.Statement.Tables, matters) && !r.follows(e.Statement.Database) {
 		_, _, err := r.pass([]byte{0})
 		return err
 	}
@@ -123,6 +126,7 @@ func (r *run) truncate(names []events.TableName) (events.Change, error) {
 // define applies a statement to the catalog and the copy states, and returns what the sink is to do.
 func (r *run) define(s *ddl.Statement) ([]events.TableChange, error) {
 	effects := r.catalog.Apply(*s)
+	succeedDeparted(r.state, r.catalog, effects)
 	if s.WholeDatabase {
 		for name, c := range r.state.Copies {
 			if name.Database == s.Database && c.Unannounced && r.state.Tables[name] == nil {
@@ -204,6 +208,7 @@ func (r *run) checkMove(m *move) error {
 
 func (r *run) saveCatalog(s *ddl.Statement, effects []ddl.Effect, moves []*move) {
 	followLineage(r.state, effects, r.follows)
+	r.rowFilters().followRenames(effects)
 	for _, m := range moves {
 		if m.swapped && m.After != nil {
 			r.catalog.Put(m.After)

@@ -47,6 +47,19 @@ func (h hiddenColumns) keyFor(table *events.Table, columns []int) *seal.Key {
 	return h.keyring.Key(cmp.Or(first, h.password))
 }
 
+// ifHidesAny returns a table that has a hidden column, and nil for any other.
+func (h hiddenColumns) ifHidesAny(table *events.Table) *events.Table {
+	if h.hides == nil || table == nil {
+		return nil
+	}
+	for i := range table.Columns {
+		if hidden, _ := h.hides(table, i); hidden {
+			return table
+		}
+	}
+	return nil
+}
+
 // conceal returns a copy state as it is stored.
 func (h hiddenColumns) conceal(name events.TableName, c *state.Copy) *state.Copy {
 	hasBounds := slices.ContainsFunc(c.Ranges, func(r state.Range) bool { return r.After != nil || r.Through != nil })

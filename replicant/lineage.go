@@ -2,10 +2,12 @@ package replicant
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/replicant-cdc/replicant/events"
 	"github.com/replicant-cdc/replicant/internal/state"
 	"github.com/replicant-cdc/replicant/replicant/internal/ddl"
+	"github.com/replicant-cdc/replicant/replicant/internal/snapshot"
 )
 
 // The server does not know what a column was once called. So a definition that is lost stays in
@@ -44,12 +46,60 @@ func followLineage(s *state.State, effects []ddl.Effect, follows func(database s
 			setLast(s, e.From, nil)
 			forgetTriggers(s, e.From)
 		}
-		if e.To == noTable || e.After != nil || !follows(e.To.Database) {
-			continue
+		switch {
+		case e.To == noTable, e.After != nil && follows(e.To.Database):
+		case e.After != nil: // the catalog forgets it, and it may come back
+			setLast(s, e.To, e.After)
+		case last != nil:
+			setLast(s, e.To, ddl.Replace(cmp.Or(vacated[e.To], departed(s, e)), last, e.Rename(last)))
+		default:
+			setLast(s, e.To, cmp.Or(vacated[e.To], s.Lineage(e.To).Last, departed(s, e)))
 		}
-		if last != nil {
-			last = ddl.Succeed(vacated[e.To], e.Rename(last))
+	}
+}
+
+// departed returns the table that an earlier statement took from the name which a rename fills, or nil.
+func departed(s *state.State, e ddl.Effect) *events.Table {
+	if d := s.Departed[e.To]; d != nil && e.From != noTable && e.From != e.To {
+		return d.Last
+	}
+	return nil
+}
+
+// succeedDeparted completes the effects of a statement that is the second half of a swap.
+func succeedDeparted(s *state.State, catalog *ddl.Catalog, effects []ddl.Effect) {
+	for i := range effects {
+		e := &effects[i]
+		if last := departed(s, *e); last != nil && e.After != nil && catalog.Table(e.To) == e.After {
+			e.After = ddl.Replace(last, e.Before, e.After)
+			catalog.Put(e.After)
 		}
-		setLast(s, e.To, cmp.Or(last, vacated[e.To], s.Lineage(e.To).Last))
+	}
+}
+
+// hasLineage reports whether the stream remembers a table, as it does one that was moved to a database that it does not follow.
+func hasLineage(s *state.State, name events.TableName) bool {
+	l := s.Lineage(name)
+	return l.Last != nil || l.FilterName != noTable
+}
+
+// forgetLineages ends those of a database that is dropped.
+func forgetLineages(s *state.State, database string) {
+	for name, l := range s.Lineages {
+		if name.Database == database {
+			s.SetLineage(name, state.Lineage{HiddenFrom: l.HiddenFrom})
+		}
+	}
+}
+
+// linkWorkingTables relates the working tables that a listing finds in the middle of an online schema change to their originals.
+func linkWorkingTables(s *state.State, definitions map[events.TableName]snapshot.Definition) {
+	for name, d := range definitions {
+		originals := ddl.Originals(name)
+		at := slices.IndexFunc(originals, func(original events.TableName) bool { return definitions[original].Table != nil })
+		if at >= 0 && lastKnown(s, name) == nil {
+			d.Table = ddl.ModelledOn(ddl.Succeed(lastKnown(s, originals[at]), definitions[originals[at]].Table), d.Table)
+			definitions[name] = d
+		}
 	}
 }

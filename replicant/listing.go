@@ -123,6 +123,7 @@ func (r *run) adopt(l *listing) error {
 		r.catalog.SetDatabase(name, collation)
 		r.state.SetDatabase(name, collation)
 	}
+	linkWorkingTables(r.state, l.definitions)
 	origin := r.copyOrigin()
 	names := slices.SortedFunc(maps.Keys(l.definitions), compareNames)
 	dump := r.newDump(l, origin)
@@ -228,6 +229,9 @@ func (r *run) checkRowFilters(l *listing) error {
 	for name, c := range r.state.Copies {
 		delete(unused, name.String())
 		delete(unused, c.FirstName.String())
+	}
+	for _, lineage := range r.state.Lineages {
+		delete(unused, lineage.FilterName.String())
 	}
 	for name := range r.state.Departed {
 		delete(unused, name.String())

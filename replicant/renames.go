@@ -155,7 +155,7 @@ func (p republisher) noteVacated(moves []*move, copies []*state.Copy) {
 	r := p.run
 	for i, m := range moves {
 		if m.from != m.to && r.filter.Captures(m.to) && sinkHasRows(copies[i]) {
-			r.depart(m.from, state.Departure{})
+			r.depart(m.from, state.Departure{Last: r.hiddenColumns().ifHidesAny(m.Before)})
 		}
 	}
 	for _, m := range moves {

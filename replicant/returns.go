@@ -66,7 +66,7 @@ func (r *run) noteLeaving(m *move, c *state.Copy) {
 		c.FirstName = m.from
 	}
 	if sinkHasRows(c) && !r.filter.Captures(m.to) {
-		r.depart(m.from, state.Departure{Renamed: m.to != noTable, Missed: c.Missed})
+		r.depart(m.from, state.Departure{Renamed: m.to != noTable, Missed: c.Missed, Last: r.hiddenColumns().ifHidesAny(m.Before)})
 	}
 }
 

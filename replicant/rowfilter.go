@@ -10,6 +10,7 @@ import (
 
 	"github.com/replicant-cdc/replicant/events"
 	"github.com/replicant-cdc/replicant/internal/state"
+	"github.com/replicant-cdc/replicant/replicant/internal/ddl"
 	"github.com/replicant-cdc/replicant/replicant/internal/snapshot"
 )
 
@@ -40,7 +41,28 @@ func (r *run) rowFilters() rowFilters {
 }
 
 func (f rowFilters) condition(name events.TableName) string {
-	return f.state.Copies[name].Condition(f.where, name)
+	return f.state.Condition(f.where, name)
+}
+
+// followRenames keeps each filter with its table, also through names that are not captured and so have no copy state.
+func (f rowFilters) followRenames(effects []ddl.Effect) {
+	set := func(name, filterName events.TableName) {
+		if l := f.state.Lineage(name); name != noTable && l.FilterName != filterName {
+			l.FilterName = filterName
+			f.state.SetLineage(name, l)
+		}
+	}
+	for _, e := range effects {
+		if e.From == e.To {
+			continue
+		}
+		filterName := f.state.Lineage(e.From).FilterName
+		if f.where[e.From.String()] != "" {
+			filterName = e.From
+		}
+		set(e.From, noTable)
+		set(e.To, filterName)
+	}
 }
 
 // emptyList returns the list for a table of which the sink has only the rows that match, or nil if none can be kept.

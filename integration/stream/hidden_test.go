@@ -28,7 +28,7 @@ func newShaped(t *testing.T, script string) *shaped {
 // command takes settings in TOML, or a connector's properties, in which DB stands for the database.
 func (s *shaped) command(verb, settings string, env ...string) rig.Result {
 	s.t.Helper()
-	name, args := "replicant.toml", []string{verb, "--source", s.URL(), "--to", "stdout"}
+	name, args := "replicant.toml", append(strings.Fields(verb), "--source", s.URL(), "--to", "stdout")
 	if strings.HasPrefix(settings, "connector.class") {
 		name = "connector.properties"
 	}

@@ -16,6 +16,8 @@ type Departure struct {
 	Renamed bool `json:"renamed,omitempty"`
 	// Missed is the table's Copy.Missed.
 	Missed bool `json:"missed,omitempty"`
+	// Last is the table's definition, if it had hidden columns. A table that is renamed into its place succeeds it.
+	Last *events.Table `json:"last,omitempty"`
 }
 
 // SetDeparture records a departure, or with nil forgets it. Past a limit, it takes the place of the oldest.

@@ -1,11 +1,17 @@
 package state
 
-import "github.com/replicant-cdc/replicant/events"
+import (
+	"cmp"
+
+	"github.com/replicant-cdc/replicant/events"
+)
 
 // Lineage is what the stream remembers, beside a table's definition, of where its values come from.
 type Lineage struct {
 	// Last is the last known definition, while the present one is unknown. The next takes its columns' former names from it.
 	Last *events.Table `json:"last,omitempty"`
+	// FilterName is the name under which source.copy.where has the table, if it has been renamed since.
+	FilterName events.TableName `json:"filter_name,omitzero"`
 	// Triggers names those with which pt-online-schema-change keeps this working table in step with its original.
 	Triggers []string `json:"triggers,omitempty"`
 	// HiddenFrom lists the sessions that have a temporary table of this name.
@@ -29,10 +35,15 @@ func (s *State) Lineage(name events.TableName) Lineage {
 // SetLineage records a table's lineage, or with a zero one forgets it.
 func (s *State) SetLineage(name events.TableName, l Lineage) {
 	switch {
-	case l.Last != nil || len(l.Triggers) > 0 || len(l.HiddenFrom) > 0:
+	case l.Last != nil || l.FilterName != events.TableName{} || len(l.Triggers) > 0 || len(l.HiddenFrom) > 0:
 		s.Lineages[name], s.changed[tableKey(lineageKind, name)] = &l, render(&l)
 	case s.Lineages[name] != nil:
 		delete(s.Lineages, name)
 		s.changed[tableKey(lineageKind, name)] = ""
 	}
+}
+
+// Condition returns the row filter of the table that now has a name, or "". where is by "database.table".
+func (s *State) Condition(where map[string]string, name events.TableName) string {
+	return cmp.Or(s.Copies[name].Condition(where, name), where[s.Lineage(name).FilterName.String()])
 }

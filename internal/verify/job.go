@@ -47,7 +47,7 @@ type job struct {
 // verifyTable returns nil for a table that the stream no longer has.
 func (v *verifier) verifyTable(ctx context.Context, name events.TableName, view *watch.View) (*TableReport, error) {
 	for attempt := 1; view.Captures(name); attempt++ {
-		j := &job{verifier: v, name: name, definition: view.Tables[name], filter: view.Copies[name].Condition(v.Where, name)}
+		j := &job{verifier: v, name: name, definition: view.Tables[name], filter: view.Condition(v.Where, name)}
 		j.entry.Report = TableReport{Table: name.String(), Target: v.targetOf(name).String(), Result: Incomplete}
 		report := &j.entry.Report
 		switch {

@@ -14,6 +14,7 @@ const (
 	widenedPrefix = offsets.SinkPrefix + "widened/"
 	matchedPrefix = offsets.SinkPrefix + "matched/"
 	tallyKey      = offsets.SinkPrefix + "tally"
+	rulesKey      = offsets.SinkPrefix + "rules"
 )
 
 // marks is a set of names that the checkpoint keeps, an entry for each.
@@ -69,6 +70,7 @@ func (e *Encoder) Restore(checkpoint offsets.Checkpoint) error {
 	e.spelling.matched.restore(checkpoint)
 	e.spelling.settle()
 	clear(e.tables)
+	e.storedRules = checkpoint[rulesKey]
 	e.tally, e.storedTally = tally{}, checkpoint[tallyKey]
 	if e.storedTally == "" {
 		return nil
@@ -81,12 +83,16 @@ func (e *Encoder) Restore(checkpoint offsets.Checkpoint) error {
 
 // TakeEntries returns the entries that have changed since the last call or Restore.
 func (e *Encoder) TakeEntries() offsets.Checkpoint {
-	if !e.widened.changed && !e.spelling.matched.changed && e.tally.Last == 0 && e.storedTally == "" {
+	rulesChanged := e.rules != "" && e.rules != e.storedRules
+	if !rulesChanged && !e.widened.changed && !e.spelling.matched.changed && e.tally.Last == 0 && e.storedTally == "" {
 		return nil
 	}
 	entries := offsets.Checkpoint{}
 	e.widened.addChangesTo(entries)
 	e.spelling.matched.addChangesTo(entries)
+	if rulesChanged {
+		entries[rulesKey], e.storedRules = e.rules, e.rules
+	}
 	var text []byte
 	if e.tally.Last != 0 && e.options.Transactions {
 		text, _ = json.Marshal(e.tally) // names and numbers cannot fail

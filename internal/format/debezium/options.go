@@ -73,6 +73,10 @@ type Columns struct {
 	KeepInKey bool
 	// Named are the columns that Exclude and Masks spell out.
 	Named []NamedColumn
+	// Rules are the expressions of Exclude and Masks, as the checkpoint keeps them.
+	Rules []Rule
+	// lingering are the rules of an earlier run that still apply. See Encoder.KeepHidden.
+	lingering []lingeringRule
 	// Keys are tried in order, and each adds the columns that it matches to the key.
 	Keys               Patterns
 	Masks              []Mask

@@ -15,7 +15,11 @@ type treatment struct {
 	mask               *Mask
 	// inherited means that no rule names the column, but one that it is computed from.
 	inherited bool
+	// suspect means that no rule names the column, but one that it may be.
+	suspect bool
 }
+
+func (t treatment) hasRule() bool { return t.excluded || t.mask != nil }
 
 func (t treatment) isLeftOut() bool { return t.excluded || t.unlisted }
 
@@ -57,9 +61,19 @@ func (c *Columns) treatments(t *events.Table) []treatment {
 	if !c.hidesAny() {
 		return all
 	}
+	lostHidden := c.ruleFor(t.Vanished).hasRule()
 	for i := range all {
-		names := allNames(t, &t.Columns[i])
-		all[i] = treatment{excluded: c.Exclude.match(names...), mask: c.maskOf(names)}
+		column := &t.Columns[i]
+		names := allNames(t, column)
+		if all[i] = c.ruleFor(names); !all[i].hasRule() {
+			all[i] = c.lingeringFor(names)
+		}
+		if input := c.ruleFor(column.FormerInputs); input.hasRule() {
+			all[i].inherit(input)
+		}
+		if lostHidden && column.Untraced && !all[i].hasRule() {
+			all[i] = treatment{excluded: true, suspect: true}
+		}
 	}
 	// A generated column reads only those generated columns that precede it.
 	for i := range all {
@@ -77,10 +91,36 @@ func (c *Columns) treatments(t *events.Table) []treatment {
 	return all
 }
 
+func (c *Columns) ruleFor(names []string) treatment {
+	return treatment{excluded: c.Exclude.match(names...), mask: c.maskOf(names)}
+}
+
+// checkSuspects refuses a table in which a hidden column may live on under a name that no rule has. Only the user can tell.
+// A working table does without such columns, since its original is asked about them at the swap.
+func (c *Columns) checkSuspects(t *events.Table, treated []treatment) error {
+	var suspects, lost []string
+	for i := range treated {
+		if treated[i].suspect && !treated[i].unlisted {
+			suspects = append(suspects, qualified(t, t.Columns[i].Name))
+		}
+	}
+	if suspects == nil || originalsOf(t.Name) != nil {
+		return nil
+	}
+	for _, name := range t.Vanished {
+		if c.ruleFor([]string{name}).hasRule() {
+			lost = append(lost, name)
+		}
+	}
+	return fmt.Errorf("the hidden columns %q went and %q came in a change that the stream could not follow, which may have been a rename: "+
+		"add each new column that has hidden values to columns.exclude or a mask; to publish the others, remove the rules for the columns that went, "+
+		"or give the new ones a mask that truncates to more than they hold", lost, suspects)
+}
+
 // inherit leaves a column alone that has a rule of its own.
 func (t *treatment) inherit(input treatment) {
 	switch {
-	case t.excluded, t.mask != nil:
+	case t.hasRule():
 	case input.mask != nil && input.mask.Truncate && !input.excluded:
 		*t = treatment{mask: asterisks, inherited: true}
 	default:

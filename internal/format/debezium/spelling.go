@@ -25,6 +25,8 @@ type NamedColumn struct {
 	tables Patterns
 	// whole matches "database.table.column".
 	whole Patterns
+	// tableNames spells tables out.
+	tableNames []string
 }
 
 // NamedColumns takes a valid expression of a setting apart at its alternatives, and returns the
@@ -58,6 +60,7 @@ func NamedColumns(setting, expression string) ([]NamedColumn, error) {
 		}
 		n := &named[at]
 		n.id += strings.ToLower(spell(parts)) + "|"
+		n.tableNames = append(n.tableNames, spell(parts[:last]))
 		n.tables, n.whole = append(n.tables, anchored(parts[:last])), append(n.whole, anchored(parts))
 	}
 	return named, nil

@@ -43,6 +43,12 @@ type table struct {
 	direct *directWriter
 }
 
+// Check returns the reason why none of a table's changes can be encoded, or nil.
+func (e *Encoder) Check(def *events.Table) error {
+	_, err := e.lookUp(def)
+	return err
+}
+
 // lookUp returns def compiled. Only the latest version of a table is kept.
 func (e *Encoder) lookUp(def *events.Table) (*table, error) {
 	if t := e.tables[def.TableName]; t != nil && t.Table == def {
@@ -65,6 +71,9 @@ func (e *Encoder) lookUp(def *events.Table) (*table, error) {
 
 func (e *Encoder) compile(t *table) error {
 	treated := e.options.Columns.treatments(t.Table)
+	if err := e.options.Columns.checkSuspects(t.Table, treated); err != nil {
+		return err
+	}
 	key := e.options.Columns.keyOf(t.Table, treated)
 	if err := e.compileImage(t, treated, key); err != nil {
 		return err

@@ -10,12 +10,53 @@ import (
 
 var partitionBounds = regexp.MustCompile(`(?is)\bPARTITION\b.*\bVALUES\s+(?:IN|LESS)\b`)
 
-// reveals reports whether a statement may hold values of a hidden column: as its default, as its labels, or as the bounds of a partition.
+// expressionStart ends at the parenthesis of a check, a generated column, a default or a functional key part.
+var expressionStart = regexp.MustCompile(`\b(?:check|as|default)\s*\(|[(,]\s*\(`)
+
+// sqlToken matches a string, a quoted name, a word or a parenthesis.
+var sqlToken = regexp.MustCompile(`(?s)'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|` + "(?:`[^`]*`)+" + `|[\pL\pN_$]+|[()]`)
+
+// comparedNames returns the words of those expressions in a statement that have a literal.
+func comparedNames(text string) map[string]bool {
+	names := map[string]bool{}
+	for rest := text; ; {
+		start := expressionStart.FindStringIndex(rest)
+		if start == nil {
+			return names
+		}
+		rest = rest[start[1]:]
+		var words []string
+		hasLiteral := false
+		for depth := 1; depth > 0; {
+			at := sqlToken.FindStringIndex(rest)
+			if at == nil {
+				break
+			}
+			token := rest[at[0]:at[1]]
+			switch rest = rest[at[1]:]; token {
+			case "(":
+				depth++
+			case ")":
+				depth--
+			default:
+				hasLiteral = hasLiteral || strings.ContainsAny(token[:1], `'"0123456789`)
+				words = append(words, strings.ReplaceAll(strings.Trim(token, "`\""), "``", "`"))
+			}
+		}
+		for _, word := range words {
+			names[word] = names[word] || hasLiteral
+		}
+	}
+}
+
+// reveals reports whether a statement may hold values of a hidden column: as its default, as its labels,
+// in an expression that reads it, or as the bounds of a partition.
 func (c *Columns) reveals(s *events.SchemaChange) bool {
 	if !c.hidesAny() {
 		return false
 	}
 	text, hasBounds := strings.ToLower(s.Statement), partitionBounds.MatchString(s.Statement)
+	compared := comparedNames(text)
 	for _, change := range s.Tables {
 		t := change.After
 		if t == nil {
@@ -26,7 +67,7 @@ func (c *Columns) reveals(s *events.SchemaChange) bool {
 			name := strings.ToLower(column.Name)
 			isNamed := strings.Contains(text, name) || strings.Contains(text, quote(name, "`"))
 			canPartition := len(t.Key) == 0 || slices.Contains(t.Key, i)
-			if treated.hides(column) && (isNamed && (len(column.Labels) > 0 || hasTellingDefault(column)) || hasBounds && canPartition) {
+			if treated.hides(column) && (compared[name] || isNamed && (len(column.Labels) > 0 || hasTellingDefault(column)) || hasBounds && canPartition) {
 				return true
 			}
 		}

@@ -79,7 +79,7 @@ func (d *createTable) build(c *Catalog) (*events.Table, error) {
 	empty := &events.Table{TableName: d.table, Engine: cmp.Or(c.server.Engine, "innodb"), Collation: d.databaseCollation(c)}
 	t, err := d.reshape(c, empty)
 	if original := c.originalOf(d.table); err == nil && original != nil {
-		t = modelledOn(original, t) // pt-online-schema-change spells the definition out
+		t = ModelledOn(original, t) // pt-online-schema-change spells the definition out
 	}
 	return t, err
 }
@@ -91,7 +91,7 @@ func copyOf(c *Catalog, model, name events.TableName) (*events.Table, error) {
 	}
 	t := *c.Table(model)
 	t.TableName, t.ForeignKeys = name, nil
-	return modelledOn(c.Table(model), &t), nil
+	return ModelledOn(c.Table(model), &t), nil
 }
 
 type dropTables []events.TableName
@@ -118,7 +118,7 @@ func (d *renameTables) apply(c *Catalog) []Effect {
 		e := Effect{From: m.from, To: m.to}
 		switch e.Before = c.Table(m.from); {
 		case e.Before != nil:
-			e.After = Succeed(vacated[m.to], withFormerNames(e.Before, moved(e.Before, m.to)))
+			e.After = Replace(vacated[m.to], e.Before, withFormerNames(e.Before, moved(e.Before, m.to)))
 			vacated[m.from] = e.Before
 		case d.ifExists && c.Table(m.to) != nil:
 			continue // with the new name taken, the statement can only have succeeded by doing nothing

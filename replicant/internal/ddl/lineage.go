@@ -42,26 +42,40 @@ func withFormerNames(before, after *events.Table) *events.Table {
 	return withOtherNames(after, func(c *events.Column) {
 		if old := columnByID(before, c.ID); old != nil {
 			c.FormerNames, c.LikeNames = append(slices.Clone(old.FormerNames), qualified(before, old)), old.LikeNames
+			inheritSources(c, before, old)
 		}
 	})
 }
 
-// modelledOn returns a new table with the names of the columns that are called alike in model.
-func modelledOn(model, t *events.Table) *events.Table {
-	return withOtherNames(t, func(c *events.Column) {
+// ModelledOn returns a new table with the names of the columns that are called alike in model. Its other columns are untraced.
+func ModelledOn(model, t *events.Table) *events.Table {
+	return withOtherNames(withUntraced(model, t), func(c *events.Column) {
 		if i := model.ColumnIndex(c.Name); i >= 0 {
 			old := &model.Columns[i]
 			c.FormerNames, c.LikeNames = nil, slices.Concat(old.LikeNames, old.FormerNames, []string{qualified(model, old)})
+			inheritSources(c, model, old)
 		}
 	})
 }
 
-// Succeed returns a table that takes the place of another, or a definition that is read anew, with the former names
-// of its predecessor, which may be nil. A column succeeds the one that has its name, and those that it was modelled on.
+// Succeed returns a definition that is read anew with the former names of its predecessor, which may be nil.
 func Succeed(predecessor, t *events.Table) *events.Table {
 	if predecessor == nil || predecessor == t {
 		return t
 	}
+	return withNamesOf(predecessor, withUntraced(predecessor, t))
+}
+
+// Replace is Succeed for a table that a rename from before to after puts in the place of another.
+func Replace(predecessor, before, after *events.Table) *events.Table {
+	if predecessor != nil && descendsFrom(before, predecessor) {
+		return withNamesOf(predecessor, withVanished(after, predecessor.Vanished))
+	}
+	return Succeed(predecessor, after)
+}
+
+// withNamesOf has each column succeed the one that has its name, and those that it was modelled on.
+func withNamesOf(predecessor, t *events.Table) *events.Table {
 	byName := make(map[string]*events.Column, len(predecessor.Columns))
 	for i := range predecessor.Columns {
 		byName[strings.ToLower(qualified(predecessor, &predecessor.Columns[i]))] = &predecessor.Columns[i]
@@ -71,6 +85,7 @@ func Succeed(predecessor, t *events.Table) *events.Table {
 			if old := byName[strings.ToLower(name)]; old != nil {
 				c.FormerNames = slices.Concat(old.FormerNames, []string{qualified(predecessor, old)}, c.FormerNames)
 				c.LikeNames = slices.Concat(old.LikeNames, c.LikeNames)
+				inheritSources(c, predecessor, old)
 			}
 		}
 	})
@@ -94,7 +109,9 @@ func withOtherNames(t *events.Table, set func(*events.Column)) *events.Table {
 		own := []string{qualified(t, &c)}
 		c.FormerNames = tidy(c.FormerNames, own)
 		c.LikeNames = tidy(c.LikeNames, append(own, c.FormerNames...))
-		if slices.Equal(c.FormerNames, t.Columns[i].FormerNames) && slices.Equal(c.LikeNames, t.Columns[i].LikeNames) {
+		c.FormerInputs = tidy(c.FormerInputs, own)
+		if was := &t.Columns[i]; slices.Equal(c.FormerNames, was.FormerNames) && slices.Equal(c.LikeNames, was.LikeNames) &&
+			slices.Equal(c.FormerInputs, was.FormerInputs) && c.Untraced == was.Untraced {
 			continue
 		}
 		if result == t {

@@ -13,6 +13,8 @@ type tweak struct {
 	newName   string
 	value     *literal
 	invisible *bool
+	// inputs are the names in value.
+	inputs []string
 }
 
 type dropKind uint8
@@ -205,7 +207,8 @@ func (p *parser) alterColumn(t *tableSpec) {
 	w := tweak{ifExists: p.accept("IF EXISTS"), column: p.columnName()}
 	switch {
 	case p.accept("SET DEFAULT"):
-		w.value = new(p.defaultValue())
+		value, inputs := p.defaultWithInputs()
+		w.value, w.inputs = &value, inputs
 	case p.accept("DROP DEFAULT"):
 		w.value = &literal{}
 	default:

@@ -82,7 +82,7 @@ func (p *parser) acceptAttribute(c *columnSpec) bool {
 	case p.accept("NULL"):
 		c.Nullable, c.saysNull = true, true
 	case p.accept("DEFAULT"):
-		c.value = p.defaultValue()
+		c.value, c.Inputs = p.defaultWithInputs()
 	case p.accept("ON UPDATE"):
 		if c.OnUpdateNow = p.acceptNow(); !c.OnUpdateNow {
 			p.fail("CURRENT_TIMESTAMP")
@@ -125,13 +125,30 @@ func (p *parser) generation(c *columnSpec) {
 	case p.accept(rowEnd):
 		c.value, c.Nullable = literal{kind: expression, sql: rowEnd}, false
 	default:
-		inside := *p
-		for p.skipGroup(); p.err == nil && inside.tok.start < p.previous.end; {
-			if !inside.atName() {
-				inside.advance()
-			} else if name := inside.name(); !inside.is("(") {
-				c.Inputs = append(c.Inputs, name) // keywords too, until the table's columns are known
-			}
+		start := *p
+		p.skipGroup()
+		c.Inputs = p.namesSince(start)
+	}
+}
+
+// defaultWithInputs reads a default, and the names in it if it is an expression.
+func (p *parser) defaultWithInputs() (literal, []string) {
+	start := *p
+	value := p.defaultValue()
+	if value.kind != expression {
+		return value, nil
+	}
+	return value, p.namesSince(start)
+}
+
+// namesSince returns the names in an expression that has just been read. Keywords are among them, until the table's columns are known.
+func (p *parser) namesSince(start parser) (names []string) {
+	for p.err == nil && start.err == nil && start.tok.start < p.previous.end {
+		if !start.atName() {
+			start.advance()
+		} else if name := start.name(); !start.is("(") {
+			names = append(names, name)
 		}
 	}
+	return names
 }

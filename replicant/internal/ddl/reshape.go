@@ -28,7 +28,7 @@ type draft struct {
 // reshape returns what the clauses make of old, under its old name.
 func (t *tableSpec) reshape(c *Catalog, old *events.Table) (*events.Table, error) {
 	d := &draft{tableSpec: t, catalog: c, old: old}
-	d.TableName = old.TableName
+	d.TableName, d.Vanished = old.TableName, old.Vanished
 	for _, column := range old.Columns {
 		d.lastID = max(d.lastID, column.ID)
 	}
@@ -114,7 +114,7 @@ func (d *draft) setColumns() error {
 	return d.checkColumns()
 }
 
-// setInputs leaves each generated column those names in its expression that are other columns.
+// setInputs leaves each column those names in its expression that are other columns.
 func (d *draft) setInputs() {
 	renames := d.columnRenames()
 	for i := range d.Columns {
@@ -149,6 +149,7 @@ func (d *draft) applyTweak(w tweak, column *events.Column) {
 	column.Name = cmp.Or(w.newName, column.Name)
 	if w.value != nil {
 		column.Default, column.DeclaredDefault = d.storedDefault(column, *w.value), w.value.sql
+		column.Inputs = slices.Concat(column.Inputs, w.inputs)
 	}
 	if w.invisible != nil {
 		column.Invisible = *w.invisible
