@@ -50,15 +50,64 @@ func (t *sqlTarget) checkColumn(source *events.Table, i int, table target.Name, 
 	alter := fmt.Sprintf("ALTER TABLE %s ALTER COLUMN %s", table, name)
 	where := fmt.Sprintf("column %q of %s", column.Name, source.TableName)
 	if t.mapper.Compatibility(source, i, have) == mapping.Narrower {
-		outcome := "which refuses or rounds some of its values"
-		if t.Target.Rounding != "allow" {
-			outcome = "so a value that does not fit stops the stream"
-		}
-		t.note(finding.Warn(columnsCheck, t.mapper.Retype(source, i, have), "%s, %s", mapping.Pairing(source, i, have), outcome))
+		t.warnOfNarrower(source, i, have, t.retypeFix(source, i, have))
 	}
 	if column.Nullable && have.NotNull {
 		t.note(finding.Warn(columnsCheck, alter+" DROP NOT NULL;", "%s can be NULL, and %s in the target cannot", where, name))
 	}
+}
+
+func (t *sqlTarget) warnOfNarrower(source *events.Table, i int, have *catalog.Column, fix string) {
+	outcome := "which refuses or rounds some of its values"
+	if t.Target.Rounding != "allow" {
+		outcome = "so a value that does not fit stops the stream"
+	}
+	t.note(finding.Warn(columnsCheck, fix, "%s, %s", mapping.Pairing(source, i, have), outcome))
+}
+
+// retypeFix does not advise against a type that says what the values are, as text does of bytes and uuid of text.
+func (t *sqlTarget) retypeFix(source *events.Table, i int, have *catalog.Column) string {
+	codec, from := t.mapper.Codec(source, i, *have), source.Columns[i].Type
+	if from.IsBinary() && have.Base == "text" || (from.IsBinary() || from.IsText()) && slices.Contains([]string{"uuid", "json", "jsonb"}, have.Base) {
+		return "-- None is needed while all values fit. For others: " + codec.Retype()
+	}
+	return codec.Retype()
+}
+
+// checkChosenTypes warns of the narrower types that target.types gives a table that is yet to be created.
+func (t *sqlTarget) checkChosenTypes(source *events.Table) {
+	for i, c := range source.Columns {
+		key := source.String() + "." + c.Name
+		sqlType, chosen := t.Target.Types[key]
+		have := &catalog.Column{Name: t.mapper.Column(source, i), Type: sqlType, Base: mapping.CatalogName(sqlType)}
+		if chosen && t.mapper.Compatibility(source, i, have) == mapping.Narrower {
+			t.warnOfNarrower(source, i, have, fmt.Sprintf("none is needed while all values fit; for others, remove %q from target.types", key))
+		}
+	}
+}
+
+// checkLabels warns of the labels of an ENUM that an enum type in the target lacks.
+func (t *sqlTarget) checkLabels(ctx context.Context, source *events.Table, shape *catalog.Table) error {
+	for i, c := range source.Columns {
+		have := shape.Column(t.mapper.Column(source, i))
+		if c.Type != events.Enum || have == nil || have.Domain || mapping.IsBuiltIn(have.Base) {
+			continue
+		}
+		labels, err := t.ask(ctx, "SELECT enumlabel FROM pg_enum WHERE enumtypid = $1", shape.Layout.Types[have.Name].OID)
+		if err != nil {
+			return err
+		}
+		var fixes []string
+		for _, label := range c.Labels {
+			if len(labels) > 0 && !slices.Contains(labels, label) {
+				fixes = append(fixes, fmt.Sprintf("ALTER TYPE %s ADD VALUE %s;", have.Type, target.Literal(label)))
+			}
+		}
+		if len(fixes) > 0 {
+			t.note(finding.Warn(columnsCheck, strings.Join(fixes, "\n"), "%s, which lacks some of its labels", mapping.Pairing(source, i, have)))
+		}
+	}
+	return nil
 }
 
 // checkExtraColumns finds columns of the target's own that no insert of ours could fill.

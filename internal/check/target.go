@@ -183,6 +183,7 @@ func (t *sqlTarget) checkTable(ctx context.Context, info replicant.TableInfo) er
 	t.checkSizes(source)
 	if exists, err := t.mayCreate(ctx, name); !exists {
 		t.checkTypes(source, nil)
+		t.checkChosenTypes(source)
 		return err
 	}
 	shape, err := catalog.Read(ctx, t.db, name)
@@ -193,6 +194,9 @@ func (t *sqlTarget) checkTable(ctx context.Context, info replicant.TableInfo) er
 		source = record.Source // the stream may be behind, and will bring the DDL in between
 	}
 	t.checkShape(source, shape)
+	if err := t.checkLabels(ctx, source, shape); err != nil {
+		return err
+	}
 	if record == nil || !record.Made {
 		if err := t.checkExtraColumns(ctx, source, shape); err != nil {
 			return err
@@ -201,7 +205,7 @@ func (t *sqlTarget) checkTable(ctx context.Context, info replicant.TableInfo) er
 	if !t.mayWrite(ctx, name) { // nor may it look the table up
 		return nil
 	}
-	t.checkTriggers(ctx, name)
+	t.checkInterference(ctx, name)
 	if info.Copied && record == nil && !t.TakesOver {
 		return t.checkBeforeCopy(ctx, shape)
 	}

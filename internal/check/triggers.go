@@ -8,10 +8,14 @@ import (
 	"github.com/replicant-cdc/replicant/internal/target"
 )
 
-// checkTriggers notes the triggers and rules on a table of the target that the stream could not silence.
-func (t *sqlTarget) checkTriggers(ctx context.Context, name target.Name) {
-	err := t.db.CheckTriggers(ctx, name)
-	if refusal, is := errors.AsType[*target.TriggerError](err); is {
+// checkInterference notes the triggers and rules on a table of the target that the stream could not silence, and its row-level security.
+func (t *sqlTarget) checkInterference(ctx context.Context, name target.Name) {
+	t.noteRefusal(t.db.CheckTriggers(ctx, name))
+	t.noteRefusal(t.db.CheckRowSecurity(ctx, name))
+}
+
+func (t *sqlTarget) noteRefusal(err error) {
+	if refusal, is := errors.AsType[*target.TableError](err); is {
 		t.note(finding.Fail(targetCheck, refusal.Fix, "%s", refusal.Cause).With(t.certainty()))
 	} else if err != nil {
 		t.note(finding.Of(targetCheck, target.Explain(err)).With(finding.Quiet))

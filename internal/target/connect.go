@@ -112,6 +112,9 @@ func (c *Connector) connect(ctx context.Context, config *pgxpool.Config, applica
 	}
 	db := &DB{Pool: pool, Dialect: dialect}
 	db.silencer = &silencer{db: db, fire: c.fireTriggers, known: map[Name]writeMode{}}
+	if !dialect.TransactionalDDL {
+		db.poller = &layoutPoller{db: db, asked: map[Name]time.Time{}}
+	}
 	return db, nil
 }
 

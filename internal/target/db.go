@@ -18,6 +18,8 @@ type DB struct {
 	*pgxpool.Pool
 	Dialect  Dialect
 	silencer *silencer
+	// poller is nil if each commit asks for its tables' layouts itself.
+	poller *layoutPoller
 }
 
 // Retry runs f again, with backoff and jitter, while it loses to a conflict. On

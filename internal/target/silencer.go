@@ -9,8 +9,8 @@ import (
 	"github.com/replicant-cdc/replicant/internal/fault"
 )
 
-// triggerRecheck is how long it is believed that a table has no trigger, on engines whose catalog is too slow to ask at each commit.
-const triggerRecheck = time.Second
+// catalogRecheck is how long it is believed that a table is as it was, on engines whose catalog is too slow to ask at each commit.
+const catalogRecheck = time.Second
 
 // runner executes a query, in a transaction or by itself.
 type runner func(context.Context, Statement) (Result, error)
@@ -36,21 +36,10 @@ type writeMode struct {
 	hooked bool
 }
 
-// CheckTriggers returns a *TriggerError if the target's triggers or rules keep a table from being written.
+// CheckTriggers returns a *TableError if the target's triggers or rules keep a table from being written.
 func (db *DB) CheckTriggers(ctx context.Context, table Name) error {
 	_, err := db.silencer.modeOf(ctx, db.Run, table)
 	return err
-}
-
-// ConfirmTriggers returns an error if the tables can no longer be written as they were. A new trigger may be why a write has failed.
-func (db *DB) ConfirmTriggers(ctx context.Context, tables ...Name) error {
-	used := map[Name]writeMode{}
-	for _, table := range tables {
-		if mode, known := db.silencer.cached(table); known {
-			used[table] = mode
-		}
-	}
-	return db.silencer.confirm(ctx, db.Run, used)
 }
 
 func (s *silencer) cached(table Name) (writeMode, bool) {
@@ -87,7 +76,7 @@ func (s *silencer) modeOf(ctx context.Context, run runner, table Name) (writeMod
 func (s *silencer) hasTriggers(ctx context.Context) (bool, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if time.Since(s.listed) < triggerRecheck {
+	if time.Since(s.listed) < catalogRecheck {
 		return s.anyTrigger, nil
 	}
 	result, err := s.db.Run(ctx, SQL("SELECT 1 FROM pg_trigger WHERE NOT tgisinternal LIMIT 1"))

@@ -105,14 +105,14 @@ type replicaRole struct {
 	user      string
 }
 
-// TriggerError says why the target's triggers keep a table from being written.
-type TriggerError struct {
+// TableError says why the target's triggers, rules or policies keep a table from being written.
+type TableError struct {
 	Cause string
 	// Fix holds statements, one on each line, and comments.
 	Fix string
 }
 
-func (e *TriggerError) Error() string {
+func (e *TableError) Error() string {
 	return e.Cause + ". Run in the target:\n  " + strings.ReplaceAll(e.Fix, "\n", "\n  ")
 }
 
@@ -128,13 +128,13 @@ func alterAll(hooks []hook, prefix, action string) string {
 	return strings.Join(lines, "\n")
 }
 
-// needsReplicaRole decides how a table is written. It returns a *TriggerError if no way leaves the rows as the source has them.
+// needsReplicaRole decides how a table is written. It returns a *TableError if no way leaves the rows as the source has them.
 func needsReplicaRole(table Name, hooks []hook, role replicaRole) (bool, error) {
 	if !role.exists {
 		return false, refuseAnyTrigger(table, hooks)
 	}
 	if rules := filter(hooks, func(h hook) bool { return h.kind == updateRule }); len(rules) > 0 {
-		return false, &TriggerError{
+		return false, &TableError{
 			Cause: fmt.Sprintf("table %s in the target has rule %q on UPDATE, and PostgreSQL takes no upserts into such a table", table, rules[0].name),
 			Fix:   fmt.Sprintf("DROP RULE %s ON %s;", Quote(rules[0].name), table),
 		}
@@ -142,7 +142,7 @@ func needsReplicaRole(table Name, hooks []hook, role replicaRole) (bool, error) 
 	if off := filter(hooks, func(h hook) bool {
 		return h.kind == cascadeTrigger && (h.enabled == disabled || h.enabled == onOrigin && role.isDefault)
 	}); len(off) > 0 {
-		return false, &TriggerError{
+		return false, &TableError{
 			Cause: fmt.Sprintf("foreign key %q in the target is switched off for replicant's writes, so its ON UPDATE CASCADE would miss changes to %s",
 				off[0].constraint, table),
 			Fix: "-- as a superuser, or else drop the foreign key:\n" + alterAll(off, "", "ENABLE ALWAYS"),
@@ -178,7 +178,7 @@ func cannotSilence(table Name, unwanted, constraints []hook, role replicaRole) e
 		cause = fmt.Sprintf(", and silencing it would switch off constraint %q too", constraints[0].constraint)
 		fix += "\n" + alterAll(constraints, "-- ", "ENABLE ALWAYS")
 	}
-	return &TriggerError{Cause: wouldAct(table, unwanted[0]) + cause, Fix: fix}
+	return &TableError{Cause: wouldAct(table, unwanted[0]) + cause, Fix: fix}
 }
 
 // refuseAnyTrigger is for the engines that cannot silence one. CockroachDB lists each enabled trigger as Always.
@@ -191,7 +191,7 @@ func refuseAnyTrigger(table Name, hooks []hook) error {
 	for _, h := range unwanted {
 		fmt.Fprintf(&fix, "DROP TRIGGER %s ON %s;\n", Quote(h.name), h.table)
 	}
-	return &TriggerError{
+	return &TableError{
 		Cause: wouldAct(table, unwanted[0]) + ", and this engine cannot silence it",
 		Fix: fix.String() + "-- Create it again at the cutover, and reload the table if it was added while the stream ran.\n" +
 			`-- To have triggers act on replicated rows, set target.triggers to "fire" instead.`,

@@ -24,11 +24,13 @@ type Tx struct {
 	control []string
 	// required lists the queued statements that Require added.
 	required []requirement
+	// answers says where the results of queued statements go, by their places.
+	answers  map[int]*Result
 	onCommit []func()
 
 	silencer *silencer
-	// written says how each table has been written.
-	written map[Name]writeMode
+	poller   *layoutPoller
+	written  writes
 }
 
 // requirement is how many rows the statement at a place in the queue must change.
@@ -44,7 +46,7 @@ func (db *DB) Start(ctx context.Context) (*Tx, error) {
 	if err != nil {
 		return nil, lost(err)
 	}
-	tx := &Tx{conn: conn, copyFollows: db.Dialect.CopyFollows, silencer: db.silencer, written: map[Name]writeMode{}}
+	tx := &Tx{conn: conn, copyFollows: db.Dialect.CopyFollows, silencer: db.silencer, poller: db.poller, written: newWrites()}
 	tx.Control("BEGIN")
 	return tx, nil
 }
@@ -57,7 +59,7 @@ func (tx *Tx) Control(sql string) {
 
 func (tx *Tx) clearQueue() {
 	tx.batch, tx.queued, tx.size, tx.control = pgconn.Batch{}, 0, 0, tx.control[:0]
-	tx.required = nil
+	tx.required, tx.answers = nil, nil
 }
 
 func (tx *Tx) add(s Statement) {
@@ -88,6 +90,17 @@ func (tx *Tx) Require(s Statement, rows int, otherwise error) {
 	tx.add(s)
 }
 
+// ask queues a query, whose result is there once the queue has been sent.
+func (tx *Tx) ask(s Statement) *Result {
+	answer := new(Result)
+	if tx.answers == nil {
+		tx.answers = map[int]*Result{}
+	}
+	tx.answers[tx.queued] = answer
+	tx.add(s)
+	return answer
+}
+
 // OnCommit has f called once the transaction is known to have committed.
 func (tx *Tx) OnCommit(f func()) { tx.onCommit = append(tx.onCommit, f) }
 
@@ -108,7 +121,7 @@ func (tx *Tx) Flush(ctx context.Context) error {
 
 func (tx *Tx) send(ctx context.Context) (Result, error) {
 	results, err := tx.conn.Conn().PgConn().ExecBatch(ctx, &tx.batch).ReadAll()
-	required := tx.required
+	required, answers := tx.required, tx.answers
 	tx.clearQueue()
 	for _, r := range required { // one that is not met may be why a later statement has failed
 		if r.place < len(results) && results[r.place].Err == nil && results[r.place].CommandTag.RowsAffected() != r.rows {
@@ -117,6 +130,9 @@ func (tx *Tx) send(ctx context.Context) (Result, error) {
 	}
 	if err != nil {
 		return Result{}, lost(err)
+	}
+	for place, answer := range answers {
+		*answer = resultOf(results[place])
 	}
 	return resultOf(results[len(results)-1]), nil
 }

@@ -21,18 +21,27 @@ func (tx *Tx) Write(ctx context.Context, table Name, statements ...Statement) er
 	return tx.silenced(ctx, table, func() error { return tx.Queue(ctx, statements...) })
 }
 
-// Copy executes what is queued and then a COPY FROM STDIN into a table, which is silenced as by Write.
-func (tx *Tx) Copy(ctx context.Context, table Name, sql string, data io.Reader) error {
-	return tx.silenced(ctx, table, func() error { return tx.copyFrom(ctx, sql, data) })
+// WriteAs is Write for values that were encoded for a layout. The commit fails with a transient error if the table has another.
+func (tx *Tx) WriteAs(ctx context.Context, layout *Layout, statements ...Statement) error {
+	if len(statements) > 0 {
+		tx.written.layouts[layout] = true
+	}
+	return tx.Write(ctx, layout.Table, statements...)
+}
+
+// Copy executes what is queued and then a COPY FROM STDIN into a table, in the manner of WriteAs.
+func (tx *Tx) Copy(ctx context.Context, layout *Layout, sql string, data io.Reader) error {
+	tx.written.layouts[layout] = true
+	return tx.silenced(ctx, layout.Table, func() error { return tx.copyFrom(ctx, sql, data) })
 }
 
 func (tx *Tx) silenced(ctx context.Context, table Name, write func() error) (err error) {
-	mode, seen := tx.written[table]
+	mode, seen := tx.written.modes[table]
 	if !seen {
 		if mode, err = tx.silencer.modeOf(ctx, tx.Run, table); err != nil {
 			return err
 		}
-		tx.written[table] = mode
+		tx.written.modes[table] = mode
 	}
 	if !mode.replica {
 		return write()
@@ -45,10 +54,25 @@ func (tx *Tx) silenced(ctx context.Context, table Name, write func() error) (err
 	return nil
 }
 
-// confirmWrites fails if a trigger was added to a table before the transaction wrote to it. What is queued travels with the question.
+// confirmWrites fails if a table gained a trigger, a policy or another type before the transaction wrote to it.
+// What is queued travels with the questions.
 func (tx *Tx) confirmWrites(ctx context.Context) error {
-	defer clear(tx.written)
-	return tx.silencer.confirm(ctx, tx.Run, tx.written)
+	written := tx.written
+	if len(written.modes) == 0 {
+		return nil
+	}
+	tx.written = newWrites()
+	if tx.poller != nil {
+		return tx.poller.confirm(ctx, written)
+	}
+	now := tx.ask(written.lockedLayoutsSQL())
+	if err := tx.silencer.confirm(ctx, tx.Run, written.modes); err != nil {
+		return err
+	}
+	if err := tx.Flush(ctx); err != nil {
+		return err
+	}
+	return written.confirm(ctx, tx.Run, *now)
 }
 
 // Step queues a statement of a schema change or of a reload's end, as Write does if it changes rows.

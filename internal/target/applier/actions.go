@@ -190,9 +190,9 @@ func (w *rowWriter) act(ctx context.Context, e effect, visited map[visit]bool) e
 		switch {
 		case e.to == nil && w.IgnoreDeletes:
 		case e.to == nil:
-			err = w.tx.Write(ctx, to.Shape.Name, to.DeleteWhere(m)...)
+			err = w.tx.WriteAs(ctx, to.Shape.Layout, to.DeleteWhere(m)...)
 		case e.to[0].IsNull() || !cascadesUpdates(to, e.ref.Columns):
-			err = w.tx.Write(ctx, to.Shape.Name, to.SetWhere(m, e.to)...)
+			err = w.tx.WriteAs(ctx, to.Shape.Layout, to.SetWhere(m, e.to)...)
 		}
 		if err != nil {
 			return err

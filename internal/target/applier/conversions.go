@@ -42,6 +42,18 @@ func (s *Session) recordConversions(t *table, codecs []*mapping.Codec) {
 		t.Zone = z.String()
 		s.touch(t)
 	}
+	var parsed []string
+	for _, c := range codecs {
+		if c.IsParsed() {
+			parsed = append(parsed, c.Source.Name)
+		} else if hasRows && (c.IsText() || c.Target.Base == "bytea") && slices.Contains(t.Parsed, c.Source.Name) {
+			s.askReload(t, "a column has been given a type that keeps more of its values")
+		}
+	}
+	if !slices.Equal(parsed, t.Parsed) {
+		t.Parsed = parsed
+		s.touch(t)
+	}
 	if !t.DecodesBytes && slices.ContainsFunc(codecs, (*mapping.Codec).DecodesBytes) {
 		if hasRows {
 			s.askReload(t, "its text columns may hold binary values as hex")

@@ -96,6 +96,9 @@ func (s *Session) startReload(ctx context.Context, c *events.Change) error {
 	if _, err := s.db.Run(ctx, whole(s.planner.CreateStaging(t.stagingName(), b.live))); err != nil {
 		return fmt.Errorf("create a staging table for %s: %w", t.Target, err)
 	}
+	if err := s.Store.ForgetSpellings(ctx, t.ID); err != nil {
+		return err
+	}
 	if b, err = s.bindTo(ctx, t, c.Table, b.live.Shape); err != nil {
 		return err
 	}
@@ -127,7 +130,11 @@ func (s *Session) dropAbandonedStaging(ctx context.Context) error {
 
 // endCopies runs after all the commit's rows, which went to the staging tables too.
 func (s *Session) endCopies(ctx context.Context) error {
+	catalogIsCurrent := len(s.steps) == 0
 	for _, t := range s.ended {
+		if t.Staging != "" && catalogIsCurrent { // the table may have been retyped while only its staging table was written
+			t.forget()
+		}
 		b, err := s.bind(ctx, t.Source)
 		if err != nil {
 			return err
@@ -192,6 +199,11 @@ func (s *Session) truncate(ctx context.Context, c *events.Change) error {
 		s.steps = append(s.steps, s.planner.Empty(b.live.Shape))
 		t.ForeignRows = false
 		s.touch(t)
+		if b.spellings != nil {
+			if err := s.Store.ForgetSpellings(ctx, t.ID); err != nil {
+				return err
+			}
+		}
 		if len(b.live.Shape.Referenced) > 0 {
 			return s.reloadChildren(ctx, t)
 		}

@@ -146,7 +146,7 @@ func (s *Session) refuse(ctx context.Context, one []change, cause error) error {
 		s.leaveToReload(t)
 		return s.applyOrSplit(ctx, one)
 	}
-	return s.addLetter(ctx, c, cause)
+	return s.addLetter(ctx, c, blameColumn(ctx, s.db, c, cause))
 }
 
 // unfilledColumn returns an error if the cause is a NOT NULL column that only the target has. No row is to blame for that.

@@ -114,7 +114,7 @@ func independent(b *binding) bool {
 			uniques++
 		}
 	}
-	return len(source.Key) > 0 && !b.linked && !unique && uniques <= 1
+	return len(source.Key) > 0 && !b.linked && !unique && uniques <= 1 && len(b.live.LooseKey()) == 0
 }
 
 var keySeed = maphash.MakeSeed()

@@ -88,7 +88,7 @@ func (s *Session) openPour(ctx context.Context, to *binding) {
 				return errPourSpent
 			}
 			spent = true
-			return tx.Copy(ctx, to.destOfReads().Shape.Name, sql, data)
+			return tx.Copy(ctx, to.destOfReads().Shape.Layout, sql, data)
 		})
 	})
 	s.spare = nil

@@ -67,27 +67,13 @@ func (s *Session) applyOrSplit(ctx context.Context, changes []change) error {
 		}
 		return s.apply(ctx, changes[half:])
 	}
-	if err := blameTriggers(ctx, s.db, changes, err); err != nil {
+	if err := blameTables(ctx, s.db, changes, err); err != nil {
 		return err
 	}
 	if target.Classify(err).BlamesRow() {
 		return s.refuse(ctx, changes, err)
 	}
 	return fmt.Errorf("apply the changes from %s on: %w", position(changes[0].from), err)
-}
-
-// blameTriggers returns an error if the server's refusal may come from a trigger or a rule that is newer than what we know of the tables.
-func blameTriggers(ctx context.Context, db *target.DB, changes []change, cause error) error {
-	if target.Code(cause) == "" || target.Classify(cause).IsTransient() {
-		return nil
-	}
-	var tables []target.Name
-	for i := range changes {
-		if name := changes[i].to.live.Shape.Name; !slices.Contains(tables, name) {
-			tables = append(tables, name)
-		}
-	}
-	return db.ConfirmTriggers(ctx, tables...)
 }
 
 // callsForSplit reports whether some of the changes that failed together may succeed apart.
@@ -201,6 +187,11 @@ func (w *rowWriter) writeNext(ctx context.Context, changes []change) (n int, err
 	if c.outcome.skips() {
 		return 1, nil
 	}
+	if c.to.spellings != nil {
+		if err := c.to.spellings.save(ctx); err != nil {
+			return 0, err
+		}
+	}
 	acts := setsOffActions(c)
 	n = 1
 	if adds(c) || c.Op == events.Delete && w.how != ordered {
@@ -301,7 +292,7 @@ func (w *rowWriter) move(ctx context.Context, to *dml.Table, c *change) error {
 	if !fold.IsPartial(c.After) { // the row may not have been copied yet
 		statements = append(statements, to.Put([][]events.Value{c.After})...)
 	}
-	return w.tx.Write(ctx, to.Shape.Name, statements...)
+	return w.tx.WriteAs(ctx, to.Shape.Layout, statements...)
 }
 
 // flush sends the net effect of the waiting runs. Deletes go first, since they free unique values.
@@ -311,7 +302,7 @@ func (w *rowWriter) flush(ctx context.Context) error {
 		if nets[i].Inserts = w.onlyAdded(r); nets[i].Inserts == nil {
 			nets[i] = fold.Rows(r.to.Source.Key, r.rows)
 		}
-		if err := w.tx.Write(ctx, r.to.Shape.Name, r.to.Delete(nets[i].Deletes)...); err != nil {
+		if err := w.tx.WriteAs(ctx, r.to.Shape.Layout, r.to.Delete(nets[i].Deletes)...); err != nil {
 			return err
 		}
 	}
@@ -323,7 +314,7 @@ func (w *rowWriter) flush(ctx context.Context) error {
 		if len(r.to.Shape.ForeignKeys) == 0 { // else a row may need one that came before it
 			fold.SortByKey(r.to.Source, net.Upserts)
 		}
-		if err := w.tx.Write(ctx, r.to.Shape.Name, append(r.to.Patch(net.Patches), r.to.Put(net.Upserts)...)...); err != nil {
+		if err := w.tx.WriteAs(ctx, r.to.Shape.Layout, append(r.to.Patch(net.Patches), r.to.Put(net.Upserts)...)...); err != nil {
 			return err
 		}
 		if err := w.add(ctx, r.to, net.Inserts); err != nil {
@@ -342,10 +333,10 @@ func (w *rowWriter) add(ctx context.Context, to *dml.Table, rows [][]events.Valu
 		return nil
 	}
 	if w.hoped = true; !to.CanCopy() || w.noCopy.Load() {
-		return w.tx.Write(ctx, to.Shape.Name, to.Insert(rows)...)
+		return w.tx.WriteAs(ctx, to.Shape.Layout, to.Insert(rows)...)
 	}
 	sql, data := to.Copy(rows, nil)
-	return w.tx.Copy(ctx, to.Shape.Name, sql, data)
+	return w.tx.Copy(ctx, to.Shape.Layout, sql, data)
 }
 
 // onlyAdded returns the images of a run that only adds whole rows. These need no folding, as the target finds a repeated key itself.

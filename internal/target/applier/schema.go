@@ -378,6 +378,9 @@ func (d *definer) alter(ctx context.Context, t *table, shape *catalog.Table, tc 
 		d.planned = append(d.planned, d.planner.DropIndexes(t.Target.Schema, old, t.Indexes)...)
 	}
 	d.planned = append(d.planned, outcome.Steps...)
+	if len(outcome.Steps) > 0 {
+		t.Parsed = nil // these changes of type are ours
+	}
 	for column, by := range outcome.Converted {
 		d.count(conversion{tc.After.TableName, column, by})
 	}

@@ -38,6 +38,10 @@ type binding struct {
 	linked bool
 	// independent means that writers can share the table's rows among them.
 	independent bool
+	// reloadable means that the rows come from MySQL itself, which can be asked for them again.
+	reloadable bool
+	// spellings is nil unless the key has text in a uuid.
+	spellings *spellings
 }
 
 // dests returns the tables that a streamed change goes to.
@@ -101,7 +105,7 @@ func (s *Session) bindAfresh(ctx context.Context, source *events.Table) (*bindin
 }
 
 func (s *Session) bindTo(ctx context.Context, t *table, source *events.Table, shape *catalog.Table) (_ *binding, err error) {
-	b := &binding{table: t, linked: len(shape.ForeignKeys)+len(shape.Referenced) > 0}
+	b := &binding{table: t, linked: len(shape.ForeignKeys)+len(shape.Referenced) > 0, reloadable: s.claim != nil}
 	if s.claim == nil { // a dead letter is retried without the server, which the stream has asked
 		s.planner.ServerZone = t.Zone
 	}
@@ -109,6 +113,9 @@ func (s *Session) bindTo(ctx context.Context, t *table, source *events.Table, sh
 		return nil, err
 	}
 	if err := s.checkTypes(source, shape); err != nil {
+		return nil, err
+	}
+	if b.spellings, err = loadSpellings(ctx, s.Store, t.ID, b.live); err != nil {
 		return nil, err
 	}
 	if s.claim != nil {
@@ -121,12 +128,23 @@ func (s *Session) bindTo(ctx context.Context, t *table, source *events.Table, sh
 		if shape == nil {
 			t.Staging = ""
 			s.askReload(t, "its staging table is gone")
+		} else if isRetyped(b.live.Shape, shape) {
+			s.discardStaging(t)
+			s.askReload(t, "it was retyped in the target during a reload")
 		} else if b.staging, err = dml.New(s.planner.Mapper, source, shape); err != nil {
 			return nil, err
 		}
 	}
 	b.independent, t.bound = independent(b), b
 	return b, nil
+}
+
+// isRetyped reports whether a table has a column of another type than its staging table's, which would be cast in silence.
+func isRetyped(live, staging *catalog.Table) bool {
+	return slices.ContainsFunc(staging.Columns, func(c catalog.Column) bool {
+		now := live.Column(c.Name)
+		return now != nil && now.Type != c.Type
+	})
 }
 
 // shapeOf reads a table from the target's catalog. It is nil if the table is not there.
@@ -271,6 +289,9 @@ func (s *Session) prepare(b *binding, from *events.Change) change {
 			}
 		}
 	}
+	if b.spellings != nil {
+		c.refused = cmp.Or(b.spellings.admit(c.Before), b.spellings.admit(c.After))
+	}
 	return c
 }
 
@@ -304,6 +325,9 @@ var operations = map[events.Op]string{events.Read: "read", events.Insert: "inser
 
 // stop returns the error that ends the stream at a refused change.
 func stop(c *change, cause error) error {
+	if c.to.reloadable {
+		cause = fmt.Errorf("%w; or correct the row in MySQL and run `replicant reload --skip-changes %s`", cause, c.from.Table.TableName)
+	}
 	err := fmt.Errorf("cannot apply the %s of a row of %s at %s to %s: %w; to set such rows aside instead, turn on target.dead_letters",
 		operations[c.Op], c.from.Table.TableName, position(c.from), c.to.live.Shape.Name, cause)
 	if origin := c.from.Origin; origin != nil {

@@ -28,6 +28,8 @@ type Table struct {
 	Partitioned bool
 	// Slots counts the columns, dropped ones included.
 	Slots int
+	// Layout lets a commit confirm that the columns' types are still these.
+	Layout *target.Layout
 }
 
 // DigestKeyPrefix starts the name of a Table's DigestKey.
@@ -44,6 +46,8 @@ type Column struct {
 	Computed   bool
 	// Identity marks GENERATED ALWAYS AS IDENTITY, and Counts an identity column of either kind.
 	Identity, Counts bool
+	// Loose means that its type, its collation or that of a unique index takes different texts for equal.
+	Loose bool
 }
 
 // Index is an index of a Table.
@@ -92,12 +96,12 @@ func SameColumns(a, b []string) bool {
 
 const (
 	columnsSQL = `SELECT a.attnum, a.attname, format_type(a.atttypid, a.atttypmod), t.typname, a.attnotnull, a.attgenerated, a.attidentity, c.oid,
-t.typbasetype, t.oid, c.relkind, c.relnatts
+t.typbasetype, t.oid, c.relkind, c.relnatts, a.atttypid, a.atttypmod, a.attcollation
 FROM pg_attribute a JOIN pg_class c ON c.oid = a.attrelid JOIN pg_namespace n ON n.oid = c.relnamespace JOIN pg_type t ON t.oid = a.atttypid
 WHERE n.nspname = $1 AND c.relname = $2 AND c.relkind IN ('r', 'p') AND a.attnum > 0 AND NOT a.attisdropped ORDER BY a.attnum`
 	domainSQL = `SELECT format_type(d.typbasetype, d.typtypmod), b.typname, d.typnotnull, b.typbasetype, b.oid
 FROM pg_type d JOIN pg_type b ON b.oid = d.typbasetype WHERE d.oid = $1`
-	indexesSQL = `SELECT c.relname, i.indkey, i.indnkeyatts, i.indisunique, i.indisvalid, i.indexprs IS NULL AND i.indpred IS NULL
+	indexesSQL = `SELECT c.relname, i.indkey, i.indnkeyatts, i.indisunique, i.indisvalid, i.indexprs IS NULL AND i.indpred IS NULL, i.indcollation
 FROM pg_index i JOIN pg_class c ON c.oid = i.indexrelid WHERE i.indrelid = $1 ORDER BY c.relname`
 	constraintsSQL = `SELECT conname, contype, conrelid, confrelid, conkey, confkey, confupdtype, condeferrable, pg_get_constraintdef(oid)
 FROM pg_constraint WHERE (conrelid = $1 OR confrelid = $1) AND contype IN ('p', 'u', 'f') ORDER BY conname`
@@ -119,7 +123,8 @@ func read(ctx context.Context, db *target.DB, name target.Name) (*Table, error) 
 	}
 	t, oid := &Table{Name: name, Partitioned: is(columns.Rows[0][10], "p")}, string(columns.Rows[0][7])
 	t.Slots, _ = strconv.Atoi(string(columns.Rows[0][11])) // the column is int2
-	names := numbering{}
+	t.Layout = &target.Layout{Table: name, OID: oid, Types: make(map[string]target.ColumnType, len(columns.Rows))}
+	names, collations := numbering{}, collationUsers{}
 	for _, r := range columns.Rows {
 		names[string(r[0])] = string(r[1])
 		c := Column{
@@ -131,6 +136,9 @@ func read(ctx context.Context, db *target.DB, name target.Name) (*Table, error) 
 				return nil, err
 			}
 		}
+		c.Loose = c.Base == "citext"
+		collations.add(string(r[14]), c.Name)
+		t.Layout.Types[c.Name] = target.ColumnType{OID: string(r[12]), Modifier: string(r[13]), Collation: string(r[14])}
 		t.Columns = append(t.Columns, c)
 	}
 	indexes, err := db.Run(ctx, target.SQL(indexesSQL, oid))
@@ -143,12 +151,20 @@ func read(ctx context.Context, db *target.DB, name target.Name) (*Table, error) 
 		if _, err := fmt.Sscan(string(r[2]), &keyParts); err == nil {
 			parts = parts[:min(keyParts, len(parts))]
 		}
+		for n, collation := range numbers(r[6]) {
+			if is(r[3], "t") && n < len(parts) && names[parts[n]] != "" {
+				collations.add(collation, names[parts[n]])
+			}
+		}
 		if strings.HasPrefix(string(r[0]), DigestKeyPrefix) {
 			t.DigestKey = string(r[0])
 		}
 		t.Indexes = append(t.Indexes, Index{
 			Name: string(r[0]), Columns: names.of(parts), Unique: is(r[3], "t"), Valid: is(r[4], "t"), Plain: is(r[5], "t"),
 		})
+	}
+	if err := collations.markLoose(ctx, db, t); err != nil {
+		return nil, err
 	}
 	constraints, err := db.Run(ctx, target.SQL(constraintsSQL, oid))
 	if err != nil {

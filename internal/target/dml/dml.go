@@ -116,7 +116,7 @@ func (t *Table) Put(rows [][]events.Value) (statements []target.Statement) {
 		head, tail := t.Into(names), ""
 		switch {
 		case len(t.Source.Key) == 0:
-		case t.dialect.Upsert && len(names) == len(t.Shape.Columns) && len(t.Shape.Indexes) <= 1 &&
+		case t.dialect.Upsert && len(names) == len(t.Shape.Columns) && len(t.Shape.Indexes) <= 1 && len(t.LooseKey()) == 0 &&
 			catalog.SameColumns(t.Shape.Key, t.Names(t.Source.Key)):
 			// Only here does UPSERT save the read of the old row.
 			head = fmt.Sprintf("UPSERT INTO %s (%s)", t.name, target.QuoteAll("", names))
@@ -124,6 +124,7 @@ func (t *Table) Put(rows [][]events.Value) (statements []target.Statement) {
 			tail, _ = t.OnConflict(names)
 		}
 		statements = append(statements, t.over(fields, g.rows, head+" SELECT "+strings.Join(values(fields), ", ")+" FROM ", tail)...)
+		statements = append(statements, t.refuseMerged(g.columns, g.rows)...)
 	}
 	return statements
 }
@@ -139,7 +140,7 @@ func (t *Table) Patch(rows [][]events.Value) (statements []target.Statement) {
 	for _, g := range t.groups(rows) {
 		set := slices.DeleteFunc(g.columns, func(i int) bool { return slices.Contains(t.Source.Key, i) || t.Codecs[i].Target.Identity })
 		if len(set) > 0 {
-			statements = append(statements, t.update(t.fields(set), t.keyFields(), g.rows)...)
+			statements = append(statements, t.update(t.fields(set), t.exactKeyFields(), g.rows)...)
 		}
 	}
 	return statements
@@ -151,7 +152,7 @@ func (t *Table) Move(before, after []events.Value) []target.Statement {
 	set := t.fields(slices.DeleteFunc(t.groups([][]events.Value{after})[0].columns, func(i int) bool {
 		return t.Codecs[i].Target.Identity && (before[i].Equal(after[i]) || !slices.Contains(t.Source.Key, i))
 	}))
-	where := t.keyFields()
+	where := t.exactKeyFields()
 	for i := range where {
 		where[i].at += len(after)
 	}
@@ -178,7 +179,7 @@ func (t *Table) Delete(rows [][]events.Value) (statements []target.Statement) {
 		return nil
 	}
 	if len(t.Source.Key) > 0 {
-		fields := t.keyFields()
+		fields := t.exactKeyFields()
 		return t.over(fields, rows, "DELETE FROM "+t.name+" WHERE "+in(fields), ")")
 	}
 	for _, g := range t.groups(rows) {

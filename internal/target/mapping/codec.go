@@ -82,6 +82,11 @@ func (m *Mapper) IsHexKey(t *events.Table, i int, to catalog.Column) bool {
 // DecodesBytes reports whether binary values go to the target as the text that they hold. A uuid takes them as they are.
 func (c *Codec) DecodesBytes() bool { return c.decodes && c.Target.Base != "uuid" }
 
+// IsParsed reports whether the target's type keeps less than text would: a date type has no zero date, and a uuid no spelling.
+func (c *Codec) IsParsed() bool {
+	return HoldsDates(c.Target.Base) && isDate(c.Source.Type) || c.Target.Base == "uuid" && (c.Source.Type.IsText() || c.decodes)
+}
+
 const uuidBytes = 16
 
 // isRawUUID reports whether a binary value is the bytes of a UUID, and not its text.

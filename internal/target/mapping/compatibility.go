@@ -20,16 +20,29 @@ const (
 	Clashes                // it refuses nearly all, or means something else by them
 )
 
-// Compatibility judges the target's column for column i. A type that a setting chooses, or that the dialect falls back on, is meant.
+// Compatibility judges the target's column for column i. A type that a setting chooses is meant, and one that the dialect falls back on fits.
 func (m *Mapper) Compatibility(t *events.Table, i int, to *catalog.Column) Compatibility {
 	from := &t.Columns[i]
 	switch {
-	case to.Base == "citext" && slices.Contains(t.Key, i) && (from.Type.IsBinary() || from.Collation != "" && !strings.HasSuffix(from.Collation, "_ci")):
-		return Clashes // keys that differ only in case would become one
-	case m.isChosen(t, i), m.Type(t, i) == to.Base:
+	case mergesKeys(t, i, to), isListInArray(from, to):
+		return Clashes
+	case m.isChosen(t, i):
+		return min(fitOf(from, to), Narrower)
+	case m.Type(t, i) == to.Base && m.Type(t, i) != losslessType(from):
 		return Fits
 	}
 	return fitOf(from, to)
+}
+
+// mergesKeys reports whether column i is in a key that is known to tell apart what the target's column does not.
+func mergesKeys(t *events.Table, i int, to *catalog.Column) bool {
+	from := &t.Columns[i]
+	return (to.Loose || to.Base == "citext") && slices.Contains(t.Key, i) && (from.Type.IsBinary() || from.Collation != "" && !ignoresCase(from))
+}
+
+// isListInArray reports whether a SET or JSON goes to an array, which reads neither.
+func isListInArray(from *events.Column, to *catalog.Column) bool {
+	return isArray(to) && (from.Type == events.Set || from.Type == events.JSON)
 }
 
 func (m *Mapper) isChosen(t *events.Table, i int) bool {
@@ -48,6 +61,9 @@ func fitsIf(holds bool) Compatibility {
 func fitOf(from *events.Column, to *catalog.Column) Compatibility {
 	size, scale := modifiers(to.Type)
 	t := from.Type
+	if isArray(to) {
+		return fitsIf(t == events.Vector && to.Base == "_float4")
+	}
 	switch to.Base {
 	case "text", "varchar", "bpchar":
 		return fitsIf(!t.IsBinary() && (size < 0 || size >= textLength(from)))
@@ -69,7 +85,7 @@ func fitOf(from *events.Column, to *catalog.Column) Compatibility {
 		}
 	case "interval", "time", "timetz":
 		if t == events.Time { // which goes from -838 to 838 hours
-			return fitsIf(to.Base == "interval" && (size < 0 || size >= from.Scale))
+			return fitsIf(to.Base == "interval" && !isCoarse(to.Type) && (size < 0 || size >= from.Scale))
 		}
 	case "json", "jsonb":
 		if t == events.JSON || t.IsText() {
@@ -83,6 +99,15 @@ func fitOf(from *events.Column, to *catalog.Column) Compatibility {
 		return Fits
 	}
 	return Clashes
+}
+
+func isCoarse(intervalType string) bool {
+	_, coarse := intervalUnits[lastWord(intervalType)]
+	return coarse
+}
+
+func lastWord(sqlType string) string {
+	return strings.ToLower(sqlType[strings.LastIndexByte(sqlType, ' ')+1:])
 }
 
 // modifiers returns the numbers in a type's parentheses. The size is -1 if there are none.

@@ -66,6 +66,17 @@ func (c *Codec) Passes(v events.Value) bool {
 	}
 }
 
+// MayBeRefused reports whether the target may fail to cast a value that Convert has passed.
+func (c *Codec) MayBeRefused() bool {
+	return !c.Native || c.Target.Base == "numeric" || c.Target.Base == "jsonb"
+}
+
+// IsTooLong reports whether the target's column is text of a size that a converted value exceeds.
+func (c *Codec) IsTooLong(v events.Value) bool {
+	size, _ := modifiers(c.Target.Type)
+	return c.IsText() && excess(bytes.TrimRight(c.AppendText(nil, v), " "), size) > 0
+}
+
 // Convert returns v as the target can hold it, and the setting that changed it.
 // Its error names the column and the way forward, never the value.
 func (c *Codec) Convert(v events.Value) (_ events.Value, by Conversion, err error) {
@@ -90,8 +101,8 @@ func (c *Codec) round(v events.Value) (events.Value, Conversion, error) {
 		if c.inKey {
 			otherwise = "since in a key that could make two rows one"
 		}
-		return v, "", fmt.Errorf("column %q of %s holds a value that %s in the target would change: give the column a type that holds it, such as %s, %s",
-			c.Source.Name, c.table, c.Target.Type, losslessType(c.Source), otherwise)
+		return v, "", fmt.Errorf("column %q of %s holds a value that %s in the target would change: give the column a type that holds it, such as %s (%s), %s",
+			c.Source.Name, c.table, c.Target.Type, c.widerType(), c.Retype(), otherwise)
 	}
 	if size, _ := modifiers(c.Target.Type); c.Target.Base == "varchar" && c.calendar == nil {
 		// A row without a key is found again by its values, as they are stored.
@@ -111,7 +122,7 @@ func (c *Codec) convertBytes(v events.Value) (events.Value, Conversion, error) {
 			return v, "", nil
 		}
 		if from == events.Geometry || from == events.Vector || !utf8.Valid(data) {
-			return v, "", c.refuse("bytes that are not UTF-8 text", "make the column bytea in the target, where it is "+c.Target.Type)
+			return v, "", c.refuse("bytes that are not UTF-8 text", "make the column bytea in the target ("+c.retypeTo("bytea")+")")
 		}
 	}
 	var replacement []byte
@@ -129,7 +140,11 @@ func (c *Codec) convertBytes(v events.Value) (events.Value, Conversion, error) {
 		return v, "", nil
 	}
 	if c.rules.NUL == "" || c.rules.NUL == "stop" {
-		return v, "", c.refuse("a NUL character", `set target.nul to "strip" or "replace", or make the column bytea in the target (text for JSON)`)
+		want := "bytea"
+		if c.check == checkJSON {
+			want = "text"
+		}
+		return v, "", c.refuse("a NUL character", fmt.Sprintf(`set target.nul to "strip" or "replace", or make the column %s in the target (%s)`, want, c.retypeTo(want)))
 	}
 	if c.rules.NUL == "strip" && c.inKey {
 		return v, "", c.refuse("a NUL character", `stripping it could make two keys one, so set target.nul to "replace"`)

@@ -170,9 +170,12 @@ func (c *calendar) appendText(dst []byte, v events.Value) []byte {
 	return fmt.Appendf(dst, "%04d%s%s", year, at.Format("-01-02 15:04:05.999999"), era)
 }
 
+func (c *Codec) asText() string {
+	return "make the column text in the target, which keeps such dates (" + c.retypeTo("text") + ")"
+}
+
 // convertDate is Convert for a column that has a calendar.
 func (c *Codec) convertDate(v events.Value) (events.Value, Conversion, error) {
-	const asText = `make the column text in the target (target.types), which keeps such dates`
 	m, exists := c.calendar.read(v)
 	switch {
 	case exists && !c.calendar.shifts(m):
@@ -182,15 +185,18 @@ func (c *Codec) convertDate(v events.Value) (events.Value, Conversion, error) {
 	case exists:
 		if _, shown := c.calendar.place(m); !shown {
 			return c.toNull(InvalidDate, c.rules.InvalidDates == "null", "a time that the clocks of "+c.calendar.zone.String()+" skip",
-				"correct target.datetime_zone, or make the column timestamp in the target")
+				"correct target.datetime_zone, or make the column timestamp in the target ("+c.retypeTo("timestamp")+")")
 		}
 	case !isDate(c.Source.Type), c.IsText(), c.Target.Base == "citext":
 	case v.Uint() != 0:
-		return c.toNull(InvalidDate, c.rules.InvalidDates == "null", "a date that the calendar lacks", asText)
+		return c.toNull(InvalidDate, c.rules.InvalidDates == "null", "a date that the calendar lacks", c.asText())
 	case !c.inKey || !HoldsDates(c.Target.Base):
-		return c.toNull(ZeroDate, c.rules.ZeroDates != "stop", "a zero date", asText)
+		if c.rules.ZeroDates != "stop" && !c.inKey && !c.Target.NotNull { // this is common, so no advice is worked out for it
+			return events.Value{}, ZeroDate, nil
+		}
+		return c.toNull(ZeroDate, c.rules.ZeroDates != "stop", "a zero date", c.asText())
 	case c.rules.ZeroDates == "stop":
-		return v, "", c.refuse("a zero date", `set target.zero_dates to "null", under which it is -infinity in a key, or `+asText)
+		return v, "", c.refuse("a zero date", `set target.zero_dates to "null", under which it is -infinity in a key, or `+c.asText())
 	}
 	return v, "", nil
 }

@@ -224,7 +224,7 @@ var intervalUnits = map[string]int64{"year": math.MaxInt64, "month": math.MaxInt
 
 func (c *Codec) spanGuard() guard {
 	from, base := c.Source, c.Target.Base
-	unit, coarse := intervalUnits[strings.ToLower(c.Target.Type[strings.LastIndexByte(c.Target.Type, ' ')+1:])]
+	unit, coarse := intervalUnits[lastWord(c.Target.Type)]
 	if !coarse {
 		unit = secondsUnit(c.Target.Type)
 	}

@@ -65,7 +65,10 @@ func (m *Mapper) CheckZone(t *events.Table, shape *catalog.Table) error {
 
 func (m *Mapper) clash(t *events.Table, i int, to *catalog.Column) Mismatch {
 	fix := m.Retype(t, i, to)
-	if to.Base != "citext" {
+	if mergesKeys(t, i, to) {
+		return Mismatch{Pairing(t, i, to) + ", which ignores case or accents there, so that two keys could become one", fix}
+	}
+	if !isListInArray(&t.Columns[i], to) {
 		fix += fmt.Sprintf(" -- or if the type is meant, add %q = %q to target.types", t.String()+"."+t.Columns[i].Name, to.Type)
 	}
 	return Mismatch{Pairing(t, i, to) + ", another kind of type", fix}
@@ -77,15 +80,6 @@ func (m *Mapper) lacksZone(t *events.Table, i int, to *catalog.Column) bool {
 
 func (m *Mapper) zoneMismatch(t *events.Table, i int, to *catalog.Column) Mismatch {
 	return Mismatch{Pairing(t, i, to) + ", which takes a time zone to convert, and " + m.zoneProblem(), zoneFix}
-}
-
-// Retype returns the statement that gives the target's column a type that holds all values of column i.
-func (m *Mapper) Retype(t *events.Table, i int, to *catalog.Column) string {
-	want, name := m.Type(t, i), target.Quote(to.Name)
-	if m.isChosen(t, i) {
-		want = losslessType(&t.Columns[i])
-	}
-	return fmt.Sprintf("ALTER TABLE %s ALTER COLUMN %s TYPE %s USING %[2]s::text::%[3]s;", m.Table(t.TableName), name, want)
 }
 
 // Pairing names a column with its types on both sides.

@@ -49,6 +49,8 @@ type Table struct {
 	Zone string `json:"zone,omitempty"`
 	// DecodesBytes means that binary values in its text columns are text. Without it they may be hex.
 	DecodesBytes bool `json:"decodes_bytes,omitempty"`
+	// Parsed lists the columns whose type in the target does not keep the source's text, such as a zero date.
+	Parsed []string `json:"parsed,omitempty"`
 }
 
 // receivedPrefix keeps the tables that receivers write apart from those of a run with the same name.
@@ -61,9 +63,12 @@ func ReceivedID(source events.TableName, to target.Name) string {
 
 // AddTable stores a table unless its ID is taken.
 func (s Store) AddTable(ctx context.Context, t *Table) error {
-	_, err := s.DB.Run(ctx, s.sql("INSERT INTO _replicant.tables (stream, entry, value) VALUES ($1, $2, $3) "+
-		"ON CONFLICT (stream, entry) DO NOTHING", t.ID, marshal(t)))
+	_, err := s.DB.Run(ctx, s.addEntry(t.ID, marshal(t)))
 	return err
+}
+
+func (s Store) addEntry(entry, value string) target.Statement {
+	return s.sql("INSERT INTO _replicant.tables (stream, entry, value) VALUES ($1, $2, $3) ON CONFLICT (stream, entry) DO NOTHING", entry, value)
 }
 
 // Tables returns the stream's tables by their names in MySQL, without those that receivers write.
@@ -74,7 +79,7 @@ func (s Store) Tables(ctx context.Context) (map[events.TableName]*Table, error) 
 	}
 	tables := make(map[events.TableName]*Table, len(entries))
 	for id, value := range entries {
-		if strings.HasPrefix(id, receivedPrefix) {
+		if strings.HasPrefix(id, receivedPrefix) || strings.HasPrefix(id, spellingPrefix) {
 			continue
 		}
 		t, err := s.parseTable([]byte(value))

@@ -1,0 +1,37 @@
+package catalog
+
+import (
+	"context"
+	"slices"
+
+	"github.com/replicant-cdc/replicant/internal/target"
+)
+
+// exactCollations holds the OIDs of no collation, the database's, C and POSIX. All are deterministic, so most tables need no query.
+var exactCollations = []string{"", "0", "100", "950", "951"}
+
+// collationUsers maps the OIDs of other collations to the columns that they compare.
+type collationUsers map[string][]string
+
+func (u collationUsers) add(oid, column string) {
+	if !slices.Contains(exactCollations, oid) {
+		u[oid] = append(u[oid], column)
+	}
+}
+
+// markLoose marks the columns of a table that a nondeterministic collation compares.
+func (u collationUsers) markLoose(ctx context.Context, db *target.DB, t *Table) error {
+	for oid, columns := range u {
+		result, err := db.Run(ctx, target.SQL("SELECT 1 FROM pg_collation WHERE oid = $1 AND NOT collisdeterministic", oid))
+		if err != nil && target.Code(err) != "42703" { // an engine may lack the column
+			return err
+		}
+		if len(result.Rows) == 0 {
+			continue
+		}
+		for _, name := range columns {
+			t.Column(name).Loose = true
+		}
+	}
+	return nil
+}
