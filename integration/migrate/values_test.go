@@ -261,9 +261,8 @@ func TestDatesThatTheCalendarLacks(t *testing.T) {
 	mentions(t, p.expect(1, "run", "--until-caught-up").Stderr, `column "at"`)
 	p.configure(`invalid_dates = "null"`)
 	p.catchUp()
-	p.rows("SELECT * FROM t ORDER BY id", `(1,,) (2,"0001-01-02 BC","0001-12-31 10:00:00 BC") (3,1985-00-00,)`)
-	// The text column can have the zero date that was NULL until now.
-	sameLines(t, p.verify(3).findings(), "t: 1 changed 1 born", "t: 1 by zero_dates at", "t: 1 by invalid_dates at")
+	p.rows("SELECT * FROM t ORDER BY id", `(1,0000-00-00,) (2,0000-01-02,"0001-12-31 10:00:00 BC") (3,1985-00-00,)`)
+	sameLines(t, p.verify(0).findings(), "t: 1 by zero_dates at", "t: 1 by invalid_dates at")
 }
 
 func TestZeroDateInAKey(t *testing.T) {
