@@ -141,7 +141,7 @@ func (r *run) moveTo(p mysqlconn.Point, byGTID bool) {
 }
 
 // lostScope matches no filter, so the tables are listed again.
-var lostScope = state.Scope{Filter: "lost", RowsCopied: true}
+var lostScope = state.Scope{Filter: state.LostFilter, RowsCopied: true}
 
 // beginAgain gives up a position that is lost, and has every table copied anew.
 // The position moves last, so that a crash on the way leads here again.

@@ -105,6 +105,7 @@ func listTables(ctx context.Context, o replicant.Options) (offsets.Checkpoint, e
 	// A server id of its own keeps it from displacing the stream that these settings describe.
 	o.Snapshot, o.Start, o.UntilCaughtUp, o.ServerID = "never", "", true, 0
 	o.DDL = "captured"
+	o.Copy.Where = nil // a filter may name a table that the stream has followed through a rename
 	source, err := replicant.New(o)
 	if err != nil {
 		return nil, err
