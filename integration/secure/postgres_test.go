@@ -72,7 +72,7 @@ func TestPostgresConnections(t *testing.T) {
 func TestRefusedRowsStayOutOfTheLog(t *testing.T) {
 	t.Parallel()
 	source := newShop(t, rig.MySQL(t, rig.MySQL84))
-	each(t, map[string]string{"type": "integer", "constraint": "text CHECK (name = '')"}, func(t *testing.T, column string) {
+	each(t, map[string]string{"type": "uuid", "constraint": "text CHECK (name = '')"}, func(t *testing.T, column string) {
 		target := rig.Postgres(t).NewDatabase(t)
 		target.Exec(t, "CREATE SCHEMA "+source.Name, fmt.Sprintf("CREATE TABLE %s.item (id int PRIMARY KEY, name %s)", source.Name, column))
 		run := catchUp("--source", source.URL(), "--to", target.URL())

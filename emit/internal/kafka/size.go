@@ -44,12 +44,13 @@ func (t topic) admit(r *format.Record, length int) error {
 // blame names the place and the transaction of a record that was too large. Records do not know theirs,
 // so the changes are encoded again one by one, which a failed session can afford.
 func (p *producer) blame(ctx context.Context, encoder format.Encoder, changes []events.Change, err error) error {
-	if !errors.As(err, new(tooLargeError)) {
+	var tooLarge tooLargeError
+	if !errors.As(err, &tooLarge) {
 		return err
 	}
 	for one := range slices.Chunk(changes, 1) {
 		if origin := one[0].Origin; origin != nil && errors.As(encoder.Encode(ctx, one, gauge{p}), new(tooLargeError)) {
-			return fault.Skippable(fmt.Errorf("at %s:%d, %w", origin.File, origin.Offset, err), origin.Transaction)
+			return fault.Skippable(fmt.Errorf("at %s:%d, %w", origin.File, origin.Offset, tooLarge), origin.Transaction)
 		}
 	}
 	return err
