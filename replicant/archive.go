@@ -74,7 +74,7 @@ func (r *run) checkCrash() error {
 	if head.Last.GTID != "" || head.Last.IsZero() && !r.state.GTIDs.IsEmpty() || r.dialect.MariaDB {
 		return nil
 	}
-	end := head.Position.String()
+	end := head.String()
 	if !r.state.Skips[end] && !slices.Contains(r.options.Skip, end) {
 		return fault.Skippable(fmt.Errorf("%s breaks off at offset %d, and has no GTIDs to tell a crash from a copy made too early: "+
 			"fetch it again, whole; you can skip transaction %s, if the server's own file ends there too", head.File, head.Offset, end), end)

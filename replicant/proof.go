@@ -112,7 +112,10 @@ func (v evidence) proveByPosition(head state.Head, delivered offsets.GTIDSet) (p
 // sendsAll reports whether gtid_mode lets the server send such a transaction: ON sends none without a GTID, and OFF none with one.
 func (v evidence) sendsAll(f state.Fingerprint) bool {
 	mode := v.server.Variables["gtid_mode"]
-	return !(mode == "ON" && f.GTID == "" || mode == "OFF" && f.GTID != "")
+	if f.GTID == "" {
+		return mode != "ON"
+	}
+	return mode != "OFF"
 }
 
 // proveByTime judges a checkpoint of format 1, which has only the time of its last transaction.

@@ -182,7 +182,7 @@ func TestATriggerAddedToATableWithAForeignKeyStopsTheCommit(t *testing.T) {
 }
 
 func TestTriggersFireWhenTheSettingAsks(t *testing.T) {
-	onEachEngine(t, func(t *testing.T, s *site) {
+	onEachEngine(t, func(_ *testing.T, s *site) {
 		s.inSchema("d", triggerFunctions+"CREATE TABLE account (id int PRIMARY KEY, balance int);"+doubles("account"))
 		s.feed(func(o *apply.Options) { o.Triggers = "fire" }).copyIn(table("account", "id int key", "balance int"), "1|10")
 		s.expect("SELECT balance FROM d.account", "(20)")

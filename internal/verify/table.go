@@ -36,16 +36,16 @@ func newTable(source *events.Table, shape *catalog.Table, m *mapping.Mapper) (t 
 		}
 	}
 	for _, i := range order {
-		inKey := slices.Contains(source.Key, i)
-		switch to := shape.Column(m.Column(source, i)); {
-		case to == nil:
+		to := shape.Column(m.Column(source, i))
+		if to == nil {
 			lacking = append(lacking, source.Columns[i].Name)
-		default:
-			c := newColumn(source, i, *to, m)
-			if t.columns = append(t.columns, c); inKey {
-				c.descending = descends(source, len(t.key))
-				t.key = append(t.key, c)
-			}
+			continue
+		}
+		c := newColumn(source, i, *to, m)
+		t.columns = append(t.columns, c)
+		if slices.Contains(source.Key, i) {
+			c.descending = descends(source, len(t.key))
+			t.key = append(t.key, c)
 		}
 	}
 	return t, lacking

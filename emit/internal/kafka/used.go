@@ -58,9 +58,8 @@ func loadUsedTopics(entries offsets.Checkpoint) (*usedTopics, error) {
 
 func tablesPrefix(topic string) string { return usedPrefix + topic + "/" }
 
-func (u *usedTopics) add(name string, id identity) *usedTopic {
+func (u *usedTopics) add(name string, id identity) {
 	u.topics[name] = &usedTopic{identity: id, tables: map[events.TableName]bool{}, available: id.Partitions}
-	return u.topics[name]
 }
 
 func (u *usedTopics) store(name string, id identity) {

@@ -258,7 +258,7 @@ func (c *Codec) ParseText(text []byte) (events.Value, error) {
 	case text == nil:
 		return events.Value{}, nil
 	case c.keeps != nil && c.rules.Rounding == "allow", c.calendar != nil && c.calendar.shiftsAll(),
-		c.decodes && !(base == "text" || base == "varchar" || base == "uuid" && c.Source.Length == uuidBytes):
+		c.decodes && base != "text" && base != "varchar" && (base != "uuid" || c.Source.Length != uuidBytes):
 		return events.Value{}, fmt.Errorf("column %q: %s does not print as %s", c.Source.Name, base, from)
 	case c.decodes && base != "uuid":
 		return events.BytesValue(bytes.Clone(text)), nil
