@@ -54,6 +54,7 @@ func TestConnectorFileGivesWhatDebeziumGives(t *testing.T) {
 			t.Parallel()
 			shop := newConnectorShop(t, rig.NewMySQL(t, rig.MySQL84, rig.MySQLOptions{}), nil)
 			// These are Connect's defaults, which replicant follows only when it is asked to.
+			shop.properties["key.converter.replace.null.with.default"] = "true"
 			shop.properties["value.converter.replace.null.with.default"] = "true"
 			if more["transforms"] != "" {
 				shop.properties["transforms.unwrap.replace.null.with.default"] = "true"
