@@ -98,8 +98,9 @@ func (r *run) resume() {
 
 // openCopies readies the copy states for a run that delivers: it opens what was sealed, and has the same sealed from now on.
 func (r *run) openCopies() {
-	hidden := r.hiddenColumns()
+	hidden, hasLists := r.hiddenColumns(), false
 	for name, c := range r.state.Copies {
+		hasLists = hasLists || c.Streamed != nil // even without its filter, which may come back
 		if !hidden.open(name, c) {
 			r.options.Logger.Warn("a table's copy starts over, because its progress was sealed under another salt or MySQL password", "table", name)
 			stale := c.Stale || c.Ahead // otherwise every change to the rows that were read has been delivered
@@ -112,7 +113,7 @@ func (r *run) openCopies() {
 	if hidden.hides != nil {
 		r.state.Conceal = hidden.conceal
 	}
-	if filters := r.rowFilters(); len(filters.where) > 0 && !r.mirror {
+	if filters := r.rowFilters(); (len(filters.where) > 0 || hasLists) && !r.mirror {
 		r.out.observe = filters.noteStreamed
 	}
 }

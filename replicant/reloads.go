@@ -36,6 +36,9 @@ func (p reloadPolicy) selections(ctx context.Context, names []events.TableName) 
 
 func (p reloadPolicy) selection(ctx context.Context, table *events.Table, c *state.Copy) (s snapshot.Selection, err error) {
 	s.Filter = p.filters.condition(table.TableName)
+	if err := checkFilterColumns(table, s.Filter); err != nil {
+		return s, err
+	}
 	if p.traits.Mirror {
 		s.ReadsOutside = c.Reload
 		return s, nil
