@@ -35,6 +35,8 @@ type Encoder struct {
 	// widened holds the columns whose fields were widened.
 	widened  *marks
 	spelling Spelling
+	// lastAsked is the table that Hides was last called for.
+	lastAsked atomic.Pointer[treatedTable]
 	// rules is the checkpoint's entry for the masks and exclusions, or "" to leave it alone. storedRules is what it has now.
 	rules, storedRules string
 

@@ -103,6 +103,7 @@ func (e *Encoder) KeepHidden(columns []Uncovered) {
 	c := &e.options.Columns
 	rules := append([]Rule{}, c.Rules...)
 	c.lingering = nil
+	e.lastAsked.Store(nil)
 	for _, column := range columns {
 		name := column.Table.String() + "." + column.Column
 		c.lingering = append(c.lingering, lingeringRule{name, c.treatmentLike(column.rule)})

@@ -39,9 +39,20 @@ var asterisks = &Mask{Length: 3}
 // HidesAny reports whether any setting keeps values from the records' readers.
 func (e *Encoder) HidesAny() bool { return e.options.Columns.hidesAny() }
 
+// treatedTable keeps a table's treatments, which take all its columns to work out, for questions about one column after another.
+type treatedTable struct {
+	table      *events.Table
+	treatments []treatment
+}
+
 // Hides reports whether a column is masked or left out, and the salt if it is hashed. Any goroutine may call it.
 func (e *Encoder) Hides(t *events.Table, index int) (hidden bool, secret string) {
-	treated := e.options.Columns.treatments(t)[index]
+	last := e.lastAsked.Load()
+	if last == nil || last.table != t {
+		last = &treatedTable{t, e.options.Columns.treatments(t)}
+		e.lastAsked.Store(last)
+	}
+	treated := last.treatments[index]
 	if treated.mask != nil && treated.mask.Hash != nil {
 		secret = string(treated.mask.Salt)
 	}
