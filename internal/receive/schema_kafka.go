@@ -130,15 +130,11 @@ func (s *schemaFollower) Brings(ctx context.Context, table events.TableName) (bo
 	return len(topics) > 0, err
 }
 
-// HasPassed reports whether a partition of a table's topic has come to a later event.
+// HasPassed reports whether a partition of a table's topic has come to a later event. The topic need not be subscribed now.
 func (s *schemaFollower) HasPassed(ctx context.Context, table events.TableName, at envelope.Moment) (bool, error) {
-	topics, err := s.topicsOf(ctx, table)
-	if err != nil {
-		return false, err
-	}
 	places, err := s.c.readPlaces(ctx, kafkaCursors)
 	for cursor, p := range places {
-		if topic := topicOf(cursor); (topic == s.mixedIn || slices.Contains(topics, topic)) && p.Latest.Compare(at.Mark) > 0 {
+		if topic := topicOf(cursor); (topic == s.mixedIn || format.IsTopicOf(topic, table)) && p.Latest.Compare(at.Mark) > 0 {
 			return true, nil
 		}
 	}
