@@ -18,11 +18,11 @@ var errFenced = fault.Transient(errors.New(
 // The other writers may run beside each other, but not beside it.
 func (c *Claim) Fence(tx *target.Tx, writer int) {
 	next := c.stamps[writer].next()
-	fence := c.checkpointFence(next)
-	if writer > 0 {
-		fence = c.writerFence(writer, next)
+	if writer == 0 {
+		tx.Require(c.checkpointFence(next), 1, errFenced)
+	} else {
+		tx.Require(c.writerFence(writer, next), 1, errFenced)
 	}
-	tx.Require(fence, 1, errFenced)
 	tx.OnCommit(func() {
 		c.stamps[writer] = next
 		if writer == 0 {
