@@ -11,7 +11,13 @@ import (
 type Progress struct {
 	Head   Head
 	GTIDs  offsets.GTIDSet
+	Scope  Scope
 	Copies map[events.TableName]*Copy
+}
+
+// AwaitsTables reports whether a new stream has stored its position and not yet its tables.
+func (p *Progress) AwaitsTables() bool {
+	return p.Head.Server != "" && p.Scope.Filter == "" && len(p.Copies) == 0
 }
 
 // Apply takes in a checkpoint, or the entries that a commit changed. It passes
@@ -20,7 +26,7 @@ func (p *Progress) Apply(changed offsets.Checkpoint) {
 	if p.Copies == nil {
 		p.Copies = map[events.TableName]*Copy{}
 	}
-	s := State{Head: p.Head, GTIDs: p.GTIDs, Copies: p.Copies}
+	s := State{Head: p.Head, GTIDs: p.GTIDs, Scope: p.Scope, Copies: p.Copies}
 	for key, value := range changed {
 		switch kind, name, _ := strings.Cut(key, "/"); {
 		case kind == copyKind && value == "":
@@ -28,11 +34,11 @@ func (p *Progress) Apply(changed offsets.Checkpoint) {
 		case kind == headKey:
 			s.Head = Head{}
 			_ = s.load(key, value)
-		case kind == copyKind, kind == gtidKind:
+		case kind == copyKind, kind == gtidKind, kind == scopeKey:
 			_ = s.load(key, value)
 		}
 	}
-	p.Head, p.GTIDs = s.Head, s.GTIDs
+	p.Head, p.GTIDs, p.Scope = s.Head, s.GTIDs, s.Scope
 }
 
 // CheckFormat refuses the checkpoint of a binlog stream that Load would refuse. One of another kind passes.

@@ -23,7 +23,7 @@ type fake struct {
 	report  string
 }
 
-var started = offsets.Checkpoint{"format": "1", "position": `{"server":"s","file":"binlog.000002","offset":4}`}
+var started = offsets.Checkpoint{"format": "1", "position": `{"server":"s","file":"binlog.000002","offset":4}`, "scope": `{"filter":"all"}`}
 
 func (*fake) Open(context.Context) (offsets.Checkpoint, error)    { return started, nil }
 func (*fake) Peek(context.Context) (offsets.Checkpoint, error)    { return started, nil }
@@ -42,6 +42,29 @@ func inserts(n int, committed time.Time) *events.Batch {
 		b.Changes = append(b.Changes, events.Change{Op: events.Insert, Table: table})
 	}
 	return b
+}
+
+type newSink struct{ fake }
+
+func (*newSink) Open(context.Context) (offsets.Checkpoint, error) { return nil, nil }
+
+func TestANewStreamIsStartingUntilItsTablesAreKnown(t *testing.T) {
+	tracker := NewTracker(Options{})
+	sink := tracker.Watch(new(newSink))
+	_, _ = sink.Open(t.Context())
+	for _, step := range []struct {
+		changed offsets.Checkpoint
+		want    Phase
+	}{
+		{offsets.Checkpoint{"format": "2", "position": started["position"]}, Starting},
+		{offsets.Checkpoint{"copy/shop/item": `{"phase":"waiting"}`, "scope": started["scope"]}, Copying},
+		{offsets.Checkpoint{"copy/shop/item": `{"phase":"complete"}`}, Streaming},
+	} {
+		err := sink.Commit(t.Context(), step.changed)
+		if phase, _ := tracker.Phase(); err != nil || phase != step.want {
+			t.Errorf("after %v the phase is %s (%v), want %s", step.changed, phase, err, step.want)
+		}
+	}
 }
 
 func TestPhaseLagAndBottleneck(t *testing.T) {

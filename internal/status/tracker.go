@@ -185,6 +185,8 @@ func (t *Tracker) phase(now time.Time) (Phase, string) {
 		return Standby, "the stream is held by " + t.holder.String()
 	case t.mode != Streaming:
 		return t.mode, ""
+	case t.readProgress().AwaitsTables():
+		return Starting, ""
 	}
 	for _, c := range t.readProgress().Copies {
 		if c.Phase == state.Waiting || c.Phase == state.Copying {
