@@ -12,9 +12,20 @@ type Finding struct {
 	Check   string `json:"check"`
 	Message string `json:"message"`
 	// Fix is a statement, a command or a setting to paste where there is one, and otherwise advice.
-	Fix     string      `json:"fix"`
+	Fix string `json:"fix"`
+	// RunOn is set if Fix is SQL that changes a server.
+	RunOn   Server      `json:"run_on,omitempty"`
 	AtStart StartEffect `json:"-"`
 }
+
+// Server is one of the two databases of a stream.
+type Server string
+
+// The servers.
+const (
+	OnSource Server = "source"
+	OnTarget Server = "target"
+)
 
 // Severity says whether a finding fails the check.
 type Severity string

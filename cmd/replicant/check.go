@@ -2,11 +2,8 @@ package main
 
 import (
 	"errors"
-	"fmt"
-	"io"
 	"os"
 	"os/signal"
-	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -16,8 +13,6 @@ import (
 	"github.com/replicant-cdc/replicant/internal/app/config"
 	"github.com/replicant-cdc/replicant/internal/app/launch"
 	"github.com/replicant-cdc/replicant/internal/base/fault"
-	"github.com/replicant-cdc/replicant/settings"
-	"github.com/replicant-cdc/replicant/status"
 	"github.com/replicant-cdc/replicant/stream"
 )
 
@@ -30,6 +25,10 @@ func checkCommand() *cobra.Command {
 	})
 	cmd.Flags().Bool("json", false, "print one JSON object")
 	cmd.Flags().Bool("rehearse", false, "try what a stream sends on the SQL target, in a scratch schema that is then removed; needs no MySQL")
+	cmd.Flags().Bool("all", false, "list every finding, also where many are alike")
+	cmd.Flags().String("fixes", "", "print only the SQL that mends what was found; --fixes=source or --fixes=target keeps to one `server`")
+	cmd.Flags().Lookup("fixes").NoOptDefVal = bothServers
+	cmd.MarkFlagsMutuallyExclusive("json", "fixes")
 	return cmd
 }
 
@@ -51,6 +50,9 @@ type checkOutput struct {
 }
 
 func runCheck(cmd *cobra.Command, _ []string) error {
+	if _, err := serversToFix(cmd); err != nil {
+		return err
+	}
 	c, err := loadSettings(cmd, os.Stderr)
 	if err != nil {
 		return err
@@ -91,40 +93,18 @@ func printCheck(cmd *cobra.Command, report stream.CheckReport, notes []config.No
 		Remembered: report.Remembered, ToRemember: report.ToRemember, Rules: report.Rules,
 		Findings: append([]events.Finding{}, report.Findings...), Notes: append([]config.Note{}, notes...), // never null
 	}
-	if asJSON, _ := cmd.Flags().GetBool("json"); asJSON { // it was declared as one
+	asJSON, _ := cmd.Flags().GetBool("json") // both were declared as such
+	all, _ := cmd.Flags().GetBool("all")
+	switch servers, _ := serversToFix(cmd); { // runCheck has refused a wrong one
+	case asJSON:
 		err = printJSON(cmd.OutOrStdout(), output)
-	} else {
-		output.print(cmd.OutOrStdout())
+	case servers != nil:
+		printFixes(cmd.OutOrStdout(), cmd.ErrOrStderr(), output.Findings, servers)
+	default:
+		output.print(cmd.OutOrStdout(), all)
 	}
 	if err == nil && !output.OK {
 		return exitError{exitFailed}
 	}
 	return err
-}
-
-func (o checkOutput) print(out io.Writer) {
-	if o.Target != "" {
-		fmt.Fprintf(out, "target: %s\n", o.Target)
-	}
-	for _, step := range o.Steps {
-		fmt.Fprintf(out, "%s: %s\n", step.Outcome, step.Name)
-	}
-	for _, f := range o.Findings {
-		fmt.Fprintf(out, "%s: %v\n", f.Severity, f.Err())
-	}
-	for _, note := range o.Notes {
-		fmt.Fprintf(out, "%s: %s\n", note.Kind, note.Text)
-	}
-	printRules(out, o.Rules)
-	if text := status.RememberedText(o.Remembered); text != "" {
-		fmt.Fprintf(out, "remembered: %s\n", strings.ReplaceAll(text, "\n", "\n  "))
-	}
-	for _, t := range o.ToRemember {
-		fmt.Fprintf(out, "to be remembered: %q, which takes about %s in MySQL\n", t.TableName, settings.Size(t.Bytes))
-	}
-	counted, count := "tables", o.Tables
-	if o.Steps != nil {
-		counted, count = "steps", len(o.Steps)
-	}
-	fmt.Fprintf(out, "%s: %d, failures: %d, warnings: %d\n", counted, count, o.Failures, o.Warnings)
 }

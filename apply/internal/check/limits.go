@@ -123,8 +123,8 @@ func (l limits) ofNewTable(t *events.Table, effect events.StartEffect) (found []
 			"%q needs %d columns, and DSQL takes %d", t.TableName, columns, dsqlColumns).With(effect))
 	}
 	if len(t.Key) > dsqlKeyColumns {
-		found = append(found, finding.Fail(limitsCheck, mysqlconn.AddKeyStatement(t, true)+" -- in MySQL, or "+exclude,
-			"the key of %q has %d columns, and DSQL takes %d", t.TableName, len(t.Key), dsqlKeyColumns).With(effect))
+		found = append(found, finding.ForSource(finding.Fail(limitsCheck, mysqlconn.AddKeyStatement(t, true)+" -- in MySQL, or "+exclude,
+			"the key of %q has %d columns, and DSQL takes %d", t.TableName, len(t.Key), dsqlKeyColumns)).With(effect))
 	}
 	if !l.settings.SkipIndexes {
 		found = append(found, l.ofIndexes(t)...)

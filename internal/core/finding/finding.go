@@ -17,12 +17,12 @@ import (
 
 // Fail returns a failure that is logged at the start.
 func Fail(check, fix, message string, args ...any) events.Finding {
-	return events.Finding{Severity: events.Failure, Check: check, Message: fmt.Sprintf(message, args...), Fix: fix}
+	return events.Finding{Severity: events.Failure, Check: check, Message: fmt.Sprintf(message, args...), Fix: fix, RunOn: serverFor(check, fix)}
 }
 
 // Warn returns a warning that is logged at the start.
 func Warn(check, fix, message string, args ...any) events.Finding {
-	return events.Finding{Severity: events.Warning, Check: check, Message: fmt.Sprintf(message, args...), Fix: fix}
+	return events.Finding{Severity: events.Warning, Check: check, Message: fmt.Sprintf(message, args...), Fix: fix, RunOn: serverFor(check, fix)}
 }
 
 // advice finds where one of our errors turns from the cause to what to do.
@@ -37,6 +37,7 @@ func Of(check string, err error) events.Finding {
 	if statement, is := strings.CutPrefix(f.Fix, "run: "); is && !strings.Contains(statement, "\n") {
 		f.Fix = statement + ";"
 	}
+	f.RunOn = serverFor(check, f.Fix)
 	if fault.IsTransient(err) {
 		f.AtStart = events.QuietAtStart
 	}
