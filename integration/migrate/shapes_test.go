@@ -12,7 +12,7 @@ import (
 	"github.com/replicant-cdc/replicant/integration/internal/rig"
 )
 
-var printedAlter = regexp.MustCompile(`ALTER (?:TABLE|TYPE) [^;]*;`)
+var printedAlter = regexp.MustCompile(`(?:ALTER TABLE|ALTER TYPE|DROP INDEX) [^;]*;`)
 
 // obey runs the ALTER statements that a message gives, in a session whose time zone is nobody else's.
 func (p *pair) obey(message string) {

@@ -97,7 +97,7 @@ func TestARefusedCopiedRowIsFound(t *testing.T) {
 	changes[2000], changes[5000] = read(copiedItem, "2001|1000|a"), read(copiedItem, "5001|1|\x00")
 	t.Run("and stops the stream", func(t *testing.T) {
 		f := startCopy(t, strict)
-		expectError(t, f.writeCopy(changes), "cannot apply the read of a row of d.item", `constraint "small"`)
+		expectError(t, f.writeCopy(changes), "cannot apply the read of row id=", `constraint "small"`)
 		f.expect("SELECT count(*) FROM d.item", "(0)")
 	})
 	t.Run("and set aside until it is read again", func(t *testing.T) {

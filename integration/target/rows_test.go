@@ -235,7 +235,7 @@ INSERT INTO app.team VALUES (99, NULL)`)
 	s.expect("SELECT * FROM app.people", "(5,f,00010203-0405-0607-0809-0a0b0c0d0e0f,sad,10,ann,2,mine)")
 
 	err := f.try(insert(person, "6|1|000102030405060708090a0b0c0d0e0f|secret|0|bob|~"))
-	expectError(t, err, "insert of a row of d.person at binlog.000007:4711", "of type app.mood", "22P02", "target.dead_letters")
+	expectError(t, err, "insert of row id=6 of d.person at binlog.000007:4711", "of type app.mood", "22P02", "target.dead_letters")
 	if strings.Contains(err.Error(), "secret") {
 		t.Fatalf("the error shows a value: %v", err)
 	}

@@ -10,7 +10,6 @@ import (
 	"github.com/replicant-cdc/replicant/apply/internal/postgres"
 	"github.com/replicant-cdc/replicant/apply/internal/postgres/dml"
 	"github.com/replicant-cdc/replicant/apply/internal/postgres/plan"
-	"github.com/replicant-cdc/replicant/apply/internal/postgres/sqlstate"
 	"github.com/replicant-cdc/replicant/events"
 )
 
@@ -30,35 +29,6 @@ func blameTables(ctx context.Context, db *postgres.DB, changes []change, cause e
 		return err
 	}
 	return db.ConfirmTables(ctx, layouts...)
-}
-
-// blameColumn adds to the refusal of a change the column that is at fault, if that can be found.
-func blameColumn(ctx context.Context, db *postgres.DB, c *change, cause error) error {
-	to, code := c.to.live, postgres.Code(cause)
-	if loose := to.LooseKey(); code == sqlstate.UniqueViolation && len(loose) > 0 {
-		return fmt.Errorf("%w; key column %q ignores case or accents in the target, "+
-			"so if the source has keys that differ only in those, have it compare exactly (%s)",
-			cause, loose[0].Target.Name, loose[0].Retype())
-	}
-	if sqlstate.Class(code) != sqlstate.ClassData {
-		return cause
-	}
-	image := c.image()
-	// The server names no column for a cast, so each value is cast again by itself.
-	for i, codec := range to.Codecs {
-		switch v := image[i]; {
-		case v.IsNull(), v.IsAbsent(), codec.Target.Computed:
-		case code == sqlstate.StringTooLong && codec.IsTooLong(v), codec.MayBeRefused() && failsWith(ctx, db, to.Probe(i, image), code):
-			return fmt.Errorf("%w; the column is %q, which is %s in the target: give it a type that holds the value (%s)",
-				cause, codec.Target.Name, codec.Target.Type, codec.Retype())
-		}
-	}
-	return cause
-}
-
-func failsWith(ctx context.Context, db *postgres.DB, query postgres.Statement, code string) bool {
-	_, err := db.Run(ctx, query)
-	return postgres.Code(err) == code
 }
 
 // blameUnfilledColumn returns an error if the cause is a NOT NULL column that only the target has. No row is at fault for that.

@@ -50,8 +50,8 @@ func stopAt(c *change, cause error) error {
 	if c.to.feed == fromMySQL {
 		cause = fmt.Errorf("%w; or correct the row in MySQL and run `replicant reload --skip-changes %s`", cause, c.from.Table.TableName)
 	}
-	err := fmt.Errorf("cannot apply the %s of a row of %s at %s to %s: %w; to set such rows aside instead, turn on target.dead_letters",
-		operations[c.Op], c.from.Table.TableName, c.position(), c.to.live.Shape.Name, cause)
+	err := fmt.Errorf("cannot apply the %s of %s at %s to %s: %w; to set such rows aside instead, turn on target.dead_letters",
+		operations[c.Op], recovery.Row(c.from), c.position(), c.to.live.Shape.Name, cause)
 	if origin := c.from.Origin; origin != nil {
 		return fault.Skippable(err, origin.Transaction)
 	}

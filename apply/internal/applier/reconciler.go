@@ -12,6 +12,7 @@ import (
 	"github.com/replicant-cdc/replicant/apply/internal/postgres/catalog"
 	"github.com/replicant-cdc/replicant/apply/internal/postgres/dml"
 	"github.com/replicant-cdc/replicant/apply/internal/postgres/plan"
+	"github.com/replicant-cdc/replicant/apply/internal/postgres/refusal"
 	"github.com/replicant-cdc/replicant/apply/internal/postgres/store"
 )
 
@@ -232,7 +233,7 @@ func (r *reconciler) correctAtOnce(ctx context.Context, t *table, pair *tablePai
 		return err
 	}
 	return fmt.Errorf("the target refused a row: %w; remove the cause there or correct the row in MySQL, "+
-		"and start again, which reloads the table", err)
+		"and start again, which reloads the table", refusal.Explain(ctx, r.db, pair.live, nil, err))
 }
 
 func (r *reconciler) runWhole(ctx context.Context, removing, adding []store.Step) error {

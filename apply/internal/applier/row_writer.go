@@ -9,6 +9,7 @@ import (
 	"github.com/replicant-cdc/replicant/apply/internal/applier/recovery"
 	"github.com/replicant-cdc/replicant/apply/internal/postgres"
 	"github.com/replicant-cdc/replicant/apply/internal/postgres/dml"
+	"github.com/replicant-cdc/replicant/apply/internal/postgres/refusal"
 	"github.com/replicant-cdc/replicant/apply/internal/postgres/sqlstate"
 	"github.com/replicant-cdc/replicant/events"
 )
@@ -235,7 +236,7 @@ func (w *rowWriter) refuse(ctx context.Context, one []change, cause error) error
 		c.outcome = leftToReload
 		w.tables.leaveToReload(c.to.table)
 	default:
-		return w.setAside(ctx, c, blameColumn(ctx, w.db, c, cause))
+		return w.setAside(ctx, c, refusal.Explain(ctx, w.db, c.to.live, c.image(), cause))
 	}
 	return w.writeOrBisect(ctx, one)
 }

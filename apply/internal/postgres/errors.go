@@ -42,6 +42,30 @@ func NullColumn(err error) string {
 	return serverError(err).ColumnName
 }
 
+// Subject is what the server's refusal of a row is about. Any part but the table may be empty.
+type Subject struct {
+	Table              Name
+	Column, Constraint string
+	// Domain is quoted, and is set if the constraint is a domain's.
+	Domain string
+}
+
+// SubjectOf returns what a refusal of a row of a table is about. That may be another table, such as a child or a partition.
+func SubjectOf(err error, written Name) Subject {
+	server := serverError(err)
+	if server == nil {
+		return Subject{Table: written}
+	}
+	s := Subject{Table: written, Column: server.ColumnName, Constraint: server.ConstraintName}
+	if server.TableName != "" {
+		s.Table = Name{Schema: server.SchemaName, Name: server.TableName}
+	}
+	if server.DataTypeName != "" {
+		s.Domain = Name{Schema: server.SchemaName, Name: server.DataTypeName}.String()
+	}
+	return s
+}
+
 type lostError struct{ error }
 
 func (e lostError) Unwrap() error { return e.error }

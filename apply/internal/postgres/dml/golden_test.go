@@ -63,7 +63,7 @@ func TestStatements(t *testing.T) {
 		add("move to another key", keyed.Move(rows[0], rows[1]))
 		add("delete", keyed.Delete(rows))
 		add("count", keyed.Count(rows))
-		add("probe a value", []postgres.Statement{keyed.Probe(2, rows[0])})
+		add("probe a value", []postgres.Statement{keyed.Probe(2, rows[0], "")})
 		add("select the children of a foreign key", keyed.SelectWhere(match, []int{0}, 10))
 		add("delete them", keyed.DeleteWhere(match))
 		add("set them to NULL", keyed.SetWhere(match, []events.Value{{}}))

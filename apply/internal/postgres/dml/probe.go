@@ -5,8 +5,12 @@ import (
 	"github.com/replicant-cdc/replicant/events"
 )
 
-// Probe returns a query that fails if column i of an image cannot be cast to its type in the target.
-func (t *Table) Probe(i int, image []events.Value) postgres.Statement {
+// Probe returns a query that fails if column i of an image cannot be cast to its type in the target, and then to a domain if one is given.
+func (t *Table) Probe(i int, image []events.Value, domain string) postgres.Statement {
 	fields := t.fields([]int{i})
-	return t.over(fields, [][]events.Value{image}, "SELECT "+values(fields)[0]+" FROM ", "")[0]
+	value := values(fields)[0]
+	if domain != "" {
+		value = "(" + value + ")::" + domain
+	}
+	return t.over(fields, [][]events.Value{image}, "SELECT "+value+" FROM ", "")[0]
 }

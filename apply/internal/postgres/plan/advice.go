@@ -7,6 +7,7 @@ import (
 	"github.com/replicant-cdc/replicant/apply/internal/postgres"
 	"github.com/replicant-cdc/replicant/apply/internal/postgres/catalog"
 	"github.com/replicant-cdc/replicant/apply/internal/postgres/dml"
+	"github.com/replicant-cdc/replicant/apply/internal/postgres/mapping"
 )
 
 // The statements in this file are never run. Error messages give them to the user.
@@ -19,6 +20,17 @@ func AdviseGeneratedByDefault(table postgres.Name, column string) string {
 // AdviseDropNotNull returns the SQL that lets a column be NULL.
 func AdviseDropNotNull(table postgres.Name, column string) string {
 	return fmt.Sprintf("ALTER TABLE %s ALTER COLUMN %s DROP NOT NULL", table, postgres.Quote(column))
+}
+
+// AdviseDropConstraint returns the SQL that removes a constraint.
+func AdviseDropConstraint(table postgres.Name, name string) string {
+	return fmt.Sprintf("ALTER TABLE %s DROP CONSTRAINT %s", table, postgres.Quote(name))
+}
+
+// AdviseDropIndex returns the SQL that removes an index.
+func AdviseDropIndex(dialect *postgres.Dialect, table postgres.Name, name string) string {
+	planner := Planner{Mapper: &mapping.Mapper{Dialect: *dialect}}
+	return planner.Indexes().DropOf(table, name)
 }
 
 // AdviseSuspendForeignKey returns the SQL that drops a foreign key, and the SQL that restores it.
