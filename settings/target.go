@@ -66,13 +66,19 @@ type Target struct {
 	// ApplyLog is a file that gets the table, operation, key and outcome of each committed change.
 	ApplyLog string `toml:"apply_log"`
 
+	// Profile chooses the types that columns are created with: "replica" (the default) for those that hold every value,
+	// or "application" for those that programs expect.
+	Profile string `toml:"profile" default:"replica" choices:"replica application" only:"run"`
+	// Names is what becomes of the case of MySQL's names: "keep" (the default) or "lower".
+	Names string `toml:"names" default:"keep" choices:"keep lower"`
 	// Databases maps a MySQL database to a schema.
 	Databases map[string]string `toml:"databases"`
 	// Tables maps "database.table" to "table" or "schema.table".
 	Tables map[string]string `toml:"tables"`
 	// Columns maps "database.table.column" to another name.
 	Columns map[string]string `toml:"columns"`
-	// Types maps "database.table.column" to the type that it is created with.
+	// Types gives the types that columns are created with. A key is "database.table.column", a pattern such as "*.uuid",
+	// or a MySQL type such as "tinyint(1)".
 	Types map[string]string `toml:"types"`
 	// Merge sends many tables into one.
 	Merge []Merge `toml:"merge"`

@@ -3,10 +3,13 @@ package settings
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
+	"github.com/replicant-cdc/replicant/internal/base/columnkey"
 	"github.com/replicant-cdc/replicant/internal/base/describe"
 	"github.com/replicant-cdc/replicant/internal/base/fault"
 	"github.com/replicant-cdc/replicant/internal/base/zone"
@@ -60,7 +63,6 @@ func (t Target) validateMapping() error {
 		{"databases", "database", t.Databases},
 		{"tables", "database.table", t.Tables},
 		{"columns", "database.table.column", t.Columns},
-		{"types", "database.table.column", t.Types},
 	} {
 		for from, to := range m.entries {
 			if strings.Count(from, ".") < strings.Count(m.form, ".") || strings.Trim(to, ".") != to || to == "" {
@@ -68,13 +70,26 @@ func (t Target) validateMapping() error {
 			}
 		}
 	}
+	if err := validateColumnKeys("types", t.Types); err != nil {
+		return err
+	}
 	for column, name := range t.Types {
-		if !typeSyntax.MatchString(name) || strings.Count(name, `"`)%2 != 0 {
+		if !typeSyntax.MatchString(name) || strings.Count(name, `"`)%2 != 0 || strings.HasSuffix(name, ".") {
 			return fmt.Errorf("target.types gives %q the type %q, which is not the name of a type", column, name)
 		}
 	}
 	if _, err := zone.Load(t.DatetimeZone); err != nil && t.DatetimeZone != "" {
 		return fmt.Errorf("target.datetime_zone is %q: %w", t.DatetimeZone, err)
+	}
+	return nil
+}
+
+// validateColumnKeys checks the keys of a setting that takes names, patterns and MySQL types.
+func validateColumnKeys(setting string, entries map[string]string) error {
+	for _, key := range slices.Sorted(maps.Keys(entries)) {
+		if _, err := columnkey.Parse(key); err != nil {
+			return fmt.Errorf("target.%s has the key %q: %w", setting, key, err)
+		}
 	}
 	return nil
 }

@@ -24,6 +24,11 @@ func (d *Dialect) PadsText() bool { return d.Name != CockroachDB.Name }
 // another name for the earliest one, and its binary form is misread.
 func (d *Dialect) HasInfiniteTimestamps() bool { return !d.isCockroachBefore(24, 3) }
 
+// HasCIText reports whether there is a type citext, on PostgreSQL as an extension.
+func (d *Dialect) HasCIText() bool {
+	return d.Name == PostgreSQL.Name || d.Name == CockroachDB.Name && d.Version.AtLeast(25, 3)
+}
+
 // QualifiesTypes reports whether format_type gives the schema of a type outside the search path.
 func (d *Dialect) QualifiesTypes() bool { return d.Name != CockroachDB.Name }
 

@@ -160,7 +160,7 @@ func (c *Column) resolve(ctx context.Context, db *postgres.DB, domainOID string)
 		return err
 	}
 	r := result.Rows[0]
-	c.Type = sqltype.FromCatalog(string(r[0]), string(r[1]))
+	c.Type = sqltype.FromCatalog(string(r[0]), string(r[1])).Beneath(c.Type.String())
 	c.NotNull = c.NotNull || is(r[2], "t")
 	if !isDomain(r[3]) {
 		return nil

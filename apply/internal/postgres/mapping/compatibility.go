@@ -48,7 +48,7 @@ func isListInArray(from *events.Column, to *catalog.Column) bool {
 
 // IsChosen reports whether target.types names the type of column i.
 func (m *Mapper) IsChosen(t *events.Table, i int) bool {
-	_, chosen := m.Rules.entryFor(m.Rules.Types, t, t.Columns[i].Name)
+	_, chosen := m.Rules.TypeRule(t, i)
 	return chosen
 }
 

@@ -8,6 +8,7 @@ import (
 	"unicode"
 
 	"github.com/replicant-cdc/replicant/events"
+	"github.com/replicant-cdc/replicant/internal/base/columnkey"
 	"github.com/replicant-cdc/replicant/internal/base/spelling"
 )
 
@@ -29,11 +30,13 @@ type Key struct {
 	Level         Level
 }
 
-// Keys returns the keys of the four maps.
+// Keys returns the keys of the four maps, without patterns and types, which need not match anything.
 func (r *Rules) Keys() (keys []Key) {
 	add := func(setting string, level Level, entries map[string]string) {
 		for _, name := range slices.Sorted(maps.Keys(entries)) {
-			keys = append(keys, Key{setting, name, level})
+			if setting == "columns" || level != ColumnLevel || columnkey.KindOf(name) == columnkey.Name {
+				keys = append(keys, Key{setting, name, level})
+			}
 		}
 	}
 	add("databases", DatabaseLevel, r.Databases)

@@ -33,8 +33,8 @@ func (m *Mapper) Table(source events.TableName) postgres.Name {
 	if merge := m.MergeOf(source); merge != nil {
 		return merge.Into
 	}
-	schema, name := source.Database, source.Name
-	if mapped, ok := m.Rules.Databases[schema]; ok {
+	schema, name := m.Rules.Fold(source.Database), m.Rules.Fold(source.Name)
+	if mapped, ok := m.Rules.Databases[source.Database]; ok {
 		schema = mapped
 	} else if strings.HasPrefix(schema, "pg_") && !systemSchema.MatchString(schema) {
 		schema = "_" + schema // PostgreSQL reserves the prefix
@@ -66,7 +66,7 @@ var cockroachColumns = []string{"crdb_internal_mvcc_timestamp", "crdb_internal_o
 func (m *Mapper) isTaken(t *events.Table, name string) bool {
 	return slices.ContainsFunc(t.Columns, func(c events.Column) bool {
 		mapped, _ := m.Rules.entryFor(m.Rules.Columns, t, c.Name)
-		return cmp.Or(mapped, c.Name) == name
+		return cmp.Or(mapped, m.Rules.Fold(c.Name)) == name
 	})
 }
 
@@ -76,6 +76,7 @@ func (m *Mapper) Column(t *events.Table, i int) string {
 	if mapped, ok := m.Rules.entryFor(m.Rules.Columns, t, name); ok {
 		return Fit(mapped)
 	}
+	name = m.Rules.Fold(name)
 	if m.isReserved(t, name) {
 		name += "_"
 		for m.isTaken(t, name) {

@@ -29,12 +29,12 @@ type Merge struct {
 }
 
 // of returns the entry as it is for one of its shards.
-func (m *Merge) of(name events.TableName) *Merge {
+func (m *Merge) of(r *Rules, name events.TableName) *Merge {
 	if !m.byName {
 		return m
 	}
 	one := *m
-	one.Into.Name, one.name = Fit(name.Name), strings.TrimSuffix(m.name, "*")+name.Name
+	one.Into.Name, one.name = Fit(r.Fold(name.Name)), strings.TrimSuffix(m.name, "*")+name.Name
 	return &one
 }
 
@@ -79,7 +79,7 @@ func (m *Mapper) MergeOf(name events.TableName) *Merge { return m.Rules.mergeOf(
 func (r *Rules) mergeOf(name events.TableName) *Merge {
 	for i := range r.Merges {
 		if merge := &r.Merges[i]; merge.Matches(name) && r.Tables[name.String()] == "" {
-			return merge.of(name)
+			return merge.of(r, name)
 		}
 	}
 	return nil
@@ -104,7 +104,7 @@ func (r *Rules) MergedTables(tables []events.TableName) (merged []Merge) {
 	return merged
 }
 
-// entryFor returns what target.columns or target.types gives a column, under its table's name or else under its merged table's.
+// entryFor returns what target.columns gives a column, under its table's name or else under its merged table's.
 func (r *Rules) entryFor(entries map[string]string, t *events.Table, column string) (value string, found bool) {
 	value, found = entries[t.String()+"."+column]
 	if found || len(entries) == 0 {
@@ -164,10 +164,10 @@ func (m *Mapper) CheckMerge(name events.TableName) error {
 			return fault.Usage(fmt.Errorf("%s maps to %s, into which target.merge sends %q, and is not one of those shards: "+
 				"add an entry for it with the same into, or give it another table with target.tables", name, target, other.From))
 		case own == nil, other.byName && !own.byName: // an entry that names its table is an exception to the others
-		case other.of(name).Into == target && other.ShardColumn != own.ShardColumn:
+		case other.of(&m.Rules, name).Into == target && other.ShardColumn != own.ShardColumn:
 			return fault.Usage(fmt.Errorf("target.merge sends both %q and %q into %s, with the shard columns %q and %q: use one for both",
 				own.From, other.From, target, own.ShardColumn, other.ShardColumn))
-		case other.of(name).Into != target && other.Matches(name):
+		case other.of(&m.Rules, name).Into != target && other.Matches(name):
 			return fault.Usage(fmt.Errorf("%s matches both %q and %q in target.merge, which go into different tables: "+
 				"narrow one of the patterns", name, own.From, other.From))
 		}

@@ -21,6 +21,11 @@ type Rules struct {
 	// MarkColumn is target.deleted_column if deleted rows are marked, and otherwise empty.
 	MarkColumn string  `json:",omitempty"`
 	Merges     []Merge `json:",omitempty"`
+	// ForApplication means that target.profile is "application", and LowerNames that target.names is "lower".
+	ForApplication bool `json:",omitempty"`
+	LowerNames     bool `json:",omitempty"`
+
+	wideTypes wideRules
 }
 
 // RulesOf picks the settings for names, types and values.
@@ -41,5 +46,15 @@ func RulesOf(t settings.Target) Rules {
 		Oversized:       t.Oversized,
 		MarkColumn:      markColumnOf(t),
 		Merges:          mergesOf(t.Merge),
+		ForApplication:  t.Profile == "application",
+		LowerNames:      t.Names == "lower",
+		wideTypes:       wideRulesOf(t.Types),
 	}
+}
+
+// Unmapped returns the rules for a definition that has the target's names and types already.
+func (r Rules) Unmapped() Rules {
+	r.Databases, r.Tables, r.Columns, r.Merges, r.LowerNames = nil, nil, nil, nil, false
+	r.Types, r.wideTypes, r.ForApplication = map[string]string{}, nil, false
+	return r
 }

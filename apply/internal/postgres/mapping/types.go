@@ -15,8 +15,13 @@ var unsignedBigInt = sqltype.NumericOf(20, 0)
 // Type returns the type that column i is created with.
 func (m *Mapper) Type(t *events.Table, i int) sqltype.Type {
 	c := &t.Columns[i]
-	if chosen, ok := m.Rules.entryFor(m.Rules.Types, t, c.Name); ok {
-		return m.bounded(sqltype.Parse(chosen))
+	if rule, found := m.Rules.TypeRule(t, i); found {
+		return m.bounded(sqltype.Parse(rule.Value))
+	}
+	if m.Rules.ForApplication {
+		if expected, differs := m.applicationType(t, i); differs {
+			return expected
+		}
 	}
 	if m.Dialect.FewTypes {
 		inKey := slices.Contains(t.Key, i)

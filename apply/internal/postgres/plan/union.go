@@ -35,9 +35,7 @@ func (p Unions) UnionRules() union.Rules {
 // unmapped returns a planner that takes names as they are. The definitions of merged tables have the target's already.
 func (p Unions) unmapped() Unions {
 	mapper, planner := *p.Mapper, *p.Planner
-	rules := &mapper.Rules
-	rules.Databases, rules.Tables, rules.Columns, rules.Merges, rules.Types = nil, nil, nil, nil, map[string]string{}
-	planner.Mapper = &mapper
+	planner.Mapper, mapper.Rules = &mapper, p.Rules.Unmapped()
 	return Unions{&planner}
 }
 

@@ -34,7 +34,12 @@ func NumericOf(precision, scale int) Type {
 }
 
 // BitOf returns bit(length).
-func BitOf(length int) Type { return FromCatalog(fmt.Sprintf("bit(%d)", length), Bit.String()) }
+func BitOf(length int) Type { return Sized(Bit, length) }
+
+// Sized returns the type of a kind with one modifier, such as varchar(20) or time(3).
+func Sized(kind Kind, size int) Type {
+	return FromCatalog(fmt.Sprintf("%s(%d)", kind, size), kind.String())
+}
 
 // FromCatalog returns the type that format_type prints as text, and that has the name in pg_type.
 func FromCatalog(text, name string) Type {
@@ -61,6 +66,9 @@ var intervalFields = map[string]int64{"year": math.MaxInt64, "month": math.MaxIn
 func Parse(text string) Type {
 	if element, isArray := strings.CutSuffix(text, "[]"); isArray {
 		return FromCatalog(text, "_"+Parse(element).name)
+	}
+	if _, isDomain := citextLength(text); isDomain && strings.Contains(text, ".") {
+		return Of(CIText).Beneath(text).Named(text)
 	}
 	before, rest, _ := strings.Cut(strings.ToLower(text), "(")
 	_, after, _ := strings.Cut(rest, ")")
@@ -132,7 +140,7 @@ func (t Type) Bare() Type { return Type{Kind: t.Kind, element: t.element, text: 
 // IsAlias reports whether t is written with another name than its own in pg_type, as bigint is.
 func (t Type) IsAlias() bool {
 	written, _, _ := strings.Cut(strings.ToLower(t.text), "(")
-	return t.Kind != Other && t.Kind != Array && written != t.name
+	return !t.Kind.In(Other, Array, CIText) && written != t.name
 }
 
 // Named returns t, or for an array its elements, written with another name.
