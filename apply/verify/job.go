@@ -46,7 +46,7 @@ type job struct {
 // run compares the rows, or else gives the report a problem.
 func (j *job) run(ctx context.Context) error {
 	var shape *catalog.Table
-	if err := watch.Retry(ctx, func() (err error) {
+	if err := retry.Briefly(ctx, func() (err error) {
 		shape, err = catalog.Read(ctx, j.stream.Store.DB, j.delivery.Target)
 		if err == nil {
 			err = j.readEstimate(ctx)
@@ -69,7 +69,7 @@ func (j *job) run(ctx context.Context) error {
 		stream: j.stream, delivery: j.delivery, shape: shape,
 		followsDrops: j.hasStream && j.options.Target.SchemaChanges != "keep" && j.options.Target.SchemaChanges != "ignore",
 	}
-	return watch.Retry(ctx, func() (err error) {
+	return retry.Briefly(ctx, func() (err error) {
 		j.entry.Report.Unwanted, err = finder.find(ctx)
 		return postgres.Explain(err)
 	})
@@ -136,7 +136,7 @@ func (j *job) noteMissingTable(ctx context.Context) error {
 	}
 	j.isMissing = true
 	// A receiver creates a table only at its first row, so an empty one is rightly missing.
-	return watch.Retry(ctx, func() error {
+	return retry.Briefly(ctx, func() error {
 		rows, err := j.stream.Source.Query(ctx, "SELECT 1 FROM "+mysqlconn.Quote(j.name.Database)+"."+mysqlconn.Quote(j.name.Name)+
 			" WHERE "+cmp.Or(j.delivery.Where, "TRUE")+" LIMIT 1")
 		if len(rows) > 0 {

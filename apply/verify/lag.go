@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/replicant-cdc/replicant/apply/internal/watch"
+	"github.com/replicant-cdc/replicant/internal/base/retry"
 )
 
 // lagWatcher waits for the stream to catch up, and keeps the least certain status that it was seen in. It is safe for concurrent use.
@@ -21,7 +22,7 @@ type lagWatcher struct {
 
 // catchUp waits until a running stream has reached the end of the binlog, and done reports true.
 func (w *lagWatcher) catchUp(ctx context.Context, done func(*watch.View) bool) (view *watch.View, err error) {
-	err = watch.Retry(ctx, func() error {
+	err = retry.Briefly(ctx, func() error {
 		view, err = w.stream.CatchUp(ctx, done)
 		return err
 	})

@@ -17,6 +17,7 @@ import (
 	"github.com/replicant-cdc/replicant/apply/internal/watch"
 	"github.com/replicant-cdc/replicant/events"
 	"github.com/replicant-cdc/replicant/internal/base/fault"
+	"github.com/replicant-cdc/replicant/internal/base/retry"
 	"github.com/replicant-cdc/replicant/internal/conn/mysqlconn"
 )
 
@@ -163,7 +164,7 @@ func (v *verifier) findStrays(ctx context.Context, view *watch.View) (reports []
 			continue
 		}
 		finder := strayFinder{options: v.options, stream: v.stream, lag: v.lag, merge: merge}
-		if err := watch.Retry(ctx, func() error {
+		if err := retry.Briefly(ctx, func() error {
 			report, err := finder.find(ctx)
 			if report != nil {
 				reports = append(reports, *report)

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/replicant-cdc/replicant/apply/internal/watch"
+	"github.com/replicant-cdc/replicant/internal/base/retry"
 )
 
 // Rounds is how often a row must differ in the same way while MySQL is being written. One
@@ -116,7 +117,7 @@ func (c confirmer) observe(ctx context.Context, ids []string, scan scanFunc, fin
 			rows[id] = t.observe(seen, r)
 		}
 	}
-	err = watch.Retry(ctx, func() error {
+	err = retry.Briefly(ctx, func() error {
 		rows = make(map[string]observation, len(ids))
 		for _, id := range ids {
 			rows[id] = observation{}

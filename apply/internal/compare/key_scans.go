@@ -3,7 +3,7 @@ package compare
 import (
 	"context"
 
-	"github.com/replicant-cdc/replicant/apply/internal/watch"
+	"github.com/replicant-cdc/replicant/internal/base/retry"
 )
 
 // keysPerRow is how many keys cost about as much to read as a row.
@@ -33,7 +33,7 @@ func neverFailing(visit func(*row)) func(*row) error {
 
 func (r reader) inKeyRanges(ctx context.Context, after []string, cut cutFunc, isEnough func() bool, read func(keyRange) error) (last []string, _ error) {
 	for keys := (keyRange{after: after}); ; keys.after = keys.through {
-		if err := watch.Retry(ctx, func() (err error) {
+		if err := retry.Briefly(ctx, func() (err error) {
 			keys.through, err = cut(ctx, keys.after, keysPerRow*r.pace.rangeRows)
 			if err != nil {
 				return err

@@ -6,7 +6,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/replicant-cdc/replicant/apply/internal/watch"
+	"github.com/replicant-cdc/replicant/internal/base/retry"
 )
 
 const (
@@ -35,7 +35,7 @@ type multisetComparer struct {
 func (m multisetComparer) run(ctx context.Context, record func(Outcome) bool) error {
 	var found *reading
 	var source, target []bucket
-	if err := watch.Retry(ctx, func() (err error) {
+	if err := retry.Briefly(ctx, func() (err error) {
 		found, source, target, err = m.fillBuckets(ctx)
 		return err
 	}); err != nil {
@@ -55,7 +55,7 @@ func (m multisetComparer) run(ctx context.Context, record func(Outcome) bool) er
 			break
 		}
 		var counted *reading
-		if err := watch.Retry(ctx, func() (err error) {
+		if err := retry.Briefly(ctx, func() (err error) {
 			counted, err = m.countRows(ctx, group)
 			return err
 		}); err != nil {

@@ -7,7 +7,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/replicant-cdc/replicant/apply/internal/watch"
+	"github.com/replicant-cdc/replicant/internal/base/retry"
 )
 
 // keyRange is the keys above after, up to and including through. A nil bound is open.
@@ -67,7 +67,7 @@ func (s splitter) read(ctx context.Context, after []string, length time.Duration
 			}
 			group.Go(func() error {
 				defer s.pace.ranges.Release(1)
-				return watch.Retry(ctx, func() error { return compare(r) })
+				return retry.Briefly(ctx, func() error { return compare(r) })
 			})
 			last = r.through
 			if last == nil {
@@ -85,7 +85,7 @@ func (s splitter) read(ctx context.Context, after []string, length time.Duration
 // next returns the range that starts after a key.
 func (s splitter) next(ctx context.Context, after []string) (keyRange, error) {
 	r := keyRange{after: after}
-	err := watch.Retry(ctx, func() (err error) {
+	err := retry.Briefly(ctx, func() (err error) {
 		r.through, err = s.cut(ctx, after, s.pace.rangeRows)
 		return err
 	})

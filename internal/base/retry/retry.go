@@ -5,6 +5,8 @@ import (
 	"context"
 	"math/rand/v2"
 	"time"
+
+	"github.com/replicant-cdc/replicant/internal/base/fault"
 )
 
 // Backoff gives pauses that double from First up to Longest.
@@ -33,5 +35,23 @@ func Sleep(ctx context.Context, d time.Duration) error {
 		return ctx.Err()
 	case <-time.After(d):
 		return nil
+	}
+}
+
+// Briefly runs a read again after a transient error, such as a lost connection, for about ten seconds of waiting.
+func Briefly(ctx context.Context, read func() error) error {
+	const patience = 10 * time.Second
+	backoff := Backoff{First: 20 * time.Millisecond, Longest: 3 * time.Second}
+	var waited time.Duration
+	for {
+		err := read()
+		if !fault.IsTransient(err) || waited >= patience {
+			return err
+		}
+		pause := backoff.Next()
+		if err := Sleep(ctx, pause); err != nil {
+			return err
+		}
+		waited += pause
 	}
 }
