@@ -51,9 +51,16 @@ func IsCrowded(err error) bool {
 	return false
 }
 
+// IsTimedOut reports whether the server has ended a statement at the session's limit on time.
+func IsTimedOut(err error) bool {
+	return Code(err) == errQueryTimeout || Code(err) == errStatementTimeout
+}
+
 // Error numbers that go-mysql has no names for.
 const (
 	errConnectionKilled  = 1927 // MariaDB
+	errStatementTimeout  = 1969 // MariaDB
+	errQueryTimeout      = 3024
 	errOfflineMode       = 3032
 	errInsecureTransport = 3159
 	errSessionKilled     = 3169

@@ -63,6 +63,15 @@ func ParseVersion(text string) (version int, mariaDB bool) {
 	return version, strings.Contains(text, "MariaDB")
 }
 
+// Release returns the server's name and version, such as "MySQL 8.4.2".
+func (s *Server) Release() string {
+	name := "MySQL"
+	if s.MariaDB {
+		name = "MariaDB"
+	}
+	return name + " " + versionPattern.FindString(s.Variables["version"])
+}
+
 // HasGTIDs reports whether every new transaction gets a GTID.
 func (s *Server) HasGTIDs() bool { return s.MariaDB || s.Variables["gtid_mode"] == "ON" }
 

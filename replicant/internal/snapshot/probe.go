@@ -1,7 +1,6 @@
 package snapshot
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -40,11 +39,7 @@ func (p *probe) confirms(table events.TableName) bool {
 func (p *probe) isAwaited(tables []events.TableName, limit time.Duration) bool {
 	if len(tables) > 0 && limit != p.limit {
 		p.limit = limit
-		setting := fmt.Sprint("SET max_execution_time = ", limit.Milliseconds())
-		if p.mariaDB {
-			setting = fmt.Sprint("SET max_statement_time = ", limit.Seconds())
-		}
-		_ = p.conn.Exec(setting) // without it, the wait for a lock still ends after a second
+		_ = p.conn.Exec(queryLimit(p.mariaDB, limit)) // without it, the wait for a lock still ends after a second
 	}
 	for group := range slices.Chunk(tables, tablesPerProbe) {
 		selects := make([]string, len(group))

@@ -122,7 +122,7 @@ func (r *reader) read(ctx context.Context, j *job) (err error) {
 	}
 	keys := j.keys
 	if j.cutAfter > 0 {
-		keys.Through, err = r.keyAt(p, keys, j.cutAfter)
+		keys.Through, err = p.keyAt(r.conn, keys, j.cutAfter)
 		if err != nil && p.Asked {
 			return p.explain(err, j)
 		} else if err != nil {
@@ -146,7 +146,7 @@ func (r *reader) read(ctx context.Context, j *job) (err error) {
 }
 
 // keyAt returns the key of a range's nth row, or nil if it has fewer.
-func (r *reader) keyAt(p *plan, keys state.Range, n int64) ([]string, error) {
+func (p *plan) keyAt(conn *mysqlconn.Conn, keys state.Range, n int64) ([]string, error) {
 	from, err := p.ordered(keys, p.narrowing()...)
 	if err != nil {
 		return nil, err
@@ -155,7 +155,7 @@ func (r *reader) keyAt(p *plan, keys state.Range, n int64) ([]string, error) {
 	for i, part := range p.key.parts {
 		bounds[i] = part.bound()
 	}
-	rows, err := r.conn.Query(fmt.Sprintf("SELECT %s%s LIMIT 1 OFFSET %d", strings.Join(bounds, ", "), from, n-1))
+	rows, err := conn.Query(fmt.Sprintf("SELECT %s%s LIMIT 1 OFFSET %d", strings.Join(bounds, ", "), from, n-1))
 	if len(rows) == 0 {
 		return nil, err
 	}
@@ -165,7 +165,7 @@ func (r *reader) keyAt(p *plan, keys state.Range, n int64) ([]string, error) {
 // stream reports a query's rows in chunks, each with the key that it reached.
 func (r *reader) stream(ctx context.Context, j *job, k *key, from string) error {
 	table := j.copy.table
-	decoder, list, err := r.decoder(table, j.extras(k))
+	decoder, list, err := newDecoder(table, r.source.MariaDB, r.options.Lossy(table.TableName), j.extras(k))
 	if err != nil {
 		return err
 	}
@@ -244,10 +244,9 @@ func (r *reader) removal(j *job) (_ []events.Change, err error) {
 	return []events.Change{{Op: events.Delete, Table: table, Before: row, Origin: r.origin}}, nil
 }
 
-// decoder reads the table's columns, followed by the extras, which are SQL for text.
-func (r *reader) decoder(table *events.Table, extras []string) (*rowimage.ResultDecoder, string, error) {
-	lossy := r.options.Lossy(table.TableName)
-	decoder, err := rowimage.NewResultDecoder(table, r.source.MariaDB, lossy)
+// newDecoder returns the decoder and the select list of the table's columns, followed by the extras, which are SQL for text.
+func newDecoder(table *events.Table, mariaDB bool, lossy rowimage.Lossy, extras []string) (*rowimage.ResultDecoder, string, error) {
+	decoder, err := rowimage.NewResultDecoder(table, mariaDB, lossy)
 	if err != nil {
 		return nil, "", err
 	}
@@ -261,8 +260,21 @@ func (r *reader) decoder(table *events.Table, extras []string) (*rowimage.Result
 		list += ", " + extra
 		wide.Columns = append(wide.Columns, events.Column{Name: "extra", Type: events.Blob})
 	}
-	decoder, err = rowimage.NewResultDecoder(&wide, r.source.MariaDB, lossy)
+	decoder, err = rowimage.NewResultDecoder(&wide, mariaDB, lossy)
 	return decoder, list, err
+}
+
+// rawBounds returns SQL for the parts whose bounds a row's values do not tell. A nil key has none.
+func (k *key) rawBounds() (bounds []string) {
+	if k == nil {
+		return nil
+	}
+	for _, part := range k.parts {
+		if part.needsRaw() {
+			bounds = append(bounds, part.bound())
+		}
+	}
+	return bounds
 }
 
 // boundOf returns the key of a row whose raw bounds start at position raw.

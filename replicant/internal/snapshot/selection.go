@@ -60,14 +60,8 @@ func (j *job) labelsRows() bool {
 }
 
 // extras returns what a job selects after the table's columns: the key's bounds that need it, and last the filter's verdict.
-func (j *job) extras(k *key) (extras []string) {
-	if k != nil {
-		for _, part := range k.parts {
-			if part.needsRaw() {
-				extras = append(extras, part.bound())
-			}
-		}
-	}
+func (j *job) extras(k *key) []string {
+	extras := k.rawBounds()
 	if j.labelsRows() {
 		extras = append(extras, "IF(("+j.copy.Filter+"\n) IS TRUE, 'in', '')")
 	}
