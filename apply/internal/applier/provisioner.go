@@ -178,7 +178,7 @@ func (p *provisioner) creationSteps(t *table) []store.Step {
 	if !t.Made {
 		return nil
 	}
-	return append([]store.Step{p.planner.Create(t.Target, t.Source)}, p.planner.Identify(t.Target, t.Source)...)
+	return slices.Concat(p.planner.Prerequisites(t.Source), []store.Step{p.planner.Create(t.Target, t.Source)}, p.planner.Identify(t.Target, t.Source))
 }
 
 // register starts the record of a table. If read finds no table of its name, the record says Made and the caller must create it,

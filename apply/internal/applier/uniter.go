@@ -121,11 +121,15 @@ func (u *uniter) save(ctx context.Context, m *mergedTable, p proposal) error {
 	return nil
 }
 
-// reordersKey reports whether a column of the key becomes text, or stops being text.
+// reordersKey reports whether a column of the key becomes text or citext, or stops being so.
 func reordersKey(from, to *union.Definition) bool {
 	return slices.ContainsFunc(from.Key, func(name string) bool {
 		now := to.Column(name)
-		return now != nil && now.StoredType().Kind.IsText() != from.Column(name).StoredType().Kind.IsText()
+		if now == nil {
+			return false
+		}
+		was, is := from.Column(name).StoredType().Kind, now.StoredType().Kind
+		return is.IsText() != was.IsText() || is.IsAnyText() != was.IsAnyText()
 	})
 }
 

@@ -55,8 +55,6 @@ func isFloat(t events.Type) bool { return t == events.Float || t == events.Doubl
 
 func isLabelled(t events.Type) bool { return t == events.Enum || t == events.Set }
 
-func isText(kind sqltype.Kind) bool { return kind.IsText() || kind == sqltype.CIText }
-
 // selectColumn returns a column that has only MySQL's side.
 func selectColumn(from *events.Column) *column {
 	c := &column{source: from, sourceSQL: mysqlconn.Quote(from.Name)}
@@ -97,7 +95,7 @@ func newColumn(table *events.Table, i int, to catalog.Column, m *mapping.Mapper)
 	if replacement, set := map[string]string{"strip": "", "replace": "\uFFFD"}[m.Rules.NUL]; set {
 		if t == events.JSON && kind == sqltype.JSONB {
 			c.nul, c.withoutNUL = []byte(`\u0000`), strings.NewReplacer(`\\`, `\\`, `\u0000`, replacement)
-		} else if (t.IsText() || isLabelled(t)) && kind != sqltype.Bytea || t.IsBinary() && isText(kind) && !c.hexKey {
+		} else if (t.IsText() || isLabelled(t)) && kind != sqltype.Bytea || t.IsBinary() && kind.IsAnyText() && !c.hexKey {
 			c.nul, c.withoutNUL = []byte{0}, strings.NewReplacer("\x00", replacement)
 		}
 	}
@@ -118,7 +116,7 @@ func (c *column) chooseBinaryForms(inKey bool) {
 		c.targetForm = unhexed(extendedWKB)
 	case kind == sqltype.BPChar:
 		c.targetForm = func(dst, text []byte) []byte { return hex.AppendEncode(dst, unpadded(nil, text)) }
-	case !inKey && !isText(kind):
+	case !inKey && !kind.IsAnyText():
 		c.sourceForm, c.targetForm = textForms(kind)
 	}
 }

@@ -37,7 +37,7 @@ func newDates(from events.Type, kind sqltype.Kind, inKey bool, m *mapping.Mapper
 	if z := m.Zone(); z != time.UTC && (from == events.Timestamp) != (kind == sqltype.TimestampTZ) {
 		d.zone = z
 	}
-	if isDate(from) && !isText(kind) {
+	if isDate(from) && !kind.IsAnyText() {
 		d.zeroIsInfinite = inKey
 		d.nullsZero = !inKey && m.Rules.ZeroDates != "stop"
 		d.nullsInvalid = !inKey && m.Rules.InvalidDates == "null"
@@ -119,7 +119,7 @@ func (d *dates) targetText(text string) string {
 		_, fraction, _ := strings.Cut(text, ".") // a text column has its needless zeros
 		text = strings.TrimSuffix(time.UnixMicro(micros).UTC().Format(time.DateTime)+"."+fraction, ".")
 	}
-	if rest, isFirst := strings.CutPrefix(text, "0000"); isFirst && !isText(d.kind) {
+	if rest, isFirst := strings.CutPrefix(text, "0000"); isFirst && !d.kind.IsAnyText() {
 		return "0001" + rest + " BC"
 	}
 	return text

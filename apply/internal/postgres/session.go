@@ -44,8 +44,13 @@ func settingsSQL(application, local string) string {
 		}
 		calls = append(calls, call)
 	}
-	return "SELECT " + strings.Join(calls, ", ")
+	return "SELECT " + strings.Join(append(calls, fmt.Sprintf(citextPathSQL, local)), ", ")
 }
+
+// citextPathSQL puts the schema of citext on the search path. Without its operators there, the
+// type would be compared as text, by no index.
+const citextPathSQL = `(SELECT set_config('search_path', concat_ws(', ', nullif(current_setting('search_path'), ''), quote_ident(n.nspname)), %s) ` +
+	`FROM pg_extension e JOIN pg_namespace n ON n.oid = e.extnamespace WHERE e.extname = 'citext' AND n.nspname <> ALL (current_schemas(true)))`
 
 // session gives a pool's statements their settings. It is safe for concurrent use.
 //

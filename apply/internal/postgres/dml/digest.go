@@ -16,6 +16,8 @@ func Digest(expr string, kind sqltype.Kind) string {
 	case sqltype.Text, sqltype.VarChar:
 		// An index may not call convert_to. Once its backslashes are doubled, decode gives the bytes of a text too.
 		return "sha256(decode(replace(" + expr + ", chr(92), repeat(chr(92), 2)), 'escape'))"
+	case sqltype.CIText:
+		return Digest("lower("+expr+"::text)", sqltype.Text)
 	case sqltype.Bytea:
 		return "sha256(" + expr + ")"
 	}

@@ -22,14 +22,15 @@ func (t *Table) into(table string, names []string) string {
 }
 
 // OnConflict returns the clause that turns an INSERT of the named columns into an upsert, and the columns that it sets.
-func (t *Table) OnConflict(names []string) (clause string, set []string) {
+// Of the key it sets only those that are to be respelt.
+func (t *Table) OnConflict(names []string, respelt ...string) (clause string, set []string) {
 	key := t.Names(t.Source.Key)
 	var assignments []string
 	if t.Marks() { // no INSERT gives it a value, so this clears it
 		names = append(slices.Clip(names), t.MarkColumn)
 	}
 	for _, name := range names {
-		if !slices.Contains(key, name) && !t.Shape.Column(name).Identity {
+		if (!slices.Contains(key, name) || slices.Contains(respelt, name)) && !t.Shape.Column(name).Identity {
 			set = append(set, name)
 			assignments = append(assignments, postgres.Quote(name)+" = excluded."+postgres.Quote(name))
 		}

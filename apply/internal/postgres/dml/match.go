@@ -10,6 +10,7 @@ import (
 	"github.com/replicant-cdc/replicant/apply/internal/postgres"
 	"github.com/replicant-cdc/replicant/apply/internal/postgres/catalog"
 	"github.com/replicant-cdc/replicant/apply/internal/postgres/mapping"
+	"github.com/replicant-cdc/replicant/apply/internal/postgres/sqltype"
 	"github.com/replicant-cdc/replicant/events"
 )
 
@@ -42,17 +43,25 @@ func (t *Table) orderedFields(m Match) []field {
 		f := &fields[n]
 		f.at = n
 		if slices.Contains(m.Order, catalog.OrderedColumn{Name: f.codec.Target.Name, Explicit: true}) {
-			f.compared = postgres.InByteOrder
+			f.compared = f.inByteOrder
 		}
 	}
 	return fields
+}
+
+// inByteOrder returns a value of the field as text that is compared by its bytes.
+func (f field) inByteOrder(expr string) string {
+	if f.codec.Target.Type.Kind == sqltype.CIText {
+		expr += "::text"
+	}
+	return postgres.InByteOrder(expr)
 }
 
 // matchFields returns orderedFields, and the loose ones again to be compared by their bytes.
 func (t *Table) matchFields(m Match) []field {
 	fields := t.orderedFields(m)
 	for _, f := range fields {
-		if f.codec.Target.Loose && f.codec.IsText() {
+		if f.codec.Target.Loose && f.codec.Target.Type.Kind.IsAnyText() {
 			f.compared = asBytes
 			fields = append(fields, f)
 		}

@@ -18,7 +18,7 @@ type Spellings struct{ *Table }
 // MaySearch reports whether an index of the columns could serve a collation.Search.
 func (t Spellings) MaySearch(columns []int) bool {
 	return t.dialect.HoldsAnyText() && !slices.ContainsFunc(columns, func(i int) bool {
-		return t.Codecs[i].Target.Type.Kind == sqltype.BPChar && t.dialect.Name != postgres.PostgreSQL.Name
+		return t.Codecs[i].Target.Type.Kind.In(sqltype.BPChar, sqltype.CIText) && t.dialect.Name != postgres.PostgreSQL.Name
 	})
 }
 
@@ -40,14 +40,25 @@ func (t Spellings) CreateOrder(columns []int) string {
 	parts := make([]string, len(columns))
 	for n, f := range t.fields(columns) {
 		parts[n] = f.column()
-		if f.codec.IsText() && t.dialect.Name == postgres.PostgreSQL.Name {
-			parts[n] = postgres.InByteOrder(parts[n])
+		if t.dialect.Name == postgres.PostgreSQL.Name {
+			parts[n] = IndexedByBytes(parts[n], f.codec.Target.Type.Kind)
 		}
 	}
 	if t.dialect.AsyncIndex {
 		return "CREATE INDEX ASYNC ON " + t.name + " (" + strings.Join(parts, ", ") + ")"
 	}
 	return "CREATE INDEX ON " + t.name + " (" + strings.Join(parts, ", ") + ")"
+}
+
+// IndexedByBytes returns a column as the part of an index on PostgreSQL that keeps any text in the order of the bytes.
+func IndexedByBytes(column string, kind sqltype.Kind) string {
+	switch {
+	case kind == sqltype.CIText:
+		return postgres.InByteOrder(column) + " text_ops"
+	case kind.IsText():
+		return postgres.InByteOrder(column)
+	}
+	return column
 }
 
 // RowsPerSearch estimates how many rows a scan reads in the time of one search.

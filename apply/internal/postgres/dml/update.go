@@ -34,7 +34,11 @@ func (t *Table) Move(before, after []events.Value) []postgres.Statement {
 	if t.Marks() { // a marked row will be left at the old key
 		return statements
 	}
-	return append(statements, Entries{t}.remove([][]events.Value{before})...)
+	statements = append(statements, Entries{t}.remove([][]events.Value{before})...)
+	if len(t.LooseKey()) > 0 { // the two keys may have shared that entry
+		statements = append(statements, Entries{t}.Add([][]events.Value{after})...)
+	}
+	return statements
 }
 
 // update takes rows that begin with a labelled image, if the table has Keys.

@@ -13,6 +13,8 @@ import (
 
 // typeOIDs has the OID of each type that has a binary form here, and that of its array.
 var typeOIDs = map[sqltype.Kind][2]uint32{
+	sqltype.Bool:        {pgtype.BoolOID, pgtype.BoolArrayOID},
+	sqltype.Time:        {pgtype.TimeOID, pgtype.TimeArrayOID},
 	sqltype.Int2:        {pgtype.Int2OID, pgtype.Int2ArrayOID},
 	sqltype.Int4:        {pgtype.Int4OID, pgtype.Int4ArrayOID},
 	sqltype.Int8:        {pgtype.Int8OID, pgtype.Int8ArrayOID},
@@ -28,7 +30,7 @@ var typeOIDs = map[sqltype.Kind][2]uint32{
 	sqltype.Bit:         {pgtype.BitOID, pgtype.BitArrayOID},
 }
 
-// binaryForm returns the encoder for a pair of types where every value fits, else nil. The
+// binaryForm returns the encoder for a pair of types where every converted value fits, else nil. The
 // driver's own encoders would box each value and take decimals through big.Int.
 func binaryForm(from *events.Column, to sqltype.Type) func([]byte, events.Value) []byte {
 	order, lossless := binary.BigEndian, losslessType(from)
@@ -37,7 +39,9 @@ func binaryForm(from *events.Column, to sqltype.Type) func([]byte, events.Value)
 		return func(dst []byte, v events.Value) []byte { return order.AppendUint16(dst, uint16(v.Uint())) }
 	case kind == sqltype.Int4 && lossless.Kind.In(sqltype.Int2, sqltype.Int4):
 		return func(dst []byte, v events.Value) []byte { return order.AppendUint32(dst, uint32(v.Uint())) }
-	case kind == sqltype.Int8 && lossless.Kind.IsInteger():
+	case kind == sqltype.Bool && (from.Type.IsInteger() || from.Type == events.Bit):
+		return func(dst []byte, v events.Value) []byte { return append(dst, byte(min(v.Uint(), 1))) }
+	case kind == sqltype.Int8 && (from.Type == events.BigInt || lossless.Kind.IsInteger()), kind == sqltype.Time && from.Type == events.Time:
 		return func(dst []byte, v events.Value) []byte { return order.AppendUint64(dst, v.Uint()) }
 	case kind == sqltype.Numeric && from.Type == events.Decimal:
 		return func(dst []byte, v events.Value) []byte { return appendNumeric(dst, v.Bytes()) }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgtype"
 
+	"github.com/replicant-cdc/replicant/apply/internal/postgres"
 	"github.com/replicant-cdc/replicant/apply/internal/postgres/catalog"
 	"github.com/replicant-cdc/replicant/apply/internal/postgres/sqltype"
 	"github.com/replicant-cdc/replicant/events"
@@ -69,7 +70,8 @@ func (c *Codec) chooseEncoder() {
 		return
 	}
 	c.OID, c.ArrayOID = pgtype.TextOID, pgtype.TextArrayOID
-	c.Append, c.Native = c.AppendText, c.IsText()
+	// On PostgreSQL, citext has the binary form of text.
+	c.Append, c.Native = c.AppendText, c.IsText() || c.Target.Type.Kind == sqltype.CIText && c.mapper.Dialect.Name == postgres.PostgreSQL.Name
 	if from := c.Source.Type; c.Native && (from.IsText() || from == events.Enum || from == events.Set || c.decodes) {
 		c.Append = appendBytes
 	}
@@ -119,6 +121,8 @@ func (c *Codec) Cast(expr string) string {
 		return expr + "::bpchar"
 	case c.IsText():
 		return expr + "::text"
+	case c.Target.Type.IsCITextDomain():
+		return expr + "::" + sqltype.CIText.String()
 	case c.Target.Type.Kind == sqltype.VarBit, c.Target.Type.Kind == sqltype.Bit && !c.Native:
 		return expr + "::varbit"
 	case c.Target.Type.Kind == sqltype.Money, c.Target.Type.Kind.IsInteger() && c.keeps != nil:

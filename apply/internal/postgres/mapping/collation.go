@@ -13,9 +13,9 @@ import (
 func Equality(from *events.Column, to sqltype.Kind) (c *collation.Collation, known bool) {
 	binary := strings.HasSuffix(from.Collation, "_bin")
 	switch {
-	case !from.Type.IsText(), to == sqltype.UUID, binary && (from.Type == events.Char || !PadsSpace(from) || !to.IsText()):
+	case !from.Type.IsText(), to == sqltype.UUID, binary && (from.Type == events.Char || !PadsSpace(from) || !to.IsAnyText()):
 		return nil, true
-	case !to.IsText():
+	case !to.IsAnyText():
 		return nil, false
 	case binary: // only the order differs between these
 		return collation.Lookup("utf8mb4_bin")

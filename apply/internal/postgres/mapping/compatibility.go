@@ -20,7 +20,7 @@ const (
 	Clashes                // it refuses nearly all, or means something else by them
 )
 
-// Compatibility judges the target's column for column i. A type that a setting chooses is meant, and one that the dialect falls back on fits.
+// Compatibility judges the target's column for column i. A type that a setting chooses is meant, and one that the profile gives or the dialect falls back on fits.
 func (m *Mapper) Compatibility(t *events.Table, i int, to *catalog.Column) Compatibility {
 	from := &t.Columns[i]
 	switch {
@@ -28,7 +28,8 @@ func (m *Mapper) Compatibility(t *events.Table, i int, to *catalog.Column) Compa
 		return Clashes
 	case m.IsChosen(t, i):
 		return min(fitOf(from, to.Type), Narrower)
-	case m.Type(t, i) == to.Type.Bare() && m.Type(t, i) != losslessType(from):
+	}
+	if created := m.Type(t, i); created != losslessType(from) && created.Kind == to.Type.Kind && created.Size() == to.Type.Size() && created.Kind != sqltype.Numeric {
 		return Fits
 	}
 	return fitOf(from, to.Type)
@@ -67,6 +68,8 @@ func fitOf(from *events.Column, to sqltype.Type) Compatibility {
 		return fitsIf(t == events.Vector && to.IsArrayOf(sqltype.Float4))
 	case sqltype.Text, sqltype.VarChar, sqltype.BPChar:
 		return fitsIf(!t.IsBinary() && to.Holds(sqltype.Texts(textLength(from))))
+	case sqltype.CIText:
+		return fitsIf(to.Holds(sqltype.Texts(textLength(from))))
 	case sqltype.Int2, sqltype.Int4, sqltype.Int8, sqltype.Numeric, sqltype.Float4, sqltype.Float8, sqltype.Bool:
 		return numberFit(from, to)
 	case sqltype.Name, sqltype.Char, sqltype.Money:

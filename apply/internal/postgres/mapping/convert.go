@@ -32,6 +32,7 @@ const (
 	checkSize
 	checkText
 	checkJSON
+	checkRange
 )
 
 func (c *Codec) neededCheck() check {
@@ -40,6 +41,8 @@ func (c *Codec) neededCheck() check {
 		return checkDate
 	case c.decodes:
 		return checkText
+	case from == events.BigInt && c.Source.Unsigned && kind == sqltype.Int8, from == events.Time && kind == sqltype.Time:
+		return checkRange
 	case from == events.JSON && kind == sqltype.JSONB:
 		return checkJSON
 	case from.IsBinary(), from == events.JSON, from.IsText() && kind == sqltype.Bytea:
@@ -62,9 +65,16 @@ func (c *Codec) Passes(v events.Value) bool {
 		return v.IsNull() || civil.Exists(civil.Packed(v.Uint()).Date())
 	case checkText:
 		return len(v.Bytes()) <= c.limit && bytes.IndexByte(v.Bytes(), 0) < 0
+	case checkRange:
+		return c.isInRange(v)
 	default:
 		return false
 	}
+}
+
+// isInRange reports whether a BIGINT UNSIGNED fits an int8, or a TIME is a time of day.
+func (c *Codec) isInRange(v events.Value) bool {
+	return v.Int() >= 0 && (c.Source.Type != events.Time || v.Int() <= microsPerDay)
 }
 
 // MayBeRefused reports whether the target may fail to cast a value that Convert has passed.
@@ -85,6 +95,11 @@ func (c *Codec) Convert(v events.Value) (_ events.Value, by Conversion, err erro
 		return v, "", nil
 	case c.check == checkDate:
 		v, by, err = c.convertDate(v)
+	case c.check == checkRange:
+		if !c.isInRange(v) {
+			return v, "", fmt.Errorf("column %q of %s holds a value beyond the range of %s in the target: give the column a type that holds it, such as %s (%s)",
+				c.Source.Name, c.table, c.Target.Type, c.widerType(), c.Retype())
+		}
 	case c.check != checkNothing:
 		v, by, err = c.convertBytes(v)
 	}

@@ -67,7 +67,6 @@ func TestValuesThatATypeWouldChange(t *testing.T) {
 		{datetime, "date", "1960-01-01 00:00:00", "1960-01-01 00:00:00.000001"},
 		{datetime, "time", "", "2024-01-01 10:00:00"},
 		{span, "time(0)", "24:00:00", "10:00:00.1"},
-		{span, "time", "10:00:00.1", "-01:00:00"},
 		{span, "timetz", "", "10:00:00"},
 		{span, "interval(2)", "-100:00:00.12", "-100:00:00.123"},
 		{span, "interval hour to minute", "100:01:00", "100:01:01"},
@@ -117,6 +116,10 @@ func TestDatesAndBytes(t *testing.T) {
 		inKey                bool
 		sqlType, value, want string
 	}{
+		{Mapper{Rules: Rules{Rounding: "allow"}}, column{Type: events.Time}, false, "time", "-01:00:00", "stop: TYPE interval"},
+		{utc, column{Type: events.Time}, false, "time", "24:00:01", "stop: TYPE interval"},
+		{utc, column{Type: events.BigInt, Unsigned: true}, true, "int8", "9223372036854775807", "9223372036854775807"},
+		{utc, column{Type: events.BigInt, Unsigned: true}, true, "int8", "9223372036854775808", "stop: TYPE numeric(20,0)"},
 		{utc, date, false, "date", "0000-00-00", "NULL"},
 		{utc, date, true, "date", "0000-00-00", "-infinity"},
 		{berlin, datetime, true, "timestamptz", "0000-00-00 00:00:00", "-infinity"},

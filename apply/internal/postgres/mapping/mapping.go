@@ -26,6 +26,8 @@ type Mapper struct {
 	Dialect postgres.Dialect
 	// ServerZone is the source's time zone as events.Batch.Zone gives it.
 	ServerZone string
+	// Lossless holds the IDs of the columns to which the application profile does not apply, in a Mapper for one table.
+	Lossless map[int]bool
 }
 
 // Table returns the name of a table in the target.

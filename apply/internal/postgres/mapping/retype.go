@@ -43,6 +43,9 @@ func (c *Codec) widerType() sqltype.Type {
 func (c *Codec) retypeTo(want sqltype.Type) string {
 	table, name := c.mapper.Table(c.table), postgres.Quote(c.Target.Name)
 	dialect := &c.mapper.Dialect
+	if c.Target.Type.Kind == sqltype.Bool && c.Source.Default.Kind == events.LiteralDefault && dialect.Name != postgres.DSQL.Name {
+		return c.retypeWithDefault(want)
+	}
 	switch {
 	case dialect.AlterType:
 	case WidensInPlace(dialect, c.Target.Type, want):
@@ -59,12 +62,22 @@ func (c *Codec) retypeTo(want sqltype.Type) string {
 	return alterType(table, &c.Target, want, c.using(want))
 }
 
+// retypeWithDefault takes a boolean's default off meanwhile, since the engine would refuse to cast that to a number.
+func (c *Codec) retypeWithDefault(want sqltype.Type) string {
+	bare, source := *c, *c.Source
+	bare.Source, source.Default = &source, events.Default{}
+	alter := fmt.Sprintf("ALTER TABLE %s ALTER COLUMN %s", c.mapper.Table(c.table), postgres.Quote(c.Target.Name))
+	return fmt.Sprintf("%s DROP DEFAULT; %s %[1]s SET DEFAULT %[3]s;", alter, bare.retypeTo(want), postgres.Literal(c.Source.Default.Text))
+}
+
 // WidensInPlace reports whether CockroachDB stores a column's values just as it would those of a type that holds them all.
 // It then changes the type without touching rows or indexes, provided that the statement has no USING.
 func WidensInPlace(dialect *postgres.Dialect, have, want sqltype.Type) bool {
 	switch {
 	case dialect.Name != postgres.CockroachDB.Name, want.IsAlias():
 		return false
+	case have.Kind == sqltype.VarChar && want.Kind.In(sqltype.VarChar, sqltype.Text):
+		return want.IsAsLongAs(have)
 	case have.Kind == sqltype.Numeric && want.Kind == sqltype.Numeric:
 		return have.Size() > 0 && want.Size() >= have.Size() && want.Scale() == have.Scale()
 	case have.Kind.IsInteger() && want.Kind.IsInteger(), have.Kind.IsFloat() && want.Kind.IsFloat():

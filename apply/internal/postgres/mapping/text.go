@@ -75,6 +75,8 @@ func (c *Codec) ParseText(text []byte) (events.Value, error) {
 		text = bytes.ReplaceAll(bytes.TrimPrefix(text, []byte(`\x`)), []byte("-"), nil) // bytea, hex or uuid
 	case kind == sqltype.TimestampTZ:
 		text = bytes.TrimSuffix(text, []byte("+00"))
+	case kind == sqltype.Bool && (from.IsInteger() || from == events.Bit):
+		return c.Source.Parse(map[string]string{"f": "0", "t": "1"}[string(text)])
 	case kind.IsBits():
 		n, err := strconv.ParseUint(string(text), 2, 64)
 		return events.UintValue(n), err

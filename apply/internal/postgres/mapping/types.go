@@ -18,7 +18,7 @@ func (m *Mapper) Type(t *events.Table, i int) sqltype.Type {
 	if rule, found := m.Rules.TypeRule(t, i); found {
 		return m.bounded(sqltype.Parse(rule.Value))
 	}
-	if m.Rules.ForApplication {
+	if m.Rules.ForApplication && !m.Lossless[c.ID] {
 		if expected, differs := m.applicationType(t, i); differs {
 			return expected
 		}

@@ -52,7 +52,7 @@ const maxSlots = 1600
 
 // Alter plans an Alteration. The table keeps its name.
 func (p *Planner) Alter(change Alteration) (Outcome, error) {
-	d := newDiff(p, change)
+	d := newDiff(p.sparing(change), change)
 	outcome := Outcome{Reload: d.reload, Emptied: d.emptied, Replaces: d.replacesColumn(), Converted: d.converted, widened: d.widened}
 	if p.MarkOf(d.Shape) != "" {
 		outcome.Harm, outcome.Unknown = d.harm(), d.unknown()
@@ -76,5 +76,24 @@ func (p *Planner) Alter(change Alteration) (Outcome, error) {
 		outcome.Steps = rebuild(d)
 		outcome.Rebuilt, outcome.Replaces = true, true
 	}
+	outcome.Steps = append(d.prerequisites(outcome.Rebuilt), outcome.Steps...)
 	return outcome, nil
+}
+
+// sparing returns a planner that keeps the application profile off the columns whose types are the user's: those of the
+// user's own table, and those that the user has retyped because a value did not fit.
+func (p *Planner) sparing(change Alteration) *Planner {
+	if !p.Rules.ForApplication {
+		return p
+	}
+	mapper, planner := *p.Mapper, *p
+	planner.Mapper, mapper.Lossless = &mapper, map[int]bool{}
+	for i, c := range change.Before.Columns {
+		stored, now := change.Shape.Column(p.Column(change.Before, i)), position(change.After, c.ID)
+		if stored != nil && now >= 0 {
+			mended := stored.Type.Kind != p.Type(change.Before, i).Kind && change.After.Columns[now].Type == c.Type
+			mapper.Lossless[c.ID] = !change.Made || mended
+		}
+	}
+	return &planner
 }

@@ -76,9 +76,12 @@ func (p Indexes) index(t *events.Table, x events.Index) (Index, bool) {
 		if p.Dialect.FewTypes && (long || unlessAlias(sqlType).Kind.In(sqltype.Bytea, sqltype.Interval, sqltype.JSONB)) {
 			return Index{}, false
 		}
-		if long && (sqlType == sqltype.Of(sqltype.Text) || sqlType == sqltype.Of(sqltype.Bytea)) {
+		switch {
+		case long && sqlType.Kind == sqltype.CIText:
+			expr = fmt.Sprintf("(substring(%s::text, 1, %d)::citext)", expr, part.Prefix)
+		case long && unlessAlias(sqlType).Kind.In(sqltype.Text, sqltype.VarChar, sqltype.Bytea):
 			expr = fmt.Sprintf("(substring(%s, 1, %d))", expr, part.Prefix)
-		} else {
+		default:
 			index.columns = append(index.columns, p.Column(t, i))
 		}
 		if part.Descending && !p.Dialect.AsyncIndex {

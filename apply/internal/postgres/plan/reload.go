@@ -9,7 +9,9 @@ import (
 	"github.com/replicant-cdc/replicant/apply/internal/postgres"
 	"github.com/replicant-cdc/replicant/apply/internal/postgres/catalog"
 	"github.com/replicant-cdc/replicant/apply/internal/postgres/dml"
+	"github.com/replicant-cdc/replicant/apply/internal/postgres/mapping"
 	"github.com/replicant-cdc/replicant/apply/internal/postgres/shard"
+	"github.com/replicant-cdc/replicant/apply/internal/postgres/sqltype"
 	"github.com/replicant-cdc/replicant/apply/internal/postgres/store"
 )
 
@@ -36,10 +38,24 @@ func (p Reloads) Reconcile(live *dml.Table, staging *catalog.Table, remove bool)
 // An index must find each range and each row in it, and a row may change its place only by a change of MySQL's key.
 func CanReconcileInRanges(live *dml.Table, staging *catalog.Table) bool {
 	key, written := live.Names(live.Source.Key), live.Written()
-	if len(key) == 0 || len(staging.Key) == 0 || len(live.Shape.Key) == 0 || len(live.LooseKey()) > 0 {
+	if len(key) == 0 || len(staging.Key) == 0 || len(live.Shape.Key) == 0 {
+		return false
+	}
+	// Only citext has the same order in both tables. A change misses a row that is spelt otherwise, so those must all go first.
+	if slices.ContainsFunc(live.LooseKey(), func(c *mapping.Codec) bool {
+		return c.Target.Type.Kind != sqltype.CIText || len(live.Shape.Referenced) > 0
+	}) {
 		return false
 	}
 	return !slices.ContainsFunc(live.Shape.Key, func(name string) bool { return slices.Contains(written, name) && !slices.Contains(key, name) })
+}
+
+// looseKey names the columns of a table's key that take two spellings for one.
+func looseKey(live *dml.Table) (names []string) {
+	for _, c := range live.LooseKey() {
+		names = append(names, c.Target.Name)
+	}
+	return names
 }
 
 // sameKey returns the condition that row s of a staging table has the key of row w of the live one.
@@ -63,9 +79,10 @@ func (p Reloads) Corrections(live *dml.Table, staging *catalog.Table) (removal, 
 	if len(key) > 0 {
 		removal = RemoveAll(live, time.Time{}) // when the rows went is not known
 		same := p.sameKey(live)
-		// A row whose unique values differ goes too, or it could hold one that another row is
-		// about to get. Not so a referenced row, whose children would go with it.
+		// A row whose unique values differ goes too, or it could hold one that another row is about to get.
+		// So does one whose key is spelt otherwise. Not so a referenced row, whose children would go with it.
 		unique, _ := live.UniqueColumns()
+		unique = append(unique, looseKey(live)...)
 		unique = slices.DeleteFunc(unique, func(name string) bool { return !slices.Contains(columns, name) })
 		if len(unique) > 0 && len(live.Shape.Referenced) == 0 {
 			same += " AND " + asText("s.", unique) + " = " + asText("w.", unique)
@@ -77,7 +94,7 @@ func (p Reloads) Corrections(live *dml.Table, staging *catalog.Table) (removal, 
 		removal.SQL += fmt.Sprintf(" NOT EXISTS (SELECT 1 FROM %s AS s WHERE %s) AND", staging.Name, same)
 		differs = p.differsFromLive(live, staging)
 		var set []string
-		tail, set = live.OnConflict(columns)
+		tail, set = live.OnConflict(columns, looseKey(live)...)
 		if len(set) > 0 {
 			tail += " WHERE " + asText("t.", set) + " <> " + asText("excluded.", set)
 		}
@@ -96,7 +113,7 @@ func (p Reloads) differsFromLive(live *dml.Table, staging *catalog.Table) string
 	key := live.Names(live.Source.Key)
 	var had, staged []string
 	for _, name := range live.Written() {
-		if c := staging.Column(name); c != nil && !slices.Contains(key, name) {
+		if c := staging.Column(name); c != nil && (!slices.Contains(key, name) || c.Loose) {
 			// The staging table has the base type of a domain.
 			had, staged = append(had, "l."+postgres.Quote(name)+"::"+c.Type.String()), append(staged, "w."+postgres.Quote(name))
 		}

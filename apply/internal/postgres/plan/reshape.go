@@ -118,7 +118,7 @@ func (r *reshaper) fill(to *catalog.Column, i int) {
 
 // carry brings the values of a column that stays to the name that it now has.
 func (r *reshaper) carry(to *catalog.Column, now *events.Column, was int) {
-	r.Reload = r.Reload || to.Type.Kind.IsText() && spellsOtherwise(&r.Before.Columns[was], now)
+	r.Reload = r.Reload || to.Type.Kind.IsAnyText() && spellsOtherwise(&r.Before.Columns[was], now)
 	from := r.Shape.Column(r.planner.Column(r.Before, was))
 	switch {
 	case from == nil:

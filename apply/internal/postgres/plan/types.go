@@ -43,9 +43,23 @@ func (d differ) conversion(c *column, from sqltype.Type) string {
 	}
 	to, cast := unlessAlias(c.sqlType), "::"+c.sqlType.String()
 	exact := func(t sqltype.Type) bool { return isExact(&d.Before.Columns[c.was], t) }
+	stored, after := canonical(c.stored.Type), &d.After.Columns[c.at]
 	switch {
 	case to.Kind == sqltype.Date && d.inKey(*c):
 		return ""
+	case from.Kind.IsAnyText() && to.Kind.In(sqltype.VarChar, sqltype.CIText) && isText(&d.Before.Columns[c.was]) && isText(after):
+		return d.textConversion(c, stored)
+	case from.Kind == to.Kind && to.Kind.In(sqltype.Time, sqltype.Timestamp, sqltype.TimestampTZ):
+		if d.StaleRows && d.inKey(*c) && !to.IsAsLongAs(stored) {
+			return ""
+		}
+		return cast
+	case from.Kind == sqltype.CIText && to.Kind == sqltype.Text:
+		return cast
+	case from.Kind == sqltype.Bool && to.Kind.IsInteger() && after.Type.IsInteger():
+		return "::int4" + cast
+	case to.Kind == sqltype.Int8 && after.Type == events.BigInt && after.Unsigned && !holdsOther(to, from):
+		return "" // the reload stops at a value that does not fit, and names the mend
 	case to.Kind == sqltype.Text && (d.Rewritten || exact(from)),
 		from.Kind.HasDate() && to.Kind.HasDate(),
 		from.Kind == sqltype.Float4 && to.Kind == sqltype.Float8,
@@ -57,10 +71,27 @@ func (d differ) conversion(c *column, from sqltype.Type) string {
 	return ""
 }
 
+func isText(c *events.Column) bool {
+	return c.Type.IsText() || c.Type == events.Enum || c.Type == events.Set
+}
+
+// textConversion is conversion between two types of text. Stale values may be too long, and are then cut.
+func (d differ) textConversion(c *column, stored sqltype.Type) string {
+	cast, shrinks := "::"+c.sqlType.String(), !c.sqlType.IsAsLongAs(stored)
+	switch folds := c.sqlType.Kind == sqltype.CIText && stored.Kind != sqltype.CIText; {
+	case !d.StaleRows:
+	case d.inKey(*c) && (shrinks || folds):
+		return ""
+	case shrinks && c.sqlType.Kind == sqltype.CIText:
+		return "::" + sqltype.Sized(sqltype.VarChar, c.sqlType.Size()).String() + cast
+	}
+	return cast
+}
+
 // respells reports whether a column that stays text holds values that will be written otherwise from now on, as 1.5 is
 // when it gains a decimal. A later change would not find its row by them.
 func (d differ) respells(c column) bool {
-	return !c.retype && !c.stored.Computed && c.stored.Type.Kind.IsText() && spellsOtherwise(&d.Before.Columns[c.was], &d.After.Columns[c.at])
+	return !c.retype && !c.stored.Computed && c.stored.Type.Kind.IsAnyText() && spellsOtherwise(&d.Before.Columns[c.was], &d.After.Columns[c.at])
 }
 
 func spellsOtherwise(was, now *events.Column) bool {
@@ -71,10 +102,13 @@ func spellsOtherwise(was, now *events.Column) bool {
 	return was.Type.IsInteger() && now.Type == events.Decimal && now.Scale > 0
 }
 
-// canonical returns a type of the catalog as the mapping writes it, which gives modifiers to numeric and bit only.
+// canonical returns a type of the catalog as the mapping writes it. That gives other types no modifiers.
 func canonical(stored sqltype.Type) sqltype.Type {
-	if stored.Kind.In(sqltype.Numeric, sqltype.Bit) {
+	switch kind := stored.Kind; {
+	case kind.In(sqltype.Numeric, sqltype.Bit), kind == sqltype.CIText && stored.Size() != sqltype.Unlimited:
 		return stored
+	case kind.In(sqltype.VarChar, sqltype.Time, sqltype.Timestamp, sqltype.TimestampTZ) && stored.Size() != sqltype.Unlimited:
+		return sqltype.Sized(kind, stored.Size())
 	}
 	return stored.Bare()
 }

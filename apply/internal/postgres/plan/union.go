@@ -98,7 +98,7 @@ func (p Unions) Unite(u Uniting) (united United, err error) {
 	p = p.unmapped()
 	after := p.define(u.Name, u.To)
 	if u.Shape == nil {
-		united.Steps = append([]store.Step{p.createMerged(u.Name, after, merges)}, p.Identify(u.Name, after)...)
+		united.Steps = slices.Concat(p.Prerequisites(after), []store.Step{p.createMerged(u.Name, after, merges)}, p.Identify(u.Name, after))
 		united.Indexes = p.Indexes().Name(after, nil)
 		return united, nil
 	}

@@ -100,7 +100,7 @@ func (t Type) reaches(v Values) bool {
 	case floats:
 		return !t.sized && (t.Kind.IsFloat() || t.Kind == Numeric)
 	case texts:
-		return t.Kind.IsText() && (!t.sized || t.size >= v.length)
+		return t.Kind.IsAnyText() && (!t.sized || t.size >= v.length)
 	case bitStrings:
 		return t.Kind.IsBits() && (!t.sized || t.size >= v.length)
 	case days, timestamps:
@@ -145,4 +145,13 @@ func (t Type) Widen(other Type) (wider Type, changed bool) {
 		return NumericOf(max(a.digits, b.digits)+scale, scale), true
 	}
 	return t, false
+}
+
+// IsAsLongAs reports whether t takes as many characters as another type of text, or as many decimals as another type of times.
+func (t Type) IsAsLongAs(other Type) bool {
+	const mostDecimals = 6
+	if t.Kind.IsAnyText() {
+		return !t.sized || other.sized && t.size >= other.size
+	}
+	return !t.sized || t.size >= mostDecimals || other.sized && t.size >= other.size
 }

@@ -90,6 +90,9 @@ func (k Kind) IsFloat() bool { return k == Float4 || k == Float8 }
 // IsText reports whether k is text, varchar or char(n). It leaves out citext, which compares in its own way.
 func (k Kind) IsText() bool { return k == Text || k == VarChar || k == BPChar }
 
+// IsAnyText reports whether k is text, varchar, char(n) or citext.
+func (k Kind) IsAnyText() bool { return k.IsText() || k == CIText }
+
 // IsBits reports whether k is bit or varbit.
 func (k Kind) IsBits() bool { return k == Bit || k == VarBit }
 
@@ -99,7 +102,7 @@ func (k Kind) HasDate() bool { return k == Date || k == Timestamp || k == Timest
 // IsSpatial reports whether k is geometry or geography.
 func (k Kind) IsSpatial() bool { return k == Geometry || k == Geography }
 
-// IsCommon reports whether k is an everyday built-in type. Any other name that a user writes may be that of a domain.
+// IsCommon reports whether k is an everyday type. Any other name that a user writes may be that of a domain.
 func (k Kind) IsCommon() bool {
-	return k.IsExact() || k.IsFloat() || k.IsText() || k.IsBits() || k.HasDate() || k.In(Bool, Bytea, Time, Interval, JSON, JSONB, UUID)
+	return k.IsExact() || k.IsFloat() || k.IsAnyText() || k.IsBits() || k.HasDate() || k.In(Bool, Bytea, Time, Interval, JSON, JSONB, UUID)
 }

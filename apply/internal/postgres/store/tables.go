@@ -44,6 +44,8 @@ type Table struct {
 	Emptied []string `json:"emptied,omitempty"`
 	// Made means that we created the table, and so manage its types and indexes.
 	Made bool `json:"made,omitempty"`
+	// ForApplication means that the stream had the application profile when it first saw the table.
+	ForApplication bool `json:"for_application,omitempty"`
 	// ForeignRows means that it held rows when we first saw it.
 	ForeignRows bool `json:"foreign_rows,omitempty"`
 	// Indexes maps what each of our secondary indexes covers to its name.

@@ -33,8 +33,8 @@ func (r Rules) uniteTypes(columns []Column, present *Column) (sqltype.Type, bool
 
 func (r Rules) commonToAll(columns []Column) (all sqltype.Type, found bool) {
 	all = columns[0].StoredType()
-	if slices.ContainsFunc(columns, func(c Column) bool { return c.StoredType() == text }) {
-		all = text // it may take two that have nothing else in common
+	if i := slices.IndexFunc(columns, func(c Column) bool { return isText(c.StoredType()) }); i >= 0 {
+		all = columns[i].StoredType() // it may take two that have nothing else in common
 	}
 	for _, c := range columns {
 		all, found = r.Common(all, c.StoredType())
@@ -45,14 +45,32 @@ func (r Rules) commonToAll(columns []Column) (all sqltype.Type, found bool) {
 	return all, found
 }
 
+// isText leaves out char(n), which pads its values.
+func isText(t sqltype.Type) bool { return t.Kind.In(sqltype.Text, sqltype.VarChar, sqltype.CIText) }
+
+func longer(a, b sqltype.Type) sqltype.Type {
+	if a.IsAsLongAs(b) {
+		return a
+	}
+	return b
+}
+
 // Common returns a type that holds the values of two others exactly.
 func (r Rules) Common(a, b sqltype.Type) (sqltype.Type, bool) {
 	isNumber := func(t sqltype.Type) bool { return t.Kind.IsExact() || t.Kind.IsFloat() }
 	switch {
 	case a == b:
 		return a, true
-	case a == text || b == text:
+	case a.Kind == b.Kind && a.Kind.In(sqltype.VarChar, sqltype.CIText, sqltype.Time, sqltype.Timestamp, sqltype.TimestampTZ):
+		return longer(a, b), true
+	case isText(a) || isText(b): // where one shard minds case, the table must
 		return text, a.Kind != sqltype.Bytea && b.Kind != sqltype.Bytea
+	case a.Kind == sqltype.Bool && isNumber(b):
+		return r.Common(sqltype.Of(sqltype.Int2), b)
+	case a.Kind == sqltype.Bool && b.Kind.In(sqltype.Bool, sqltype.Bit):
+		return b, true
+	case b.Kind == sqltype.Bool:
+		return r.Common(b, a)
 	case isNumber(a) && isNumber(b) && (a.Kind.IsFloat() != b.Kind.IsFloat() || a == r.AnyNumber || b == r.AnyNumber):
 		return r.AnyNumber, true
 	case isNumber(a) && isNumber(b) && b.Holds(a.Values()):
@@ -78,6 +96,12 @@ func (r Rules) Cast(from, to sqltype.Type, columns ...Column) (cast string, exac
 		return cast, true
 	}
 	switch {
+	case from.Kind == sqltype.Bool && (to.Kind.IsExact() || to.Kind == sqltype.Bit || to == text):
+		return "::int4" + cast, true
+	case from.Kind == sqltype.Time && to.Kind == sqltype.Time:
+		return cast, to.IsAsLongAs(from)
+	case from.Kind == to.Kind && isText(to) && to.IsAsLongAs(from):
+		return cast, true
 	case from.Kind == sqltype.Bit && to.Kind == sqltype.Bit:
 		return "::int8" + cast, true // a direct cast would pad on the right
 	case from.Kind.HasDate() && to.Kind.HasDate():
@@ -114,5 +138,5 @@ func (r Rules) keeps(c Column, from, to sqltype.Type) bool {
 		isNumber := to.Kind.IsFloat() || to == r.AnyNumber
 		return !c.Chosen && isNumber && (sameDigits || from.Kind.IsFloat() && to.Kind.IsFloat())
 	}
-	return c.Type.IsText() && from.Kind.IsText() && to == text
+	return (c.Type.IsText() || c.Type == events.Enum || c.Type == events.Set) && from.Kind.IsAnyText() && to == text
 }
