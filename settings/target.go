@@ -80,9 +80,11 @@ type Target struct {
 	// Types gives the types that columns are created with. A key is "database.table.column", a pattern such as "*.uuid",
 	// or a MySQL type such as "tinyint(1)".
 	Types map[string]string `toml:"types"`
+	// Convert says what the bytes, numbers or text of a column stand for, such as "utf8" or "microseconds". Its keys are like those of Types.
+	Convert map[string]string `toml:"convert"`
 	// Merge sends many tables into one.
 	Merge []Merge `toml:"merge"`
-	// Expected lists the databases, tables and columns that those four maps may name although the source lacks them for now.
+	// Expected lists the databases, tables and columns that those maps may name although the source lacks them for now.
 	Expected []string `toml:"expected"`
 	// NewColumns lists, as "database.table.column", the received columns that may be added although the events
 	// do not tell their values in earlier rows.

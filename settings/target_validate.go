@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/replicant-cdc/replicant/internal/base/columnkey"
+	"github.com/replicant-cdc/replicant/internal/base/conversion"
 	"github.com/replicant-cdc/replicant/internal/base/describe"
 	"github.com/replicant-cdc/replicant/internal/base/fault"
 	"github.com/replicant-cdc/replicant/internal/base/zone"
@@ -76,6 +77,14 @@ func (t Target) validateMapping() error {
 	for column, name := range t.Types {
 		if !typeSyntax.MatchString(name) || strings.Count(name, `"`)%2 != 0 || strings.HasSuffix(name, ".") {
 			return fmt.Errorf("target.types gives %q the type %q, which is not the name of a type", column, name)
+		}
+	}
+	if err := validateColumnKeys("convert", t.Convert); err != nil {
+		return err
+	}
+	for _, key := range slices.Sorted(maps.Keys(t.Convert)) {
+		if _, err := conversion.Parse(t.Convert[key]); err != nil {
+			return fmt.Errorf("target.convert gives %q the conversion %q: %w", key, t.Convert[key], err)
 		}
 	}
 	if _, err := zone.Load(t.DatetimeZone); err != nil && t.DatetimeZone != "" {

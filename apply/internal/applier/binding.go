@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/replicant-cdc/replicant/apply/internal/postgres"
@@ -179,7 +180,7 @@ func (r *binder) setServerZone(name string) {
 // recordConversions notes how a table's values are converted, and has it reloaded if its rows were converted otherwise.
 // Those rows would be wrong, and a change might not find them by their key.
 func (r *binder) recordConversions(t *table, codecs []*mapping.Codec) {
-	shifts := slices.ContainsFunc(codecs, func(c *mapping.Codec) bool { return mapping.ChangesZone(c.Source.Type, c.Target.Type.Kind) })
+	shifts := slices.ContainsFunc(codecs, (*mapping.Codec).ChangesZone)
 	hasRows := t.Phase != store.Seen
 	if z := r.mapper.Zone(); z != nil && (shifts || r.mapper.Rules.DatetimeZone != "") && z.String() != t.Zone {
 		if hasRows && shifts && z.String() != cmp.Or(t.Zone, zone.UTC) {
@@ -200,11 +201,30 @@ func (r *binder) recordConversions(t *table, codecs []*mapping.Codec) {
 		t.Parsed = parsed
 		r.tables.markChanged(t)
 	}
+	r.recordRecoding(t, codecs)
 	if !t.DecodesBytes && slices.ContainsFunc(codecs, (*mapping.Codec).DecodesBytes) {
 		if hasRows {
 			r.tables.requestReload(t, "its text columns may hold binary values as hex")
 		}
 		t.DecodesBytes = true
+		r.tables.markChanged(t)
+	}
+}
+
+// recordRecoding is recordConversions for target.convert.
+func (r *binder) recordRecoding(t *table, codecs []*mapping.Codec) {
+	converted, differs := map[int]string{}, false
+	for _, c := range codecs {
+		if c.Conversion() != "" {
+			converted[c.Source.ID] = c.Conversion()
+		}
+		differs = differs || c.Conversion() != t.Converted[c.Source.ID]
+	}
+	if differs && t.Phase != store.Seen {
+		r.tables.requestReload(t, "target.convert gives a column another conversion than its rows had")
+	}
+	if !maps.Equal(converted, t.Converted) {
+		t.Converted = converted
 		r.tables.markChanged(t)
 	}
 }

@@ -76,6 +76,9 @@ func (t *inspection) warnOfNarrower(source *events.Table, i int, have *catalog.C
 // retypeFix does not advise against a type that was probably chosen on purpose, such as text for bytes or uuid for text.
 func (t *inspection) retypeFix(source *events.Table, i int, have *catalog.Column) string {
 	codec, from := t.mapper.Codec(source, i, *have), source.Columns[i].Type
+	if advice := codec.AdviseConversion(); advice != "" {
+		return advice
+	}
 	bytesAsText := from.IsBinary() && have.Type.Kind == sqltype.Text
 	parsed := (from.IsBinary() || from.IsText()) && have.Type.Kind.In(sqltype.UUID, sqltype.JSON, sqltype.JSONB)
 	if bytesAsText || parsed {

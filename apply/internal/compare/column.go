@@ -41,6 +41,8 @@ type column struct {
 	// nul spells a NUL in this column, and withoutNUL converts it. Both are nil if no setting does.
 	nul        []byte
 	withoutNUL *strings.Replacer
+	// recoded is set if target.convert names the column.
+	recoded *recoded
 }
 
 func isDate(t events.Type) bool {
@@ -74,9 +76,16 @@ func selectColumn(from *events.Column) *column {
 }
 
 func newColumn(table *events.Table, i int, to catalog.Column, m *mapping.Mapper) *column {
-	from, inKey := &table.Columns[i], slices.Contains(table.Key, i)
+	inKey := slices.Contains(table.Key, i)
+	if r := m.Recoder(table, i); r != nil {
+		return recode(r, pairColumn(&r.As, to, inKey, false, m), inKey, &m.Rules)
+	}
+	return pairColumn(&table.Columns[i], to, inKey, m.IsHexKey(table, i, to), m)
+}
+
+func pairColumn(from *events.Column, to catalog.Column, inKey, hexKey bool, m *mapping.Mapper) *column {
 	c := selectColumn(from)
-	c.target, c.targetSQL, c.hexKey = to, postgres.Quote(to.Name), m.IsHexKey(table, i, to)
+	c.target, c.targetSQL, c.hexKey = to, postgres.Quote(to.Name), hexKey
 	t, kind := from.Type, to.Type.Kind
 	if isDate(t) || t.IsText() && kind.HasDate() {
 		c.dates = newDates(t, kind, inKey, m)
@@ -196,6 +205,9 @@ func (c *column) decode(text []byte) []byte {
 
 // convert returns MySQL's value as the settings have the target hold it, nil being NULL, and the setting that changed it.
 func (c *column) convert(text []byte) ([]byte, mapping.Conversion) {
+	if c.recoded != nil {
+		return c.convertRecoded(text)
+	}
 	text = c.decode(text)
 	if c.dates != nil {
 		if setting := c.dates.nulledBy(text); setting != "" {

@@ -20,7 +20,7 @@ import (
 // sortsAlike reports whether both servers put this column's values in the same order.
 func (c *column) sortsAlike() bool {
 	t := c.source.Type
-	return !c.descending && (isExactNumber(t) && c.target.Type.Kind.IsExact() || t.IsBinary() && c.target.Type.Kind == sqltype.Bytea)
+	return !c.descending && c.recoded == nil && (isExactNumber(t) && c.target.Type.Kind.IsExact() || t.IsBinary() && c.target.Type.Kind == sqltype.Bytea)
 }
 
 // boundSQL selects a key column for use as a bound. Text stays in its own character set, and labels sort by number.
@@ -73,6 +73,8 @@ func (c *column) collated(constant string) string {
 // spellings returns the values of MySQL that may have the common form text.
 func (c *column) spellings(text string) []string {
 	switch {
+	case c.recoded != nil:
+		return c.recoded.spellings(text)
 	case c.source.Type.IsText() && c.target.Type.Kind == sqltype.UUID:
 		bare := strings.ReplaceAll(text, "-", "")
 		return []string{text, strings.ToUpper(text), bare, strings.ToUpper(bare)}
@@ -121,6 +123,8 @@ func (c *column) sourceLiterals(text string) (literals []string) {
 func (c *column) targetLiterals(text string) []string {
 	value, _ := c.source.Parse(text) // if it fails, the constant finds another row, which is ignored
 	switch t, kind := c.source.Type, c.target.Type.Kind; {
+	case c.recoded != nil:
+		return c.recoded.targetLiterals(value)
 	case kind == sqltype.Bytea && t.IsBinary():
 		text = `\x` + text
 	case t.IsBinary() && kind != sqltype.UUID && !c.hexKey:

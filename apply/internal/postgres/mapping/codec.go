@@ -37,11 +37,24 @@ type Codec struct {
 	ownText bool
 	// alwaysConverts means that only Convert can tell whether a value passes.
 	alwaysConverts bool
+	// recoded is set if target.convert names the column. isRecoded marks the codec that then gets the converted values.
+	recoded   *recoded
+	isRecoded bool
 }
 
 // Codec returns the codec from column i to a column as it is in the target.
 func (m *Mapper) Codec(t *events.Table, i int, to catalog.Column) *Codec {
-	from := &t.Columns[i]
+	r := m.Recoder(t, i)
+	if r == nil {
+		return m.codecFrom(t, i, &t.Columns[i], to)
+	}
+	as := m.codecFrom(t, i, &r.As, to)
+	as.isRecoded = true
+	return r.around(as)
+}
+
+// codecFrom takes the values of column i to be those of from.
+func (m *Mapper) codecFrom(t *events.Table, i int, from *events.Column, to catalog.Column) *Codec {
 	to.Type = m.Dialect.Spell(to.Type)
 	c := &Codec{
 		Source: from, Target: to, ownText: isOwnText(from, to.Type),
@@ -80,7 +93,7 @@ func (c *Codec) chooseEncoder() {
 // EncodesLike reports whether two codecs of one Mapper send each converted value alike, and to the same column.
 func (c *Codec) EncodesLike(other *Codec) bool {
 	a, b := c.Source, other.Source
-	return c.Target == other.Target && c.decodes == other.decodes && c.ownText == other.ownText && (c.keeps == nil) == (other.keeps == nil) &&
+	return c.Target == other.Target && c.Conversion() == other.Conversion() && c.decodes == other.decodes && c.ownText == other.ownText && (c.keeps == nil) == (other.keeps == nil) &&
 		a.Type == b.Type && a.Unsigned == b.Unsigned && a.Length == b.Length && a.Scale == b.Scale && slices.Equal(a.Labels, b.Labels)
 }
 
@@ -92,7 +105,8 @@ func takesBytes(from events.Type, to sqltype.Type) bool {
 
 // IsHexKey reports whether column i is a binary key that is kept as hex, because the engine cannot index bytea.
 func (m *Mapper) IsHexKey(t *events.Table, i int, to catalog.Column) bool {
-	return m.Dialect.FewTypes && t.Columns[i].Type.IsBinary() && to.Type.Kind == sqltype.Text && slices.Contains(t.Key, i) && !m.IsChosen(t, i)
+	return m.Dialect.FewTypes && t.Columns[i].Type.IsBinary() && to.Type.Kind == sqltype.Text && slices.Contains(t.Key, i) && !m.IsChosen(t, i) &&
+		m.Recoder(t, i) == nil
 }
 
 // DecodesBytes reports whether binary values go to the target as the text that they hold. A uuid takes them as they are.

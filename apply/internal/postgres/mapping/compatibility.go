@@ -22,8 +22,11 @@ const (
 
 // Compatibility judges the target's column for column i. A type that a setting chooses is meant, and one that the profile gives or the dialect falls back on fits.
 func (m *Mapper) Compatibility(t *events.Table, i int, to *catalog.Column) Compatibility {
-	from := &t.Columns[i]
+	from := m.Converted(t, i)
+	_, hasConversion := m.Rules.ConvertRule(t, i)
 	switch {
+	case hasConversion && from == &t.Columns[i]: // it does not take the column's type
+		return Clashes
 	case mergesKeys(t, i, to), isListInArray(from, to):
 		return Clashes
 	case m.IsChosen(t, i):
@@ -49,7 +52,7 @@ func isListInArray(from *events.Column, to *catalog.Column) bool {
 
 // IsChosen reports whether target.types names the type of column i.
 func (m *Mapper) IsChosen(t *events.Table, i int) bool {
-	_, chosen := m.Rules.TypeRule(t, i)
+	_, chosen := m.typeRule(t, i)
 	return chosen
 }
 

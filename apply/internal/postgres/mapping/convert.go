@@ -93,6 +93,8 @@ func (c *Codec) Convert(v events.Value) (_ events.Value, by Conversion, err erro
 	switch {
 	case v.IsNull(), v.IsAbsent():
 		return v, "", nil
+	case c.recoded != nil:
+		return c.recoded.convert(v)
 	case c.check == checkDate:
 		v, by, err = c.convertDate(v)
 	case c.check == checkRange:
@@ -116,9 +118,8 @@ func (c *Codec) round(v events.Value) (events.Value, Conversion, error) {
 		if c.inKey {
 			otherwise = "since in a key that could make two rows one"
 		}
-		return v, "", fmt.Errorf("column %q of %s holds a value that %s in the target would change: "+
-			"give the column a type that holds it, such as %s (%s), %s",
-			c.Source.Name, c.table, c.Target.Type, c.widerType(), c.Retype(), otherwise)
+		return v, "", fmt.Errorf("column %q of %s holds a value that %s in the target would change: %s, %s",
+			c.Source.Name, c.table, c.Target.Type, c.adviseOnChanged(v), otherwise)
 	}
 	if c.Target.Type.Kind == sqltype.VarChar && c.calendar == nil {
 		// A row without a key is found again by its values, as they are stored.
@@ -138,8 +139,7 @@ func (c *Codec) convertBytes(v events.Value) (events.Value, Conversion, error) {
 			return v, "", nil
 		}
 		if from == events.Geometry || from == events.Vector || !utf8.Valid(data) {
-			return v, "", c.refuse("bytes that are not UTF-8 text",
-				"make the column bytea in the target ("+c.retypeTo(sqltype.Of(sqltype.Bytea))+")")
+			return v, "", c.refuse("bytes that are not UTF-8 text", c.adviseOnBytes())
 		}
 	}
 	if err := c.checkEncoding(data); err != nil {
@@ -161,11 +161,7 @@ func (c *Codec) convertBytes(v events.Value) (events.Value, Conversion, error) {
 		return v, "", nil
 	}
 	if c.rules.NUL == "" || c.rules.NUL == "stop" {
-		want := sqltype.Of(sqltype.Bytea)
-		if c.check == checkJSON {
-			want = sqltype.Of(sqltype.Text)
-		}
-		return v, "", c.refuse("a NUL character", fmt.Sprintf(`set target.nul to "strip" or "replace", or make the column %s in the target (%s)`, want, c.retypeTo(want)))
+		return v, "", c.refuse("a NUL character", c.adviseOnNUL(v.Bytes()))
 	}
 	if c.rules.NUL == "strip" && c.inKey {
 		return v, "", c.refuse("a NUL character", `stripping it could make two keys one, so set target.nul to "replace"`)

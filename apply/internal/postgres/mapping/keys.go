@@ -24,13 +24,13 @@ const (
 
 func (l Level) String() string { return [...]string{"database", "table", "column"}[l] }
 
-// Key is the left side of an entry in target.databases, .tables, .columns or .types.
+// Key is the left side of an entry in target.databases, .tables, .columns, .types or .convert.
 type Key struct {
 	Setting, Name string
 	Level         Level
 }
 
-// Keys returns the keys of the four maps, without patterns and types, which need not match anything.
+// Keys returns the keys of those maps, without patterns and types, which need not match anything.
 func (r *Rules) Keys() (keys []Key) {
 	add := func(setting string, level Level, entries map[string]string) {
 		for _, name := range slices.Sorted(maps.Keys(entries)) {
@@ -43,6 +43,7 @@ func (r *Rules) Keys() (keys []Key) {
 	add("tables", TableLevel, r.Tables)
 	add("columns", ColumnLevel, r.Columns)
 	add("types", ColumnLevel, r.Types)
+	add("convert", ColumnLevel, r.Convert)
 	return keys
 }
 
@@ -128,7 +129,7 @@ func (r *Rules) KeysOf(t *events.Table) (names []string) {
 	}
 	for _, table := range tables {
 		for _, c := range t.Columns {
-			if name := table + "." + c.Name; r.Columns[name] != "" || r.Types[name] != "" {
+			if name := table + "." + c.Name; r.Columns[name] != "" || r.Types[name] != "" || r.Convert[name] != "" {
 				names = append(names, name)
 			}
 		}

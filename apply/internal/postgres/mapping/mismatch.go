@@ -64,9 +64,16 @@ func (m *Mapper) CheckZone(t *events.Table, shape *catalog.Table) error {
 }
 
 func (m *Mapper) clash(t *events.Table, i int, to *catalog.Column) Mismatch {
-	fix := m.Retype(t, i, to)
+	if rule, found := m.Rules.ConvertRule(t, i); found && !mergesKeys(t, i, to) {
+		return m.misconverted(t, i, to, rule)
+	}
+	codec := m.Codec(t, i, *to)
+	fix := codec.Retype()
 	if mergesKeys(t, i, to) {
 		return Mismatch{Pairing(t, i, to) + ", which ignores case or accents there, so that two keys could become one", fix}
+	}
+	if advice := codec.AdviseConversion(); advice != "" {
+		return Mismatch{Pairing(t, i, to) + ", another kind of type", advice}
 	}
 	if c := &t.Columns[i]; !isListInArray(c, to) && (c.Mask.Kind == "" || c.Mask.Kind == events.Truncated) {
 		fix += fmt.Sprintf(" -- or if the type is meant, add %q = %q to target.types", m.Rules.KeyName(t.TableName)+"."+t.Columns[i].Name, to.Type)
@@ -75,7 +82,7 @@ func (m *Mapper) clash(t *events.Table, i int, to *catalog.Column) Mismatch {
 }
 
 func (m *Mapper) lacksZone(t *events.Table, i int, to *catalog.Column) bool {
-	return ChangesZone(t.Columns[i].Type, to.Type.Kind) && !to.Computed && m.Zone() == nil
+	return ChangesZone(m.Converted(t, i).Type, to.Type.Kind) && !to.Computed && m.Zone() == nil
 }
 
 func (m *Mapper) zoneMismatch(t *events.Table, i int, to *catalog.Column) Mismatch {

@@ -72,5 +72,6 @@ func (m *Mapper) findLost(lost *LostMappingError, before, after *events.Table, l
 			lose("columns", ColumnLevel, m.Rules.Columns, from, to)
 		}
 		lose("types", ColumnLevel, m.Rules.Types, from, to)
+		lose("convert", ColumnLevel, m.Rules.Convert, from, to)
 	}
 }

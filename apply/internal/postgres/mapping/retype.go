@@ -21,7 +21,10 @@ func (m *Mapper) Retype(t *events.Table, i int, to *catalog.Column) string {
 }
 
 // Retype returns the statement that gives the target's column a type that holds all values of the source's.
-func (c *Codec) Retype() string { return c.retypeTo(c.widerType()) }
+func (c *Codec) Retype() string {
+	c = c.afterRecoding()
+	return c.retypeTo(c.widerType())
+}
 
 // widerType keeps the user's choice of text, and of a time zone or none, where that holds all values.
 func (c *Codec) widerType() sqltype.Type {

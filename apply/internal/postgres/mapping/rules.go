@@ -22,10 +22,11 @@ type Rules struct {
 	MarkColumn string  `json:",omitempty"`
 	Merges     []Merge `json:",omitempty"`
 	// ForApplication means that target.profile is "application", and LowerNames that target.names is "lower".
-	ForApplication bool `json:",omitempty"`
-	LowerNames     bool `json:",omitempty"`
+	ForApplication bool              `json:",omitempty"`
+	LowerNames     bool              `json:",omitempty"`
+	Convert        map[string]string `json:",omitempty"`
 
-	wideTypes wideRules
+	wideTypes, wideConvert wideRules
 }
 
 // RulesOf picks the settings for names, types and values.
@@ -48,6 +49,8 @@ func RulesOf(t settings.Target) Rules {
 		Merges:          mergesOf(t.Merge),
 		ForApplication:  t.Profile == "application",
 		LowerNames:      t.Names == "lower",
+		Convert:         t.Convert,
+		wideConvert:     wideRulesOf(t.Convert),
 		wideTypes:       wideRulesOf(t.Types),
 	}
 }
@@ -56,5 +59,6 @@ func RulesOf(t settings.Target) Rules {
 func (r Rules) Unmapped() Rules {
 	r.Databases, r.Tables, r.Columns, r.Merges, r.LowerNames = nil, nil, nil, nil, false
 	r.Types, r.wideTypes, r.ForApplication = map[string]string{}, nil, false
+	r.Convert, r.wideConvert = nil, nil
 	return r
 }

@@ -15,6 +15,8 @@ import (
 // AppendText appends a converted value that is not NULL, as text that the target's type reads.
 func (c *Codec) AppendText(dst []byte, v events.Value) []byte {
 	switch from, kind := c.Source.Type, c.Target.Type.Kind; {
+	case c.recoded != nil:
+		return c.recoded.appendText(dst, v)
 	case kind == sqltype.Bytea && from.IsBinary():
 		return hex.AppendEncode(append(dst, `\x`...), v.Bytes())
 	case kind == sqltype.Bytea && c.calendar != nil:
@@ -62,6 +64,8 @@ func appendFloats(dst, data []byte, brackets string) []byte {
 // ParseText reads a value as the target prints it. It fails for the types whose text differs from MySQL's in more than trimming.
 func (c *Codec) ParseText(text []byte) (events.Value, error) {
 	switch from, kind := c.Source.Type, c.Target.Type.Kind; {
+	case c.recoded != nil:
+		return c.recoded.parseText(text)
 	case text == nil:
 		return events.Value{}, nil
 	case c.keeps != nil && c.rules.Rounding == "allow", c.calendar != nil && c.calendar.shiftsAll(),

@@ -5,6 +5,7 @@ import (
 
 	"github.com/replicant-cdc/replicant/apply/internal/postgres/sqltype"
 	"github.com/replicant-cdc/replicant/events"
+	"github.com/replicant-cdc/replicant/internal/base/columnkey"
 )
 
 // WideNumeric stands in for a numeric without a precision on DSQL.
@@ -14,11 +15,11 @@ var unsignedBigInt = sqltype.NumericOf(20, 0)
 
 // Type returns the type that column i is created with.
 func (m *Mapper) Type(t *events.Table, i int) sqltype.Type {
-	c := &t.Columns[i]
-	if rule, found := m.Rules.TypeRule(t, i); found {
+	c := m.Converted(t, i)
+	if rule, found := m.typeRule(t, i); found {
 		return m.bounded(sqltype.Parse(rule.Value))
 	}
-	if m.Rules.ForApplication && !m.Lossless[c.ID] {
+	if m.Rules.ForApplication && !m.Lossless[c.ID] && c == &t.Columns[i] {
 		if expected, differs := m.applicationType(t, i); differs {
 			return expected
 		}
@@ -35,6 +36,15 @@ func (m *Mapper) Type(t *events.Table, i int) sqltype.Type {
 		}
 	}
 	return losslessType(c)
+}
+
+// typeRule passes over a pattern or a MySQL type that was not meant for what the column is converted to.
+func (m *Mapper) typeRule(t *events.Table, i int) (Rule, bool) {
+	rule, found := m.Rules.TypeRule(t, i)
+	if r := m.Recoder(t, i); found && r != nil && columnkey.KindOf(rule.Key) != columnkey.Name {
+		return rule, fitOf(&r.As, sqltype.Parse(rule.Value)) != Clashes
+	}
+	return rule, found
 }
 
 // bounded replaces a numeric without a precision on DSQL, which would take it for numeric(18,6).
@@ -91,6 +101,8 @@ func (m *Mapper) NotNull(t *events.Table, i int) bool {
 	case m.Rules.MarkColumn != "": // no schema change or reload can give a marked row the value that it lacks
 		return false
 	case isDate(c.Type) && (m.Rules.ZeroDates != "stop" || m.Rules.InvalidDates == "null"), isLarge(c.Type) && m.Rules.Oversized == "null":
+		return false
+	case m.Rules.InvalidDates == "null" && isDate(m.Converted(t, i).Type):
 		return false
 	}
 	return !c.Nullable

@@ -26,7 +26,7 @@ func (p *Planner) ForReceived(t *events.Table) *Planner {
 		if p.Dialect.FewTypes && declared.Kind.In(sqltype.Array, sqltype.Point, sqltype.Bit, sqltype.VarBit) {
 			declared = sqltype.Of(sqltype.Text)
 		}
-		if c.Declared != "" && !p.IsChosen(t, i) {
+		if c.Declared != "" && !p.IsChosen(t, i) && p.Recoder(t, i) == nil {
 			mapper.Rules.Types[t.String()+"."+c.Name] = declared.String()
 		}
 	}

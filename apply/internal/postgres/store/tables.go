@@ -77,6 +77,8 @@ type Table struct {
 	DecodesBytes bool `json:"decodes_bytes,omitempty"`
 	// Parsed lists the columns whose type in the target does not keep the source's text, such as a zero date.
 	Parsed []string `json:"parsed,omitempty"`
+	// Converted has, by the IDs of the columns, the values of target.convert under which its rows were written.
+	Converted map[int]string `json:"converted,omitempty"`
 }
 
 // Reconciliation is how far a table has been corrected from its staging table.

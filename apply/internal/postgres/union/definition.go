@@ -76,7 +76,7 @@ func Of(m *mapping.Mapper, t *events.Table) Definition {
 
 // ColumnOf returns column i of a shard.
 func ColumnOf(m *mapping.Mapper, t *events.Table, i int) Column {
-	c := &t.Columns[i]
+	c := m.Converted(t, i)
 	kept := events.Column{
 		Name: m.Column(t, i), Type: c.Type, Length: c.Length, Scale: c.Scale, Unsigned: c.Unsigned,
 		Charset: c.Charset, Collation: c.Collation, Nullable: !m.NotNull(t, i),

@@ -120,6 +120,9 @@ func (c *Catalog) Describe(ctx context.Context, name events.TableName, columns [
 			continue
 		}
 		stored.Columns[i] = envelope.StoredColumn{Type: envelopeType(found.Type), TypeName: found.Type.String()}
+		if sent, isConverted := c.mapper.SentAs(source, i, found.Type); isConverted {
+			stored.Columns[i].Type = envelopeType(sent)
+		}
 		stored.Columns[i].Check = func(from events.Column) error {
 			from.Name = column
 			return c.mapper.CheckKind(&events.Table{TableName: name, Columns: []events.Column{from}}, 0, found)
