@@ -198,3 +198,6 @@ func (t *Table) AllContractions() iter.Seq[*Contraction] {
 		}
 	}
 }
+
+// Has reports whether the character set has a character.
+func (t *Table) Has(r rune) bool { return t.find(r) != nil }
