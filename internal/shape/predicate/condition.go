@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/replicant-cdc/replicant/internal/base/sqlscan"
 )
 
 const (
@@ -108,15 +110,15 @@ func (c *Condition) Outline() string {
 	var outline []byte
 	copied := 0
 	for i := 0; i < len(tokens); i++ {
-		if tokens[i].kind != nameToken {
+		if tokens[i].Kind != sqlscan.Name {
 			continue
 		}
-		start := tokens[i].start
-		for tokens[i+1].is(".") {
+		start := tokens[i].Start
+		for tokens[i+1].Is(".") {
 			i += 2
 		}
-		outline = fmt.Appendf(outline, "%s#%d", text[copied:start], places[text[start:tokens[i].end]])
-		copied = tokens[i].end
+		outline = fmt.Appendf(outline, "%s#%d", text[copied:start], places[text[start:tokens[i].End]])
+		copied = tokens[i].End
 	}
 	return string(outline) + text[copied:]
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/replicant-cdc/replicant/events"
+	"github.com/replicant-cdc/replicant/internal/base/sqlscan"
 )
 
 func orderSigned(a, b events.Value) int   { return cmp.Compare(a.Int(), b.Int()) }
@@ -124,7 +125,7 @@ func (c column) number(literal operand) (operand, error) {
 		return operand{kind: exactNumber, text: new(big.Int).SetBytes([]byte(literal.text)).String()}, nil
 	case literal.kind == quotedText && c.Type != events.Bit: // an index on BIT would take the text's bytes
 		digits, negative := strings.CutPrefix(literal.text, "-")
-		if digits == "" || numberForm.FindString(digits) != digits {
+		if !sqlscan.IsNumber(digits) {
 			break
 		}
 		if number, ok := parseNumber(digits); ok && negative {

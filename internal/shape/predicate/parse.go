@@ -5,12 +5,14 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/replicant-cdc/replicant/internal/base/sqlscan"
 )
 
 // parser descends through MySQL's precedence: OR, AND, NOT, IS, and then the comparisons.
 type parser struct {
 	text string
-	// tokens holds those that are yet to be read. Its last, an endToken, is never taken.
+	// tokens holds those that are yet to be read. Its last, of the kind End, is never taken.
 	tokens []token
 	names  []Name
 	depth  int
@@ -23,25 +25,20 @@ func parse(text string) (*Condition, error) {
 	}
 	p := parser{text: text, tokens: tokens}
 	p.accept("WHERE")
-	if p.tokens[0].kind == endToken {
+	if p.tokens[0].Kind == sqlscan.End {
 		return nil, errors.New("the condition is empty: write one such as tenant_id = 7, or TRUE for all rows")
 	}
 	root, err := p.disjunction()
 	if err != nil {
 		return nil, err
 	}
-	if p.accept(";") && p.tokens[0].kind != endToken {
+	if p.accept(";") && p.tokens[0].Kind != sqlscan.End {
 		return nil, p.fail("text follows the semicolon: give one condition, and join its parts with AND or OR")
 	}
-	if p.tokens[0].kind != endToken {
+	if p.tokens[0].Kind != sqlscan.End {
 		return nil, p.unexpected("AND, OR or the end")
 	}
 	return &Condition{root: root, names: distinct(p.names)}, nil
-}
-
-// is reports whether the token is a sign or keyword.
-func (t token) is(text string) bool {
-	return (t.kind == wordToken || t.kind == signToken) && len(t.text) == len(text) && strings.EqualFold(t.text, text)
 }
 
 func (p *parser) take() token {
@@ -52,7 +49,7 @@ func (p *parser) take() token {
 
 // accept takes the next token if it is one of these signs or keywords.
 func (p *parser) accept(texts ...string) bool {
-	found := slices.ContainsFunc(texts, p.tokens[0].is)
+	found := slices.ContainsFunc(texts, p.tokens[0].Is)
 	if found {
 		p.take()
 	}
@@ -68,15 +65,15 @@ func (p *parser) expect(text string) error {
 
 // fail returns an error about the next token.
 func (p *parser) fail(format string, args ...any) error {
-	return errorAt(p.text, p.tokens[0].start, format, args...)
+	return sqlscan.ErrorAt(p.text, p.tokens[0].Start, format, args...)
 }
 
 func (p *parser) unexpected(wanted string) error {
 	t := p.tokens[0]
-	if t.kind == endToken {
+	if t.Kind == sqlscan.End {
 		return p.fail("the condition ends where %s must follow", wanted)
 	}
-	found := shorten(p.text[t.start:t.end])
+	found := shorten(p.text[t.Start:t.End])
 	if reason, ok := unsupported[strings.ToUpper(found)]; ok {
 		return p.fail("%s %s", found, reason)
 	}
@@ -120,7 +117,7 @@ func (p *parser) negation() (node, error) {
 	n := is{subject: subject, not: p.accept("NOT")}
 	_, isOperand := subject.(operand)
 	switch {
-	case !isOperand && p.tokens[0].is("NULL"):
+	case !isOperand && p.tokens[0].Is("NULL"):
 		return nil, p.fail("IS NULL follows a condition: test its columns, as in a IS NULL OR b IS NULL")
 	case p.accept("NULL"):
 		n.wanted = isNull
@@ -128,7 +125,7 @@ func (p *parser) negation() (node, error) {
 		n.wanted = isTrue
 	case p.accept("FALSE"):
 		n.wanted = isFalse
-	case p.tokens[0].is("DISTINCT"):
+	case p.tokens[0].Is("DISTINCT"):
 		return nil, p.fail("MySQL has no IS DISTINCT FROM: write a <=> b, or NOT a <=> b")
 	default:
 		return nil, p.unexpected("NULL, TRUE or FALSE")
@@ -144,9 +141,9 @@ func (p *parser) predicate() (node, error) {
 		return nil, err
 	}
 	next := p.tokens[0]
-	op, compares := operators[next.text]
-	compares = compares && next.kind == signToken
-	if !compares && !slices.ContainsFunc([]string{"<=>", "NOT", "IN", "BETWEEN", "LIKE"}, next.is) {
+	op, compares := operators[next.Text]
+	compares = compares && next.Kind == sqlscan.Sign
+	if !compares && !slices.ContainsFunc([]string{"<=>", "NOT", "IN", "BETWEEN", "LIKE"}, next.Is) {
 		return first, nil
 	}
 	subject, ok := first.(operand)
@@ -170,7 +167,7 @@ func (p *parser) predicate() (node, error) {
 		return p.between(subject, not)
 	case p.accept("LIKE"):
 		return p.like(subject, not)
-	case p.tokens[0].is("NULL"):
+	case p.tokens[0].Is("NULL"):
 		return nil, p.fail("IS is missing: write IS NOT NULL")
 	}
 	return nil, p.unexpected("IN, BETWEEN or LIKE")
@@ -231,18 +228,18 @@ func (p *parser) primary() (node, error) {
 	if err != nil {
 		return nil, err
 	}
-	if p.tokens[0].is(",") {
+	if p.tokens[0].Is(",") {
 		return nil, p.fail("lists of columns cannot be compared: write (a = 1 AND b = 2) OR (a = 3 AND b = 4)")
 	}
 	return inner, p.expect(")")
 }
 
 func (p *parser) operand() (operand, error) {
-	start := p.tokens[0].start
+	start := p.tokens[0].Start
 	n, err := p.primary()
 	o, ok := n.(operand)
 	if err == nil && !ok {
-		return o, errorAt(p.text, start, "a condition stands where a column or a value must be: join conditions with AND or OR")
+		return o, sqlscan.ErrorAt(p.text, start, "a condition stands where a column or a value must be: join conditions with AND or OR")
 	}
 	return o, err
 }
@@ -250,14 +247,14 @@ func (p *parser) operand() (operand, error) {
 func (p *parser) plainOperand() (operand, error) {
 	t := p.tokens[0]
 	switch {
-	case t.kind == literalToken:
+	case t.literal.kind != 0:
 		return p.take().literal, nil
-	case t.is("-"), t.is("+"):
+	case t.Is("-"), t.Is("+"):
 		p.take()
 		if !p.tokens[0].literal.isNumber() {
-			return operand{}, errorAt(p.text, t.start, "%s %s", t.text, noArithmetic)
+			return operand{}, sqlscan.ErrorAt(p.text, t.Start, "%s %s", t.Text, noArithmetic)
 		}
-		if t.is("-") {
+		if t.Is("-") {
 			return negated(p.take().literal), nil
 		}
 		return p.take().literal, nil
@@ -267,12 +264,12 @@ func (p *parser) plainOperand() (operand, error) {
 		return operand{kind: exactNumber, text: "1"}, nil
 	case p.accept("FALSE"):
 		return operand{kind: exactNumber, text: "0"}, nil
-	case t.kind == nameToken:
+	case t.Kind == sqlscan.Name:
 		return p.column()
-	case t.kind != wordToken, slices.Contains(reserved, strings.ToUpper(t.text)):
+	case t.Kind != sqlscan.Word, slices.Contains(reserved, strings.ToUpper(t.Text)):
 		return operand{}, p.unexpected("a column or a value")
-	case p.tokens[1].is("("):
-		return operand{}, p.fail("%s", noFunction(t.text))
+	case p.tokens[1].Is("("):
+		return operand{}, p.fail("%s", noFunction(t.Text))
 	case p.tokens[1].literal.isString():
 		return p.prefixedLiteral()
 	}
@@ -285,7 +282,7 @@ var prefixes = map[string]operandKind{
 }
 
 func (p *parser) prefixedLiteral() (operand, error) {
-	word, literal := p.tokens[0].text, p.tokens[1].literal
+	word, literal := p.tokens[0].Text, p.tokens[1].literal
 	kind, known := prefixes[strings.ToUpper(word)]
 	switch {
 	case known && literal.kind == quotedText:
@@ -298,12 +295,12 @@ func (p *parser) prefixedLiteral() (operand, error) {
 }
 
 func (p *parser) column() (operand, error) {
-	parts := []string{"", "", p.take().text}
+	parts := []string{"", "", p.take().Text}
 	for len(parts) < 5 && p.accept(".") {
-		if kind := p.tokens[0].kind; kind != wordToken && kind != nameToken {
+		if kind := p.tokens[0].Kind; kind != sqlscan.Word && kind != sqlscan.Name {
 			return operand{}, p.unexpected("a column's name")
 		}
-		parts = append(parts, p.take().text)
+		parts = append(parts, p.take().Text)
 	}
 	parts = parts[len(parts)-3:]
 	name := Name{parts[0], parts[1], parts[2]}

@@ -1,44 +1,61 @@
-package predicate
+// Package sqlscan cuts MySQL's SQL, given in UTF-8, into tokens, as the server does under its default sql_mode.
+package sqlscan
 
 import (
 	"encoding/hex"
 	"fmt"
 	"math/big"
 	"regexp"
-	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 )
 
-type token struct {
-	kind tokenKind
-	// text is a word, a name or a sign.
-	text    string
-	literal operand
-	// start and end are offsets in the condition.
-	start, end int
+// Token is a word, a name, a literal or a sign.
+type Token struct {
+	Kind Kind
+	// Text is the bytes that a name or a string stands for, and otherwise the token as it is written.
+	Text string
+	// Start and End are offsets in the SQL.
+	Start, End int
 }
 
-type tokenKind uint8
+// Kind is a sort of token.
+type Kind uint8
 
+// The kinds.
 const (
-	endToken tokenKind = iota
-	wordToken
-	// nameToken was in backquotes.
-	nameToken
-	literalToken
-	signToken
+	End       Kind = iota // follows the last token
+	Word                  // a keyword, or a name without quotes
+	Name                  // in backquotes
+	Number                // without a sign
+	String                // in single or double quotes
+	HexNumber             // 0x41 or b'1000001'
+	HexString             // X'41'
+	Sign
 )
 
-// scanner cuts a condition into tokens.
-type scanner struct {
-	text string
-	at   int
+// Is reports whether the token is a sign or a keyword, in any case.
+func (t Token) Is(text string) bool {
+	return (t.Kind == Word || t.Kind == Sign) && len(t.Text) == len(text) && strings.EqualFold(t.Text, text)
 }
 
-// errorAt returns an error that begins with the place of an offset in text.
-func errorAt(text string, offset int, format string, args ...any) error {
+// Scan returns the tokens of SQL that a user has written. The last is of the kind End.
+func Scan(text string) ([]Token, error) { return (&scanner{text: text}).scan() }
+
+// ScanShown is Scan for SQL that a server has printed. What its version comments hold is read as SQL.
+func ScanShown(text string) ([]Token, error) { return (&scanner{text: text, shown: true}).scan() }
+
+type scanner struct {
+	text  string
+	at    int
+	shown bool
+	// inVersion is true within a version comment.
+	inVersion bool
+}
+
+// ErrorAt returns an error that begins with the place of an offset in text.
+func ErrorAt(text string, offset int, format string, args ...any) error {
 	before := text[:offset]
 	place := fmt.Sprintf("character %d", utf8.RuneCountInString(before[strings.LastIndexByte(before, '\n')+1:])+1)
 	if strings.Contains(strings.TrimSpace(text), "\n") {
@@ -48,26 +65,24 @@ func errorAt(text string, offset int, format string, args ...any) error {
 }
 
 func (s *scanner) fail(format string, args ...any) error {
-	return errorAt(s.text, s.at, format, args...)
+	return ErrorAt(s.text, s.at, format, args...)
 }
 
-// scan returns the tokens of text. The last is an endToken.
-func scan(text string) ([]token, error) {
-	s := scanner{text: text}
-	var tokens []token
+func (s *scanner) scan() ([]Token, error) {
+	var tokens []Token
 	for {
 		if err := s.skipBlanks(); err != nil {
 			return nil, err
 		}
-		if s.at == len(text) {
-			return append(tokens, token{start: s.at, end: s.at}), nil
+		if s.at == len(s.text) {
+			return append(tokens, Token{Start: s.at, End: s.at}), nil
 		}
-		t, size, err := s.next(text[s.at:])
+		t, size, err := s.next(s.text[s.at:])
 		if err != nil {
 			return nil, err
 		}
-		t.start, t.end = s.at, s.at+size
-		tokens, s.at = append(tokens, t), t.end
+		t.Start, t.End = s.at, s.at+size
+		tokens, s.at = append(tokens, t), t.End
 	}
 }
 
@@ -79,6 +94,10 @@ func (s *scanner) skipBlanks() error {
 		case strings.HasPrefix(rest, "#"), strings.HasPrefix(rest, "--") && (len(rest) == 2 || rest[2] <= ' '):
 			line, _, _ := strings.Cut(rest, "\n")
 			s.at += len(line)
+		case s.shown && versionMark.MatchString(rest):
+			s.at, s.inVersion = s.at+len(versionMark.FindString(rest)), true
+		case s.inVersion && strings.HasPrefix(rest, "*/"):
+			s.at, s.inVersion = s.at+len("*/"), false
 		case strings.HasPrefix(rest, "/*!"), strings.HasPrefix(rest, "/*M!"):
 			return s.fail("some servers run what such a comment holds, and others do not: remove the comment or its marks")
 		case strings.HasPrefix(rest, "/*"):
@@ -94,38 +113,38 @@ func (s *scanner) skipBlanks() error {
 }
 
 var (
-	numberForm = regexp.MustCompile(`^(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?`)
-	bytesForm  = regexp.MustCompile(`^(?:0x[[:xdigit:]]+|0b[01]+|[xX]'(?:[[:xdigit:]]{2})*'|[bB]'[01]+')`)
-	signForm   = regexp.MustCompile(`^(?:<=>|<=|>=|<>|!=|==|&&|\|\||->>?|<<|>>|::|[[:punct:]])`)
+	versionMark = regexp.MustCompile(`^/\*M?!\d*`)
+	numberForm  = regexp.MustCompile(`^(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?`)
+	bytesForm   = regexp.MustCompile(`^(?:0x[[:xdigit:]]+|0b[01]+|[xX]'(?:[[:xdigit:]]{2})*'|[bB]'[01]+')`)
+	signForm    = regexp.MustCompile(`^(?:<=>|<=|>=|<>|!=|==|&&|\|\||->>?|<<|>>|::|[[:punct:]])`)
 )
 
+// IsNumber reports whether text is one token of the kind Number, and nothing else.
+func IsNumber(text string) bool { return text != "" && numberForm.FindString(text) == text }
+
 // next returns the token that rest begins with, and its size.
-func (s *scanner) next(rest string) (token, int, error) {
+func (s *scanner) next(rest string) (Token, int, error) {
 	word := rest[:len(rest)-len(strings.TrimLeftFunc(rest, isNameCharacter))]
 	// A name may begin with digits, as 2fa does, so a literal must take up the whole word.
 	if form := bytesForm.FindString(rest); form != "" && len(form) >= len(word) {
-		return token{kind: literalToken, literal: bytesLiteral(form)}, len(form), nil
+		return bytesLiteral(form), len(form), nil
 	}
 	if form := numberForm.FindString(rest); form != "" && len(form) >= len(word) && !s.followsName(rest) {
-		number, ok := parseNumber(form)
-		if !ok {
-			return token{}, 0, s.fail("the number %s is beyond what MySQL holds exactly: give at most 65 digits, 30 of them after the point", shorten(form))
-		}
-		return token{kind: literalToken, literal: number}, len(form), nil
+		return Token{Kind: Number, Text: form}, len(form), nil
 	}
 	switch {
 	case strings.EqualFold(word, "x") && strings.HasPrefix(rest[1:], "'"):
-		return token{}, 0, s.fail("X'...' needs pairs of hexadecimal digits, as in X'0A'")
+		return Token{}, 0, s.fail("X'...' needs pairs of hexadecimal digits, as in X'0A'")
 	case word != "":
-		return token{kind: wordToken, text: word}, len(word), nil
+		return Token{Kind: Word, Text: word}, len(word), nil
 	case rest[0] == '\'', rest[0] == '"', rest[0] == '`':
 		return s.quoted(rest)
 	}
 	if sign := signForm.FindString(rest); sign != "" {
-		return token{kind: signToken, text: sign}, len(sign), nil
+		return Token{Kind: Sign, Text: sign}, len(sign), nil
 	}
 	r, _ := utf8.DecodeRuneInString(rest)
-	return token{}, 0, s.fail("%s", strayCharacter(r))
+	return Token{}, 0, s.fail("%s", strayCharacter(r))
 }
 
 // followsName reports whether rest begins with the dot of a name such as users.2fa.
@@ -161,7 +180,7 @@ func strayCharacter(r rune) string {
 // escapes gives what follows a backslash in a string. The backslash stays before % and _, for LIKE.
 var escapes = map[byte]string{'0': "\x00", 'b': "\b", 'n': "\n", 'r': "\r", 't': "\t", 'Z': "\x1a", '%': `\%`, '_': `\_`}
 
-func (s *scanner) quoted(rest string) (token, int, error) {
+func (s *scanner) quoted(rest string) (Token, int, error) {
 	quote := rest[0]
 	var text []byte
 	for i := 1; i < len(rest); i++ {
@@ -180,54 +199,29 @@ func (s *scanner) quoted(rest string) (token, int, error) {
 			text = append(text, quote)
 			i++
 		case quote != '`':
-			return token{kind: literalToken, literal: operand{kind: quotedText, text: string(text)}}, i + 1, nil
+			return Token{Kind: String, Text: string(text)}, i + 1, nil
 		case len(text) == 0:
-			return token{}, 0, s.fail("there is no name between the backquotes")
+			return Token{}, 0, s.fail("there is no name between the backquotes")
 		default:
-			return token{kind: nameToken, text: string(text)}, i + 1, nil
+			return Token{Kind: Name, Text: string(text)}, i + 1, nil
 		}
 	}
 	if strings.ContainsAny(rest, "‘’“”") {
-		return token{}, 0, s.fail("the %c is not closed, and a curly quote follows: type a straight one in its place", quote)
+		return Token{}, 0, s.fail("the %c is not closed, and a curly quote follows: type a straight one in its place", quote)
 	}
-	return token{}, 0, s.fail("the %c is not closed: add the other. Within quotes, write a quote or a backslash twice", quote)
+	return Token{}, 0, s.fail("the %c is not closed: add the other. Within quotes, write a quote or a backslash twice", quote)
 }
 
 // bytesLiteral takes what bytesForm matches.
-func bytesLiteral(form string) operand {
+func bytesLiteral(form string) Token {
 	digits := strings.TrimSuffix(form[2:], "'")
 	if form[0] == 'b' || form[0] == 'B' || form[1] == 'b' {
 		n, _ := new(big.Int).SetString(digits, 2)
-		return operand{kind: hexNumber, text: string(n.FillBytes(make([]byte, (len(digits)+7)/8)))}
+		return Token{Kind: HexNumber, Text: string(n.FillBytes(make([]byte, (len(digits)+7)/8)))}
 	}
 	data, _ := hex.DecodeString(strings.Repeat("0", len(digits)%2) + digits)
 	if form[0] == '0' {
-		return operand{kind: hexNumber, text: string(data)}
+		return Token{Kind: HexNumber, Text: string(data)}
 	}
-	return operand{kind: hexString, text: string(data)}
-}
-
-// parseNumber takes what numberForm matches, and spells it in one way.
-func parseNumber(form string) (number operand, ok bool) {
-	if strings.ContainsAny(form, "eE") {
-		f, err := strconv.ParseFloat(form, 64)
-		return operand{kind: floatNumber, text: strconv.FormatFloat(f, 'e', -1, 64)}, err == nil
-	}
-	whole, fraction, _ := strings.Cut(form, ".")
-	whole, fraction = strings.TrimLeft(whole, "0"), strings.TrimRight(fraction, "0")
-	ok = len(whole)+len(fraction) <= 65 && len(fraction) <= 30
-	if whole == "" {
-		whole = "0"
-	}
-	return operand{kind: exactNumber, text: strings.TrimSuffix(whole+"."+fraction, ".")}, ok
-}
-
-// negated returns a number with the other sign.
-func negated(number operand) operand {
-	if positive, ok := strings.CutPrefix(number.text, "-"); ok {
-		number.text = positive
-	} else if number.text != "0" {
-		number.text = "-" + number.text
-	}
-	return number
+	return Token{Kind: HexString, Text: string(data)}
 }
