@@ -71,6 +71,8 @@ type Target struct {
 	Profile string `toml:"profile" default:"replica" choices:"replica application" only:"run"`
 	// Names is what becomes of the case of MySQL's names: "keep" (the default) or "lower".
 	Names string `toml:"names" default:"keep" choices:"keep lower"`
+	// DeferForeignKeys has cutover make the foreign keys that it adds DEFERRABLE INITIALLY DEFERRED, as Django expects.
+	DeferForeignKeys bool `toml:"defer_foreign_keys" only:"run"`
 	// Databases maps a MySQL database to a schema.
 	Databases map[string]string `toml:"databases"`
 	// Tables maps "database.table" to "table" or "schema.table".
