@@ -3,8 +3,12 @@ package receive
 
 import (
 	"errors"
+	"fmt"
+	"maps"
+	"slices"
 	"time"
 
+	"github.com/replicant-cdc/replicant/internal/base/columnkey"
 	"github.com/replicant-cdc/replicant/internal/format/envelope"
 	"github.com/replicant-cdc/replicant/settings"
 )
@@ -39,4 +43,17 @@ func (o *Options) validate() error {
 		return errors.New(`receive.session_timeout is below a second: write it with a unit, as in "10s"`)
 	}
 	return envelope.Encodings(o.Encodings).Validate()
+}
+
+// refuseSourceTypes refuses the settings that go by MySQL's types, lengths and collations, which events do not tell.
+func refuseSourceTypes(t settings.Target) error {
+	if t.Profile == "application" {
+		return errors.New(`target.profile = "application" needs MySQL's definitions, which events do not carry: use 'replicant run', or choose types with target.types`)
+	}
+	for _, key := range slices.Sorted(maps.Keys(t.Types)) {
+		if columnkey.KindOf(key) == columnkey.Type {
+			return fmt.Errorf(`target.types has the key %q, and events do not carry MySQL's types: name the columns, or use a pattern such as "*.paid"`, key)
+		}
+	}
+	return nil
 }

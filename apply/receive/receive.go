@@ -82,7 +82,7 @@ func New(c Config) (*Receiver, error) {
 		return nil, fault.Usage(err)
 	}
 	connector, err := postgres.NewConnector(c.To, postgres.ConnectionOf(c.Target))
-	if err := errors.Join(err, c.validate(), c.Target.Validate()); err != nil {
+	if err := errors.Join(err, c.validate(), c.Target.Validate(), refuseSourceTypes(c.Target)); err != nil {
 		return nil, fault.Usage(err)
 	}
 	r := &Receiver{config: c}

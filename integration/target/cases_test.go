@@ -37,12 +37,16 @@ type variant struct {
 	live   bool
 	// parallel has four writers, and starts before the cases, so that all their tables and rows come by the stream.
 	parallel bool
+	// application has that profile, apart from the types that the cases' values do not fit.
+	application bool
 }
 
 func (v variant) String() string {
 	switch {
 	case v.live:
 		return string(v.engine) + "/live"
+	case v.application:
+		return string(v.engine) + "/application"
 	case v.parallel:
 		return string(v.engine) + "/parallel"
 	}
@@ -62,6 +66,9 @@ func TestCases(t *testing.T) {
 		variants := []variant{{engine: pgproxy.DSQL, parallel: true}}
 		for _, engine := range engines() {
 			variants = append(variants, variant{engine: engine})
+			if rig.FullSize() {
+				variants = append(variants, variant{engine: engine, application: true})
+			}
 			if engine == pgproxy.PostgreSQL || rig.FullSize() { // see takes
 				variants = append(variants, variant{engine: engine, live: true})
 			}
@@ -186,6 +193,9 @@ func runCases(t *testing.T, server *rig.MySQLServer, files []string, variants ..
 		settings := ""
 		if v.parallel {
 			settings = "writers = 4"
+		}
+		if v.application {
+			settings = `profile = "application"` + "\n" + `types = { "bigint unsigned" = "numeric(20,0)", time = "interval", "*.counter.flag" = "int2" }`
 		}
 		stream := newStream(t, v.engine, settings, databases...)
 		streams[v], stream.include = stream, []string{marker.Name + ".*"}

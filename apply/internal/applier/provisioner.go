@@ -220,6 +220,7 @@ func (p *provisioner) register(
 		return nil, err
 	}
 	t := &table{Table: &store.Table{ID: token(), Source: source, Target: name, Phase: store.Seen, Made: shape == nil}}
+	t.ForApplication = p.planner.Rules.ForApplication
 	p.tables.add(t)
 	if t.Made {
 		t.MarkColumn = p.planner.Rules.MarkColumn

@@ -259,6 +259,9 @@ func (s *Session) resume(ctx context.Context) (offsets.Checkpoint, error) {
 		return nil, err
 	}
 	// From here on, tables are brought in line with the settings. Marks are followed last, but a refusal must come before any change.
+	if err := s.provisioner.checkProfile(ctx); err != nil {
+		return nil, err
+	}
 	if err := s.binder.marker.checkAll(ctx, s.provisioner.resettler.isMisplaced); err != nil {
 		return nil, err
 	}

@@ -99,6 +99,7 @@ func (k *shardKeeper) register(ctx context.Context, d *draft, source *events.Tab
 		return nil, err
 	}
 	t := &table{Table: &store.Table{ID: token(), Source: source, Target: k.planner.Table(source.TableName), Phase: store.Seen, Shard: label}}
+	t.ForApplication = k.planner.Rules.ForApplication
 	if err := k.checkLabel(t, label); err != nil {
 		return nil, err
 	}

@@ -100,6 +100,7 @@ func (t *inspection) run(ctx context.Context, stream string) error {
 	t.checkUnions(ctx, t.own.Unions())
 	t.noteOutcome(t.checkRemnants(ctx, t.own))
 	t.checkMissingTables(ctx)
+	t.checkWideKeys()
 	return nil
 }
 
@@ -109,6 +110,8 @@ func (t *inspection) checkMissingTables(ctx context.Context) {
 		return
 	}
 	t.note(hotNewKeys(&t.mapper, t.missing)...)
+	t.noteError(t.checkCIText(ctx))
+	t.checkJoins()
 	var names []postgres.Name
 	schemas := map[string]bool{}
 	for _, source := range t.missing {

@@ -134,6 +134,9 @@ func diffRows(ctx context.Context, my *sql.Conn, pg *pgx.Conn, database, table s
 // expressions returns what selects a column on each side as text that canonical can match.
 func expressions(source, target column) (mysql, pg string) {
 	mysql, pg = backquote(source.name), pgx.Identifier{target.name}.Sanitize()
+	if target.kind == "boolean" {
+		pg += "::int4"
+	}
 	switch source.kind {
 	case "binary", "varbinary", "tinyblob", "blob", "mediumblob", "longblob", "vector", "geometry", "point", "linestring",
 		"polygon", "multipoint", "multilinestring", "multipolygon", "geomcollection", "geometrycollection":

@@ -43,11 +43,7 @@ func (r *Rules) ruleByName(entries map[string]string, wide wideRules, table even
 	if len(entries) == 0 {
 		return Rule{}, false
 	}
-	names := []events.TableName{table}
-	if merge := r.mergeOf(table); merge != nil {
-		schema, name, _ := strings.Cut(merge.name, ".")
-		names = append(names, events.TableName{Database: schema, Name: name})
-	}
+	names := r.namesOf(table)
 	for _, name := range names {
 		key := name.String() + "." + column
 		if value, found := entries[key]; found {
@@ -55,11 +51,31 @@ func (r *Rules) ruleByName(entries map[string]string, wide wideRules, table even
 		}
 	}
 	for _, rule := range wide {
-		if slices.ContainsFunc(names, func(name events.TableName) bool { return rule.key.MatchesName(name.Database, name.Name, column) }) {
+		if matchesUnder(rule.key, names, column) {
 			return Rule{rule.key.Text, rule.value}, true
 		}
 	}
 	return Rule{}, false
+}
+
+// namesOf returns a table's name, and its merged table's as the settings write it.
+func (r *Rules) namesOf(table events.TableName) []events.TableName {
+	names := []events.TableName{table}
+	if merge := r.mergeOf(table); merge != nil {
+		schema, name, _ := strings.Cut(merge.name, ".")
+		names = append(names, events.TableName{Database: schema, Name: name})
+	}
+	return names
+}
+
+func matchesUnder(pattern columnkey.Key, tables []events.TableName, column string) bool {
+	return slices.ContainsFunc(tables, func(t events.TableName) bool { return pattern.MatchesName(t.Database, t.Name, column) })
+}
+
+// Describes reports whether a pattern matches any column of a table.
+func (r *Rules) Describes(pattern columnkey.Key, t *events.Table) bool {
+	names := r.namesOf(t.TableName)
+	return slices.ContainsFunc(t.Columns, func(c events.Column) bool { return matchesUnder(pattern, names, c.Name) })
 }
 
 // byType passes over a masked column, whose type is no longer the one that MySQL has.
