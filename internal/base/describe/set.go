@@ -52,6 +52,31 @@ func (s Setting) Set(text string) error {
 	return nil
 }
 
+// Has reports whether the setting is given or, if it is a map of texts, whether it has the key.
+func (s Setting) Has(key string) bool {
+	if entries, isMap := s.value.Interface().(map[string]string); isMap {
+		_, found := entries[key]
+		return found
+	}
+	return s.IsGiven()
+}
+
+// Add puts text under key in a map of texts, or at the end of a list. For any other setting it is Set.
+func (s Setting) Add(key, text string) error {
+	switch field := s.value.Addr().Interface().(type) {
+	case *map[string]string:
+		if *field == nil {
+			*field = map[string]string{}
+		}
+		(*field)[key] = text
+	case *[]string:
+		*field = append(*field, text)
+	default:
+		return s.Set(text)
+	}
+	return nil
+}
+
 // listEntry ends at a comma, but not at that of a regular expression's {1,3}.
 var listEntry = regexp.MustCompile(`(?:\{\d+,\d*\}|[^,])+`)
 

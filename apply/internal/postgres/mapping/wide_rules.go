@@ -83,7 +83,7 @@ func (rules wideRules) byType(c *events.Column) (Rule, bool) {
 	if len(rules) == 0 || c.Mask.Kind != "" && c.Mask.Kind != events.Truncated {
 		return Rule{}, false
 	}
-	declared := declaredType(c)
+	declared := DeclaredType(c)
 	for _, rule := range rules {
 		if rule.key.MatchesType(declared) {
 			return Rule{rule.key.Text, rule.value}, true
@@ -95,7 +95,8 @@ func (rules wideRules) byType(c *events.Column) (Rule, bool) {
 // sizePrefixes has what starts the name of a TEXT or a BLOB of so many bytes.
 var sizePrefixes = map[int]string{1<<8 - 1: "tiny", 1<<24 - 1: "medium", 1<<32 - 1: "long"}
 
-func declaredType(c *events.Column) columnkey.ColumnType {
+// DeclaredType returns the type of a column as the keys of rules spell it.
+func DeclaredType(c *events.Column) columnkey.ColumnType {
 	t := columnkey.ColumnType{Name: c.Type.String(), Sizes: [2]int{c.Length, c.Scale}, Unsigned: c.Unsigned}
 	switch c.Type {
 	case events.Text, events.Blob:

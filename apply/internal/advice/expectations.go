@@ -1,0 +1,154 @@
+package advice
+
+import (
+	"encoding/json"
+	"fmt"
+	"math"
+	"net/netip"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/replicant-cdc/replicant/apply/internal/postgres"
+	"github.com/replicant-cdc/replicant/apply/internal/postgres/catalog"
+	"github.com/replicant-cdc/replicant/apply/internal/postgres/mapping"
+	"github.com/replicant-cdc/replicant/apply/internal/postgres/sqltype"
+	"github.com/replicant-cdc/replicant/events"
+)
+
+// This file has the types that a framework's own migrations would have made, where they are not the profile's.
+
+const (
+	// unlike is the trait of a value that the type which its framework would choose does not hold as it is.
+	unlike trait = "unlike"
+	// unversioned is that of 32 digits without a UUID's version and variant, as most MD5 digests are.
+	unversioned trait = "unversioned"
+)
+
+var (
+	uuidDigits    = regexp.MustCompile(`^[0-9a-f]{32}$`)
+	versionedUUID = regexp.MustCompile(`^.{12}[1-8].{3}[89ab]`)
+)
+
+// Django makes CHAR columns only for these two fields. Its other text is VARCHAR or LONGTEXT.
+func (c *column) mayBeUUID() bool    { return c.isOfDjango(events.Char) && c.Length == 32 }
+func (c *column) mayBeAddress() bool { return c.isOfDjango(events.Char) && c.Length == 39 }
+
+func (c *column) isOfDjango(t events.Type) bool { return c.table.framework == django && c.Type == t }
+
+// mayBeJSON reports whether a column is what MariaDB makes of the type JSON, under a framework that expects JSON in the target.
+func (c *column) mayBeJSON() bool {
+	return (c.table.framework == django || c.table.framework == laravel) &&
+		c.Type == events.Text && int64(c.Length) == math.MaxUint32 && c.Collation == "utf8mb4_bin"
+}
+
+func frameworkProbes(c *column) []probe {
+	switch {
+	case c.mayBeUUID():
+		return []probe{
+			probeOf(unlike, func(v events.Value) bool { return !uuidDigits.Match(v.Bytes()) }),
+			probeOf(unversioned, func(v events.Value) bool { return !versionedUUID.Match(v.Bytes()) }),
+		}
+	case c.mayBeAddress():
+		return []probe{probeOf(unlike, func(v events.Value) bool {
+			address, err := netip.ParseAddr(string(v.Bytes()))
+			return err != nil || address.Zone() != "" || address.String() != string(v.Bytes())
+		})}
+	case c.mayBeJSON():
+		m := mapping.Mapper{Dialect: postgres.PostgreSQL}
+		codec := m.Codec(c.table.Table, c.position, catalog.Column{Type: sqltype.Of(sqltype.JSONB)})
+		return []probe{probeOf(unlike, func(v events.Value) bool {
+			_, _, err := codec.Convert(v)
+			return err != nil || !json.Valid(v.Bytes()) || escapedNUL.Match(v.Bytes())
+		})}
+	case c.mayBeDuration():
+		return durationProbes
+	}
+	return nil
+}
+
+// escapedNUL matches what jsonb refuses and text keeps. An even number of backslashes is no escape.
+var escapedNUL = regexp.MustCompile(`(^|[^\\])(\\\\)*\\u0000`)
+
+func (y typist) suitDjango() {
+	y.giveType("datetime", "timestamptz", "Django expects a time zone in the column of a DateTimeField.",
+		func(c *column) bool { return c.isOfDjango(events.DateTime) })
+	y.giveType("char(32)", "uuid", "This is how Django stores a UUIDField in MySQL, and every value is a UUID.", y.isUUID)
+	if !y.in.Dialect.FewTypes {
+		y.giveType("char(39)", "inet", "This is how Django stores a GenericIPAddressField in MySQL, and every value is an address.",
+			func(c *column) bool { return c.mayBeAddress() && c.kin.counts[unlike] == 0 })
+	}
+	y.noteText(`If that is a UUIDField, mend the values and give it the type "uuid" in target.types, or Django's look-ups will fail.`,
+		"values that are not Django's UUIDs", func(c *column) bool { return c.mayBeUUID() && !y.isUUID(c) })
+	y.noteText(`If that is a GenericIPAddressField, mend the values and give it the type "inet" in target.types, or Django's look-ups will fail.`,
+		"values that inet would refuse or respell", func(c *column) bool { return c.mayBeAddress() && c.kin.counts[unlike] > 0 })
+	y.findDurations()
+	y.deferForeignKeys()
+}
+
+func (y typist) noteText(advice, what string, test func(*column) bool) {
+	if kept := y.columns(func(c *column) bool { return y.isOpen(c) && test(c) }); len(kept) > 0 {
+		y.note("There are %s in %s, so the type stays text. %s", what, all(namesOf(kept)), advice)
+	}
+}
+
+// isUUID asks more of the values in a table that Django may not have made, where CHAR(32) is as likely to hold digests.
+func (y typist) isUUID(c *column) bool {
+	return c.mayBeUUID() && c.kin.counts[unlike] == 0 && (c.kin.counts[unversioned] == 0 || slices.ContainsFunc(c.kin.columns, y.isInApp))
+}
+
+// isInApp reports whether a column's table has the name that Django gives by default, which starts with that of an app.
+func (y typist) isInApp(c *column) bool {
+	ledger, name := y.named[events.TableName{Database: c.table.Database, Name: djangoLedger}], strings.ToLower(c.table.Name)
+	for i, letter := range name {
+		if letter == '_' && ledger != nil && ledger.apps[name[:i]] {
+			return true
+		}
+	}
+	return false
+}
+
+func (y typist) deferForeignKeys() {
+	needed := slices.ContainsFunc(y.tables, func(t *table) bool { return t.framework == django && t.existing == nil && len(t.ForeignKeys) > 0 })
+	switch {
+	case !needed:
+	case y.in.Dialect.Name == postgres.PostgreSQL.Name:
+		y.set("target.defer_foreign_keys", "true",
+			"Django counts on foreign keys that are checked at the commit, as when it loads fixtures or deletes rows that refer to each other.")
+	default:
+		y.note("Foreign keys are checked at each statement in this target, and Django's backend for PostgreSQL counts on deferred ones. " +
+			"Use a backend that is made for this engine.")
+	}
+}
+
+// suitLaravel needs a zone, since the application has seen its TIMESTAMP values on the server's clock.
+func (y typist) suitLaravel() {
+	if y.in.Given.DatetimeZone == "" && y.serverZone() == "" {
+		return
+	}
+	const finest = 6
+	for scale := range finest + 1 {
+		timestamp := fmt.Sprintf("timestamp(%d)", scale)
+		y.giveType(timestamp, timestamp, "Laravel's migrations make timestamps without a time zone.",
+			func(c *column) bool { return c.table.framework == laravel })
+	}
+}
+
+// suitJSON tells MariaDB's JSON from other LONGTEXT by its collation, which it cannot in a table that has the same one.
+func (y typist) suitJSON() {
+	var doubtful []*column
+	for _, c := range y.columns(func(c *column) bool { return y.in.MariaDB && y.isOpen(c) && c.mayBeJSON() }) {
+		isMarked := c.Collation != c.table.Collation
+		switch fits := c.kin.counts[unlike] == 0; {
+		case isMarked && fits:
+			y.enter("target.types", c.key, "jsonb", fmt.Sprintf("MariaDB keeps JSON as text, and %s expects a JSON type in the target. "+
+				"Every value is JSON. The order of its keys and its spacing are not kept.", c.table.framework))
+		case isMarked, fits && c.values() > 0:
+			doubtful = append(doubtful, c)
+		}
+	}
+	if len(doubtful) > 0 {
+		y.note(`Look at %s, which may be JSON, and stays text. If the application declares a column as JSON, give it the type "jsonb" in target.types, and plan again.`,
+			all(namesOf(doubtful)))
+	}
+}
