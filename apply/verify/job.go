@@ -13,6 +13,7 @@ import (
 	"github.com/replicant-cdc/replicant/apply/internal/postgres/catalog"
 	"github.com/replicant-cdc/replicant/apply/internal/watch"
 	"github.com/replicant-cdc/replicant/events"
+	"github.com/replicant-cdc/replicant/internal/base/human"
 	"github.com/replicant-cdc/replicant/internal/base/retry"
 	"github.com/replicant-cdc/replicant/internal/conn/mysqlconn"
 )
@@ -129,7 +130,7 @@ func (j *job) catchUp(ctx context.Context) (*watch.View, error) {
 }
 
 func (j *job) noteMissingTable(ctx context.Context) error {
-	problem := "the target has no table " + printable(j.delivery.Target.Name)
+	problem := "the target has no table " + human.Name(j.delivery.Target.Name)
 	if j.hasStream {
 		j.entry.Report.Problem = problem + ": restore it, then reload it"
 		return nil

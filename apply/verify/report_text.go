@@ -2,48 +2,17 @@ package verify
 
 import (
 	"fmt"
-	"maps"
 	"slices"
-	"strconv"
 	"strings"
-	"unicode"
 
-	"github.com/replicant-cdc/replicant/apply/internal/compare"
+	"github.com/replicant-cdc/replicant/internal/base/human"
 )
 
 func (d *Difference) name() string {
-	values := d.Key
-	if values == nil {
-		values = d.Row
+	if d.Key == nil {
+		return human.Row(d.Row)
 	}
-	var parts []string
-	for _, column := range slices.Sorted(maps.Keys(values)) {
-		text := "NULL"
-		if value := values[column]; value != nil {
-			text = *value
-			if !compare.IsNumber(text) {
-				text = strconv.QuoteToGraphic(text)
-			}
-		}
-		parts = append(parts, printable(column)+"="+text)
-	}
-	return strings.Join(parts, " ")
-}
-
-// printable keeps a name from steering the terminal.
-func printable(name string) string {
-	quoted := strconv.QuoteToGraphic(name)
-	return quoted[1 : len(quoted)-1]
-}
-
-// oneLine does the same for SQL, whose quotes must stay as they are.
-func oneLine(sql string) string {
-	return strings.Map(func(r rune) rune {
-		if !unicode.IsGraphic(r) {
-			return unicode.ReplacementChar
-		}
-		return r
-	}, sql)
+	return human.Row(d.Key)
 }
 
 var streamNotes = map[StreamStatus]string{
@@ -73,7 +42,7 @@ func (r *Report) String() string {
 }
 
 func (t *TableReport) write(out *strings.Builder) {
-	fmt.Fprintf(out, "%-10s  %s  ", t.Result, printable(t.Table))
+	fmt.Fprintf(out, "%-10s  %s  ", t.Result, human.Name(t.Table))
 	switch {
 	case t.Problem != "":
 		fmt.Fprintln(out, t.Problem)
@@ -88,7 +57,7 @@ func (t *TableReport) write(out *strings.Builder) {
 		if d.Count > 1 {
 			detail = fmt.Sprintf(" (%d times)", d.Count)
 		} else if len(d.Columns) > 0 {
-			detail = " in " + printable(strings.Join(d.Columns, ", "))
+			detail = " in " + human.Name(strings.Join(d.Columns, ", "))
 		}
 		line("%-8s  %s%s", d.Kind, d.name(), detail)
 	}
@@ -106,14 +75,14 @@ func (t *TableReport) write(out *strings.Builder) {
 		if u.LeftOut {
 			why = "is left out"
 		}
-		line("column %s, which %s, holds values in the target: run %s", printable(u.Column), why, oneLine(u.Fix))
+		line("column %s, which %s, holds values in the target: run %s", human.Name(u.Column), why, human.Printable(u.Fix))
 	}
 	if t.Advice != "" {
-		line("%s", oneLine(t.Advice))
+		line("%s", human.Printable(t.Advice))
 	}
 	for _, c := range t.Converted {
 		if c.Column != "" {
-			line("by setting %s: %d values of %s converted", c.Setting, c.Count, printable(c.Column))
+			line("by setting %s: %d values of %s converted", c.Setting, c.Count, human.Name(c.Column))
 		} else {
 			line("by setting %s: %d rows on one side only", c.Setting, c.Count)
 		}

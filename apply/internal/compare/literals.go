@@ -36,9 +36,6 @@ func (c *column) boundSQL() string {
 
 var plainNumber = regexp.MustCompile(`^-?[0-9]+(\.[0-9]+)?([eE][-+]?[0-9]+)?$`)
 
-// IsNumber reports whether a value in the common form is a number.
-func IsNumber(text string) bool { return plainNumber.MatchString(text) }
-
 func numberLiteral(text string) string {
 	if !plainNumber.MatchString(text) {
 		return "NULL"

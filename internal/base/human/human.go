@@ -1,4 +1,4 @@
-// Package human writes durations and counts for people to read.
+// Package human writes durations, counts, names and rows for people to read.
 package human
 
 import (
