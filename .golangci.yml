@@ -122,7 +122,12 @@ linters:
             - github.com/replicant-cdc/replicant/emit
           deny: *upwards
         apply:
-          files: ["${config-path}/apply/**", "!${config-path}/apply/verify/**", "!$test"]
+          files:
+            - "${config-path}/apply/**"
+            - "!${config-path}/apply/verify/**"
+            - "!${config-path}/apply/plan/**"
+            - "!${config-path}/apply/internal/survey/**"
+            - "!$test"
           list-mode: lax
           allow:
             - github.com/replicant-cdc/replicant/internal/base
@@ -136,8 +141,12 @@ linters:
             - github.com/replicant-cdc/replicant/internal/format
             - github.com/replicant-cdc/replicant/apply
           deny: *upwards
-        verify:
-          files: ["${config-path}/apply/verify/**", "!$test"]
+        both-ends:
+          files:
+            - "${config-path}/apply/verify/**"
+            - "${config-path}/apply/plan/**"
+            - "${config-path}/apply/internal/survey/**"
+            - "!$test"
           list-mode: lax
           allow:
             - github.com/replicant-cdc/replicant/internal/base

@@ -50,8 +50,8 @@ func execute(ctx context.Context, args []string, stdout io.Writer) int {
 	root.SetOut(stdout)
 	root.SetVersionTemplate("replicant {{.Version}}\n")
 	root.Flags().Bool("version", false, "print the version") // cobra's own would take -v as well
-	root.AddCommand(runCommand(), checkCommand(), statusCommand(), offsetsCommand(), topicsCommand(), reloadCommand(), verifyCommand(),
-		cutoverCommand(), deadLettersCommand(), releaseCommand(), applyCommand(), importCommand(), versionCommand())
+	root.AddCommand(runCommand(), planCommand(), checkCommand(), statusCommand(), offsetsCommand(), topicsCommand(), reloadCommand(),
+		verifyCommand(), cutoverCommand(), deadLettersCommand(), releaseCommand(), applyCommand(), importCommand(), versionCommand())
 	addCompletion(root)
 	command, err := root.ExecuteContextC(ctx)
 	var exit exitError

@@ -27,6 +27,9 @@ const (
 
 // Display is also the log's writer, so that lines appear above the bars and not through them.
 type Display struct {
+	// Doing and Done are the messages of its log lines.
+	Doing, Done string
+
 	out      io.Writer
 	terminal bool
 
@@ -46,7 +49,7 @@ type table struct {
 
 // New returns a display on out.
 func New(out *os.File) *Display {
-	return &Display{out: out, terminal: term.IsTerminal(int(out.Fd())), tables: map[events.TableName]*table{}}
+	return &Display{Doing: "copying", Done: "copied", out: out, terminal: term.IsTerminal(int(out.Fd())), tables: map[events.TableName]*table{}}
 }
 
 func (d *Display) Write(line []byte) (int, error) {
@@ -62,10 +65,10 @@ func (d *Display) Write(line []byte) (int, error) {
 func (d *Display) Report(logger *slog.Logger, p replicant.CopyProgress) {
 	switch t, due := d.update(p); {
 	case p.Done:
-		logger.Info("copied", "table", p.Table.String(), "rows", p.Rows)
+		logger.Info(d.Done, "table", p.Table.String(), "rows", p.Rows)
 	case due:
 		rate, left := t.pace(p.Rows, p.Estimate)
-		logger.Info("copying", "table", p.Table.String(), "rows", p.Rows,
+		logger.Info(d.Doing, "table", p.Table.String(), "rows", p.Rows,
 			"of_about", max(p.Estimate, p.Rows), "rows_per_second", rate, "left", left)
 	}
 }

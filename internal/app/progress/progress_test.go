@@ -16,7 +16,7 @@ var item = events.TableName{Database: "shop", Name: "item"}
 
 func newDisplay(terminal bool) (*Display, *slog.Logger, *strings.Builder) {
 	out := new(strings.Builder)
-	d := &Display{out: out, terminal: terminal, tables: map[events.TableName]*table{}}
+	d := &Display{Doing: "copying", Done: "copied", out: out, terminal: terminal, tables: map[events.TableName]*table{}}
 	return d, slog.New(slog.NewTextHandler(d, &slog.HandlerOptions{ReplaceAttr: func(_ []string, a slog.Attr) slog.Attr {
 		if a.Key == slog.TimeKey || a.Key == slog.LevelKey {
 			return slog.Attr{}

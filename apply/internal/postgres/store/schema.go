@@ -34,7 +34,12 @@ func CreateSchema(ctx context.Context, db *postgres.DB, schema string) error {
 	if err != nil || exists {
 		return err
 	}
-	return Create(ctx, db, "CREATE SCHEMA IF NOT EXISTS "+postgres.Quote(schema))
+	return Create(ctx, db, SchemaCreation(schema))
+}
+
+// SchemaCreation returns the statement of CreateSchema.
+func SchemaCreation(schema string) string {
+	return "CREATE SCHEMA IF NOT EXISTS " + postgres.Quote(schema)
 }
 
 // Create runs DDL and forgives losing a race to another process, which IF NOT EXISTS alone does not.

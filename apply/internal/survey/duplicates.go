@@ -1,0 +1,108 @@
+package survey
+
+import (
+	"bytes"
+	"encoding/binary"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/replicant-cdc/replicant/apply/internal/postgres/catalog"
+	"github.com/replicant-cdc/replicant/apply/internal/postgres/sqltype"
+	"github.com/replicant-cdc/replicant/events"
+	"github.com/replicant-cdc/replicant/internal/base/human"
+)
+
+// mostDigests bounds the memory of the search for duplicates in one table of the target, at about 40 MiB.
+const mostDigests = 2_000_000
+
+// digests holds those of the values that one table's unique indexes have had, each mixed with its index's name.
+// Two of them are equal by chance in one table of ten million.
+type digests map[uint64]struct{}
+
+// uniqueness is a unique index of the target whose values MySQL does not keep unique.
+type uniqueness struct {
+	name      string
+	positions []int
+	// label is the shard's, if the index has the shard column.
+	label string
+	// isCutShort means that the digests had no room for some of its values.
+	isCutShort bool
+	text       []byte
+}
+
+// uniquenessesOf returns those of a table, and says which of the target's unique indexes cannot be checked.
+func (l *Layout) uniquenessesOf(t *Table) (watched []*uniqueness, unchecked []string) {
+	if t.Existing == nil {
+		// Only shards can bring the same key twice, and only if no column tells them apart.
+		if key := t.Shape.Table.Key; t.Merge != nil && t.Merge.ShardColumn == "" && t.positionsNamed(t.namesAt(key)) != nil {
+			watched = append(watched, &uniqueness{name: "PRIMARY", positions: key})
+		}
+		return watched, nil
+	}
+	for _, x := range t.Existing.Indexes {
+		if !x.Unique || x.Name == t.Existing.DigestKey {
+			continue
+		}
+		u, names := &uniqueness{name: x.Name}, x.Columns
+		if at := slices.Index(names, l.Mapper.ShardColumn(t.Source.Name)); at >= 0 {
+			u.label, names = t.Label, slices.Delete(slices.Clone(names), at, at+1)
+		}
+		u.positions = t.positionsOf(names)
+		switch spansShards := len(l.byTarget[t.Target]) > 1 && u.label == ""; {
+		case !x.Plain:
+			unchecked = append(unchecked, fmt.Sprintf("duplicates under the target's index %q, which has an expression or a condition", x.Name))
+		case u.positions == nil: // the target fills one of its columns
+		case spansShards || !t.keepsUnique(u.positions):
+			watched = append(watched, u)
+		}
+	}
+	return watched, unchecked
+}
+
+// keepsUnique reports whether MySQL has a unique index on some of the columns, and is as strict about their case as the target.
+func (t *Table) keepsUnique(positions []int) bool {
+	shaped := t.Shape.Table
+	return slices.ContainsFunc(shaped.Indexes, func(x events.Index) bool {
+		return x.Unique && !slices.ContainsFunc(x.Parts, func(part events.IndexPart) bool {
+			i := shaped.ColumnIndex(part.Column)
+			return !slices.Contains(positions, i) || ignoresCase(t.columns[i]) && !strings.HasSuffix(shaped.Columns[i].Collation, "_ci")
+		})
+	})
+}
+
+func ignoresCase(c *catalog.Column) bool { return c.Loose || c.Type.Kind == sqltype.CIText }
+
+// check counts the row that a judge has just converted, if an earlier one had its values.
+func (u *uniqueness) check(j *judge, row []events.Value, seen digests) {
+	u.text = append(append(u.text[:0], u.name...), u.label...)
+	for _, i := range u.positions {
+		v := j.converted[i]
+		if v.IsNull() || v.IsAbsent() {
+			return
+		}
+		codec, start := j.columns[i].codec, len(u.text)
+		u.text = codec.AppendText(u.text, v)
+		if ignoresCase(&codec.Target) {
+			u.text = append(u.text[:start], bytes.ToLower(u.text[start:])...)
+		}
+		u.text = binary.BigEndian.AppendUint32(u.text, uint32(len(u.text)-start))
+	}
+	digest := xxhash.Sum64(u.text)
+	switch _, isRepeated := seen[digest]; {
+	case isRepeated:
+		if found, isNew := j.found.count(findingID{kind: Duplicate, effect: StopsStream, constraint: u.name}, row); isNew {
+			found.Columns = j.table.namesAt(u.positions)
+		}
+	case len(seen) < mostDigests:
+		seen[digest] = struct{}{}
+	default:
+		u.isCutShort = true
+	}
+}
+
+func (u *uniqueness) cutShort() string {
+	return fmt.Sprintf("duplicates under the target's index %q, other than those of the table's first %s values", u.name, human.Count(mostDigests))
+}

@@ -1,0 +1,5 @@
+package plan
+
+import "context"
+
+func (s *study) previewCutover(context.Context, *Report) error { return nil }
