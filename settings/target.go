@@ -68,7 +68,7 @@ type Target struct {
 
 	// Profile chooses the types that columns are created with: "replica" (the default) for those that hold every value,
 	// or "application" for those that programs expect.
-	Profile string `toml:"profile" default:"replica" choices:"replica application" only:"run"`
+	Profile string `toml:"profile" default:"replica" choices:"replica application"`
 	// Names is what becomes of the case of MySQL's names: "keep" (the default) or "lower".
 	Names string `toml:"names" default:"keep" choices:"keep lower"`
 	// DeferForeignKeys has cutover make the foreign keys that it adds DEFERRABLE INITIALLY DEFERRED, as Django expects.

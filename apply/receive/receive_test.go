@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/replicant-cdc/replicant/internal/base/fault"
+	"github.com/replicant-cdc/replicant/settings"
 )
 
 const unusedTarget = "postgresql://user@127.0.0.1:1/db"
@@ -14,6 +15,8 @@ func TestWrongSettingsAreRefusedWithoutConnecting(t *testing.T) {
 	for want, c := range map[string]Config{
 		"session_timeout":   {Options: Options{From: "-", SessionTimeout: time.Millisecond}},
 		"receive.encodings": {Options: Options{From: "-", Encodings: map[string]string{"a.b.c": "octal"}}},
+		"target.profile":    {Options: Options{From: "-"}, Target: settings.Target{Profile: "application"}},
+		`"tinyint(1)"`:      {Options: Options{From: "-"}, Target: settings.Target{Types: map[string]string{"tinyint(1)": "bool"}}},
 		"--from must be":    {Options: Options{From: "ftp://127.0.0.1"}},
 		"have no end":       {Options: Options{From: "http://127.0.0.1:0"}, UntilCaughtUp: true},
 	} {

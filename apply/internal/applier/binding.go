@@ -153,7 +153,7 @@ func (r *binder) bindStaging(ctx context.Context, b *binding) error {
 func isRetyped(live, staging *catalog.Table) bool {
 	return slices.ContainsFunc(staging.Columns, func(c catalog.Column) bool {
 		now := live.Column(c.Name)
-		return now != nil && now.Type != c.Type
+		return now != nil && now.Type.String() != c.Type.String() // a staging table has the base type of a domain
 	})
 }
 

@@ -89,12 +89,11 @@ func (t *inspection) retypeFix(source *events.Table, i int, have *catalog.Column
 
 // checkChosenTypes warns of the narrower types that target.types gives a table that is yet to be created.
 func (t *inspection) checkChosenTypes(source *events.Table) {
-	for i, c := range source.Columns {
-		key := source.String() + "." + c.Name
-		sqlType, chosen := t.settings.Types[key]
-		have := &catalog.Column{Name: t.mapper.Column(source, i), Type: sqltype.Parse(sqlType)}
+	for i := range source.Columns {
+		rule, chosen := t.mapper.Rules.TypeRule(source, i)
+		have := &catalog.Column{Name: t.mapper.Column(source, i), Type: sqltype.Parse(rule.Value)}
 		if chosen && t.mapper.Compatibility(source, i, have) == mapping.Narrower {
-			fix := fmt.Sprintf("none is needed while all values fit; for others, remove %q from target.types", key)
+			fix := fmt.Sprintf("none is needed while all values fit; for others, remove %q from target.types", rule.Key)
 			t.warnOfNarrower(source, i, have, fix)
 		}
 	}

@@ -124,9 +124,11 @@ func (c *rangeComparer) compareRange(ctx context.Context, r keyRange) (*reading,
 	}); err != nil {
 		return nil, err
 	}
+	ignoresCase := slices.ContainsFunc(t.key, func(c *column) bool { return c.target.Loose }) && !t.sortsAlike()
 	match := func(row *row) error {
 		source, known := unmatched[string(row.key)]
 		switch {
+		case !known && ignoresCase: // the look-up has found another spelling, which the target's own ranges will show
 		case !known:
 			found.extra(t, row.key)
 		case source.sum != sum(row.data):

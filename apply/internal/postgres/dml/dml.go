@@ -4,6 +4,7 @@ package dml
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/replicant-cdc/replicant/apply/internal/postgres"
 	"github.com/replicant-cdc/replicant/apply/internal/postgres/catalog"
@@ -44,6 +45,10 @@ func New(m *mapping.Mapper, source *events.Table, shape *catalog.Table) (*Table,
 		name := m.Column(source, i)
 		column := shape.Column(name)
 		if column == nil {
+			if other := otherCase(shape, name); other != "" {
+				return nil, fmt.Errorf("table %s in the target has no column %q for column %q of %s, but has %q: "+
+					"rename that, or have target.names or target.columns give its name", t.name, name, c.Name, source.TableName, other)
+			}
 			return nil, fmt.Errorf("table %s in the target has no column %q for column %q of %s: add it, or map it with target.columns",
 				t.name, name, c.Name, source.TableName)
 		}
@@ -65,6 +70,16 @@ func New(m *mapping.Mapper, source *events.Table, shape *catalog.Table) (*Table,
 		return nil, err
 	}
 	return t, nil
+}
+
+// otherCase returns the name of a column that differs from the given one at most in case, or nothing.
+func otherCase(shape *catalog.Table, name string) string {
+	for _, c := range shape.Columns {
+		if strings.EqualFold(c.Name, name) {
+			return c.Name
+		}
+	}
+	return ""
 }
 
 // checkKey returns an error unless the table has an index by which one of its rows can be found.
