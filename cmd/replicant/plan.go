@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 
@@ -11,6 +12,7 @@ import (
 	"github.com/replicant-cdc/replicant/apply"
 	"github.com/replicant-cdc/replicant/apply/plan"
 	"github.com/replicant-cdc/replicant/events"
+	"github.com/replicant-cdc/replicant/internal/app/config"
 	"github.com/replicant-cdc/replicant/internal/app/launch"
 	"github.com/replicant-cdc/replicant/internal/app/progress"
 	"github.com/replicant-cdc/replicant/internal/base/fault"
@@ -24,6 +26,8 @@ type planFlags struct {
 	asJSON        bool
 	page          string
 	rowsPerSecond int
+	write         string
+	force         bool
 }
 
 func planCommand() *cobra.Command {
@@ -38,6 +42,8 @@ func planCommand() *cobra.Command {
 		RunE:    func(cmd *cobra.Command, _ []string) error { return runPlan(cmd, f) },
 	}
 	flags := command.Flags()
+	flags.StringVar(&f.write, "write", "", "save the given and the recommended settings in this `file`, for 'run --config'")
+	flags.BoolVar(&f.force, "force", false, "let --write replace a file that exists")
 	flags.BoolVar(&f.asJSON, "json", false, "print the report as one JSON object")
 	flags.StringVar(&f.page, "html", "", "also save the report in this `file`, as one page")
 	flags.IntVar(&f.rowsPerSecond, "rows-per-second", 0, "limit the scan's rate, or with 0 lift the limit (by default it rests half of the time)")
@@ -48,7 +54,15 @@ func runPlan(cmd *cobra.Command, f planFlags) error {
 	if err := tryPage(f.page); err != nil {
 		return err
 	}
-	report, err := makePlan(cmd, f)
+	c, err := gather(cmd)
+	if err != nil {
+		return fault.Usage(err)
+	}
+	file, err := prepareSettingsFile(cmd, f, c)
+	if err != nil {
+		return err
+	}
+	report, err := makePlan(cmd, f, c)
 	if err != nil {
 		return err
 	}
@@ -60,7 +74,7 @@ func runPlan(cmd *cobra.Command, f planFlags) error {
 	if err != nil {
 		return err
 	}
-	if err := savePage(f.page, report); err != nil {
+	if err := errors.Join(savePage(f.page, report), file.save(cmd.ErrOrStderr(), report)); err != nil {
 		return err
 	}
 	switch report.Verdict {
@@ -72,9 +86,8 @@ func runPlan(cmd *cobra.Command, f planFlags) error {
 	return nil
 }
 
-func makePlan(cmd *cobra.Command, f planFlags) (*plan.Report, error) {
-	c, err := loadTargetConfig(cmd)
-	if err != nil {
+func makePlan(cmd *cobra.Command, f planFlags, c *config.Config) (*plan.Report, error) {
+	if err := completeForTarget(cmd, c); err != nil {
 		return nil, err
 	}
 	display := progress.New(os.Stderr)

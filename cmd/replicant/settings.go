@@ -29,12 +29,17 @@ func loadSettings(cmd *cobra.Command, logs io.Writer) (*config.Config, error) {
 	if err != nil {
 		return nil, fault.Usage(err)
 	}
+	return c, complete(cmd, c, logs)
+}
+
+// complete resolves and checks the settings that gather has read, and fills in what follows from them.
+func complete(cmd *cobra.Command, c *config.Config, logs io.Writer) error {
 	verb := config.Verb(cmd.Name())
 	problems := []error{c.Resolve(), checkFormat(verb, c), c.RefuseInapplicable(verb)}
 	logger, err := c.Log.NewLogger(logs)
 	err = errors.Join(append(problems, err)...)
 	if err != nil {
-		return nil, fault.Usage(err)
+		return fault.Usage(err)
 	}
 	c.StateDir, c.Version = c.State, version
 	c.Logger = logger
@@ -46,7 +51,7 @@ func loadSettings(cmd *cobra.Command, logs io.Writer) (*config.Config, error) {
 	c.Target.ReadOnly = cmd.Name() == "status" || cmd.Name() == "verify" && !repairs
 	logIgnored(verb, c)
 	launch.SetName(c, c.Stream)
-	return c, nil
+	return nil
 }
 
 // logIgnored tells of the settings, variables and properties that were given to no effect.
@@ -118,14 +123,21 @@ func checkFormat(verb config.Verb, c *config.Config) error {
 
 // loadTargetConfig is loadConfig for the verbs that work on a SQL target only.
 func loadTargetConfig(cmd *cobra.Command) (*config.Config, error) {
-	c, err := loadSettings(cmd, os.Stderr)
-	switch {
-	case err != nil:
-		return nil, err
-	case !c.Destination().IsSQL():
-		return nil, fault.Usage(fmt.Errorf("'%s' needs a SQL target: pass --to postgresql://user@host:port/database", cmd.CommandPath()))
-	case cmd.Name() == "apply": // a receiver has no checkpoint that another connector could share
-		return c, nil
+	c, err := gather(cmd)
+	if err != nil {
+		return nil, fault.Usage(err)
 	}
-	return c, resolveName(cmd, c)
+	return c, completeForTarget(cmd, c)
+}
+
+func completeForTarget(cmd *cobra.Command, c *config.Config) error {
+	switch err := complete(cmd, c, os.Stderr); {
+	case err != nil:
+		return err
+	case !c.Destination().IsSQL():
+		return fault.Usage(fmt.Errorf("'%s' needs a SQL target: pass --to postgresql://user@host:port/database", cmd.CommandPath()))
+	case cmd.Name() == "apply": // a receiver has no checkpoint that another connector could share
+		return nil
+	}
+	return resolveName(cmd, c)
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/replicant-cdc/replicant/apply/internal/postgres"
 	"github.com/replicant-cdc/replicant/events"
 	"github.com/replicant-cdc/replicant/settings"
 )
@@ -23,6 +24,10 @@ func TestFindingTheApplicationsSchema(t *testing.T) {
 		{
 			name: "with too many rows", mysql: two, target: in("shop"), rows: map[string]int64{"shop.a": seedRows + 1, "shop.b": 1},
 			notes: []string{"rows in shop.a that do not look like the work of migrations"},
+		},
+		{
+			name: "with those of an earlier migration", mysql: two, target: in("shop"), rows: map[string]int64{"shop.a": 1}, notes: []string{"do not look like"},
+			adjust: func(in *Input) { in.Target.Tables[postgres.Name{Schema: "shop", Name: "a"}].Streamed = true },
 		},
 		{name: "where the user keeps rows", mysql: two, target: in("shop"), rows: map[string]int64{"shop.a": 1}, given: settings.Target{ExistingRows: "keep"}},
 		{name: "not if two schemas match", mysql: two, target: slices.Concat(in("t1"), in("t2")), notes: []string{`schema "t1" and schema "t2"`}},

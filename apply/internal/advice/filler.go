@@ -48,7 +48,7 @@ func (f filler) chooseExistingRows(filled []*table) {
 		name := t.existing.Name.Schema + "." + t.existing.Name.Name
 		switch {
 		case t.existing.Rows == 0, f.given.MergeOf(t.TableName) != nil: // a merged table may hold the shards of other streams
-		case t.existing.Rows > seedRows, t.isStranger():
+		case t.existing.Rows > seedRows, t.isStranger(), t.existing.Streamed: // after a cutover, those are the application's live rows
 			foreign = append(foreign, name)
 		default:
 			seeded, rows = append(seeded, name), rows+t.existing.Rows

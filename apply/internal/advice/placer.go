@@ -18,8 +18,8 @@ type placer struct {
 
 func (p placer) place() {
 	if p.in.Target.Begun {
-		p.note("The stream %q has begun, so its names and types are settled, and none is recommended. "+
-			"This plan holds only if it has the --config that the stream runs with.", p.in.Given.Name)
+		p.note("The stream has begun, so its names and types are settled, and none is recommended. " +
+			"This plan holds only if it has the --config that the stream runs with.")
 		p.pairAsGiven(func(*table) bool { return true })
 		return
 	}

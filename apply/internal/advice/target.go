@@ -1,6 +1,7 @@
 package advice
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strconv"
@@ -33,8 +34,8 @@ type Table struct {
 	Rows int64
 	// Triggers has the user's triggers that a replicated row would not set off.
 	Triggers []Trigger
-	// Made means that this stream created it.
-	Made bool
+	// Made means that this stream created it, and Streamed that any stream has written to it.
+	Made, Streamed bool
 }
 
 // Trigger is a trigger of a Table.
@@ -70,19 +71,26 @@ func (t *Target) read(ctx context.Context, db *postgres.DB, tables []*events.Tab
 	if err := t.readSchemas(ctx, db); err != nil {
 		return err
 	}
-	records, err := readRecords(ctx, store.Store{DB: db, Stream: given.Name})
+	own := store.Store{DB: db, Stream: cmp.Or(given.Name, settings.DefaultName)}
+	records, err := readRecords(ctx, own)
 	if err != nil {
 		return err
 	}
 	t.Begun = len(records) > 0
 	mapper := &mapping.Mapper{Rules: mapping.RulesOf(given), Dialect: db.Dialect}
+	owners := own.Owners()
 	for _, name := range t.candidates(tables, mapper) {
 		table, err := readTable(ctx, db, name)
 		if err != nil {
 			return err
 		}
-		if table != nil { // it may have been dropped meanwhile
-			t.Tables[name] = table
+		if table == nil {
+			continue
+		}
+		t.Tables[name] = table
+		table.Streamed, err = owners.WasWritten(ctx, name)
+		if unlessForbidden(err) != nil {
+			return err
 		}
 	}
 	for _, record := range records {
