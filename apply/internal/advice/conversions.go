@@ -183,7 +183,9 @@ func (f filler) enterConversions(choices map[*column]choice) {
 			groups[spell(c)] = append(groups[spell(c)], c)
 		}
 		for _, key := range slices.Sorted(maps.Keys(groups)) {
-			if chosen, found := commonest(groups[key], choices, ruled); found && len(f.in.Given.Convert) == 0 && enter(key, chosen) {
+			chosen, found := commonest(groups[key], choices, ruled)
+			isApt := chosen.conversion == conversion.UTF8 || strings.Contains(key, "(") // only its length marks a time
+			if found && isApt && len(f.in.Given.Convert) == 0 && enter(key, chosen) {
 				for _, c := range groups[key] {
 					ruled[c] = chosen.conversion
 				}
@@ -209,6 +211,9 @@ func sizedBytesType(c *column) string {
 	return fmt.Sprintf("%s(%d)", c.Type, c.Length)
 }
 
+// suitsRule reports whether a conversion may reach columns that are added later. A wrong one must stop the stream, and hex digits never would.
+func suitsRule(name string) bool { return name != conversion.ByteaText }
+
 // commonest returns the choice that a rule for some columns should have. There is none if one of them
 // must stay unconverted, since no entry could exempt it.
 func commonest(columns []*column, choices map[*column]choice, ruled map[*column]string) (best choice, found bool) {
@@ -223,7 +228,7 @@ func commonest(columns []*column, choices map[*column]choice, ruled map[*column]
 			served++
 		default:
 			spared[chosen]++
-			if !chosen.lossy && spared[chosen] > spared[best] {
+			if suitsRule(chosen.conversion) && spared[chosen] > spared[best] {
 				best = chosen
 			}
 		}

@@ -151,7 +151,7 @@ func TestConversions(t *testing.T) {
 			},
 			adjust: inZone("SYSTEM (CET)"),
 			want: []string{
-				`convert."varbinary" = "utf8"`, `convert."binary" = "utc:%Y%m%d%H%i%s"`, `convert."wiki.t.token" = "utf8"`,
+				`convert."varbinary" = "utf8"`, `convert."binary(14)" = "utc:%Y%m%d%H%i%s"`, `convert."wiki.t.token" = "utf8"`,
 				`convert."wiki.t.expiry" = "utc:%Y%m%d%H%i%s"`, `convert."wiki.objectcache.value" = "bytea_text"`,
 			},
 		},
@@ -160,6 +160,11 @@ func TestConversions(t *testing.T) {
 			mysql: []string{"shop.t: a blob, b blob, c blob, d blob"}, target: []string{"shop.t: a text, b text, c text, d bytea"},
 			values: map[string][]string{"shop.t.a": {"\xff", "\x00\x01", "text", "", ""}, "shop.t.b": {"\xff", "mostly", "text"}},
 			want:   []string{`!convert."shop.t.a" = "bytea_text"`, `convert."shop.t.b" = "utf8"`, `convert."shop.t.c" = "utf8"`},
+		},
+		{
+			name: "nor one that would encode later columns", mysql: []string{wikiTable, "wiki.t: lc_value blob, img_metadata blob, us_props blob"},
+			target: []string{wikiTarget, "wiki.t: lc_value text, img_metadata text, us_props text"},
+			want:   []string{`convert."wiki.t.lc_value" = "bytea_text"`, `convert."wiki.t.img_metadata" = "bytea_text"`, `convert."wiki.t.us_props" = "bytea_text"`},
 		},
 		{
 			name:   "the values tell the form of a time",

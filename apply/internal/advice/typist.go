@@ -158,6 +158,9 @@ func (y typist) giveType(mysqlType, to, reason string, test func(*column) bool) 
 			isWhole = false
 		}
 	}
+	if len(open) == 0 {
+		reason = "The target has this type for every such column, so one that is added while the stream runs gets it too."
+	}
 	if isWhole && y.enter("target.types", mysqlType, to, reason) {
 		return
 	}
