@@ -3,6 +3,7 @@ package settings
 import (
 	"fmt"
 	"strconv"
+	"strings"
 )
 
 // Recommendation is a setting that `replicant plan` proposes. docs/recommendations.md lists them.
@@ -21,13 +22,15 @@ type Recommendation struct {
 	Columns []string `json:"columns,omitempty"`
 }
 
-// String returns the setting with its value.
+// String returns the setting with its value, as a file would have it.
 func (r Recommendation) String() string {
 	name, value := r.Setting, strconv.Quote(r.Value)
-	if r.Key != "" {
+	switch {
+	case r.Key != "":
 		name += "." + strconv.Quote(r.Key)
-	}
-	if r.Value == "true" {
+	case strings.HasSuffix(r.Setting, ".exclude"):
+		value = "[" + value + "]"
+	case r.Value == "true":
 		value = r.Value
 	}
 	return fmt.Sprintf("%s = %s", name, value)

@@ -32,7 +32,7 @@ var (
 
 // mayBeDuration leaves out keys, and columns whose names say what they count.
 func (c *column) mayBeDuration() bool {
-	return c.isOfDjango(events.BigInt) && !c.Unsigned && !c.AutoIncrement && !c.inKey() && !c.joined && !numberWord.MatchString(strings.ToLower(c.Name))
+	return c.isOfDjango(events.BigInt) && !c.Unsigned && !c.AutoIncrement && !c.inKey() && !c.refers && !c.referred && !numberWord.MatchString(strings.ToLower(c.Name))
 }
 
 // durationEvidence says why a column is taken for a DurationField, or nothing if it is not.

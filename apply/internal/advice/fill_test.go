@@ -88,26 +88,30 @@ func TestMatchingNames(t *testing.T) {
 }
 
 func TestWhatOneSideLacks(t *testing.T) {
-	table := []string{"shop.t: id int key, a int, b int, c int, full int, empty int, sum int generated"}
+	table := []string{"shop.t: id int key, a int, b int, c int, full int, sum int generated"}
 	target := []string{"shop.t: id int4, a int4, b int4, c int4"}
 	play(t, []scene{
 		{
 			name: "columns", mysql: table, target: target, values: map[string][]string{"shop.t.full": {"1"}, "shop.t.sum": {"1"}},
-			want: []string{`!columns.exclude = "shop\\.t\\.full"`, `columns.exclude = "shop\\.t\\.empty"`, `columns.exclude = "shop\\.t\\.sum"`},
+			want: []string{`!columns.exclude = ["shop\\.t\\.full"]`, `columns.exclude = ["shop\\.t\\.sum"]`},
 		},
 		{
 			name: "under columns.include", mysql: table, target: target, given: settings.Target{ColumnRules: settings.Columns{Include: []string{".*"}}},
-			notes: []string{"shop.t.full. Take it out of columns.include", "shop.t.empty", "shop.t.sum"},
+			notes: []string{"shop.t.full. Take it out of columns.include", "shop.t.sum"},
 		},
-		{name: "a key", mysql: []string{"shop.t: id int key, a int"}, target: []string{"shop.t: a int4"}, want: []string{`!columns.exclude = "shop\\.t\\.id"`}},
+		{name: "a key", mysql: []string{"shop.t: id int key, a int"}, target: []string{"shop.t: a int4"}, want: []string{`!columns.exclude = ["shop\\.t\\.id"]`}},
 		{
 			name: "a key that rows refer to", mysql: []string{"shop.t: id int key, parent int ->shop.t.id"}, target: []string{"shop.t: parent int4"},
-			notes: []string{"cannot be left out"},
+			notes: []string{"It is not left out"},
+		},
+		{
+			name: "the input of a column that is copied", mysql: []string{"shop.t: id int key, net int, gross int generated"}, target: []string{"shop.t: id int4, gross int4"},
+			adjust: func(in *Input) { in.Tables[0].Columns[2].Inputs = []string{"net"} }, notes: []string{"shop.t.net. It is not left out"},
 		},
 		{
 			name: "a record of one engine's scripts", mysql: []string{"shop.flyway_schema_history: installed_rank int key, checksum int, extra int"},
 			target: []string{"shop.flyway_schema_history: installed_rank int4, checksum int4"}, rows: map[string]int64{"shop.flyway_schema_history": 4},
-			want: []string{`source.exclude = "shop.flyway_schema_history"`},
+			want: []string{`source.exclude = ["shop.flyway_schema_history"]`},
 		},
 		{
 			name: "some migrations", mysql: []string{"shop.schema_migrations: version varchar(255) key"}, values: map[string][]string{"shop.schema_migrations.version": {"1"}},

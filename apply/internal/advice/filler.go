@@ -3,6 +3,7 @@ package advice
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/replicant-cdc/replicant/settings"
 )
@@ -70,8 +71,15 @@ func (f filler) chooseExistingRows(filled []*table) {
 
 // canBeLeftOut reports whether columns.exclude is the way to deal with a column that the target lacks.
 func (a *Advisor) canBeLeftOut(c *column) bool {
-	isNeeded := c.inKey() && c.joined
-	return !isNeeded && !c.table.isStranger() && len(a.in.Given.ColumnRules.Include) == 0 && !a.isRenamed(c)
+	return !c.hasDependents() && !c.table.isStranger() && len(a.in.Given.ColumnRules.Include) == 0 && !a.isRenamed(c)
+}
+
+// hasDependents reports whether leaving a column out would hide others, which refer to it or are computed from it.
+func (c *column) hasDependents() bool {
+	return c.referred || slices.ContainsFunc(c.table.columns, func(other *column) bool {
+		return other.existing != nil && !other.existing.Computed &&
+			slices.ContainsFunc(other.Inputs, func(input string) bool { return strings.EqualFold(input, c.Name) })
+	})
 }
 
 func (a *Advisor) isRenamed(c *column) bool {
@@ -92,18 +100,16 @@ func (f filler) leaveOutMissing(t *table) {
 		lack := fmt.Sprintf("The target has no column for %s", c)
 		switch {
 		case c.existing != nil, f.isRenamed(c):
-		case c.inKey() && c.joined:
-			f.note("%s, which is in the key and in a foreign key, and cannot be left out.%s", lack, otherwise)
+		case c.hasDependents():
+			f.note("%s. It is not left out, since the columns that refer to it or are computed from it would go with it.%s", lack, otherwise)
 		case !c.leftOut:
 			f.note("%s. Take it out of columns.include.%s", lack, otherwise)
 		case c.inKey():
 			f.leaveOutColumn(c, lack+", which is MySQL's key, so its values are not copied. An update or a delete then finds its row by the other columns."+otherwise, true)
 		case c.Generated:
 			f.leaveOutColumn(c, lack+", which MySQL computes from others."+otherwise, false)
-		case c.values() == 0:
-			f.leaveOutColumn(c, lack+", which holds no values so far."+otherwise, false)
 		default:
-			f.leaveOutColumn(c, fmt.Sprintf("%s, so the copy goes without its %s.%s", lack, counted(c.values(), "value"), otherwise), true)
+			f.leaveOutColumn(c, fmt.Sprintf("%s, so its values are not copied. The table has %s.%s", lack, counted(t.rows, "row"), otherwise), true)
 		}
 	}
 }

@@ -28,8 +28,8 @@ type column struct {
 	// key names it in the settings. The shards of a merged table share their keys.
 	key string
 	kin *kin
-	// joined means that a foreign key has it, on either side.
-	joined bool
+	// refers and referred say on which side of a foreign key it is.
+	refers, referred bool
 	// existing is its column in the target, or nil.
 	existing *catalog.Column
 	leftOut  bool
@@ -88,7 +88,7 @@ func (a *Advisor) linkKin() {
 func follow(key events.ForeignKey, child, parent *table) {
 	for n := range min(len(key.Columns), len(key.ParentColumns)) {
 		if from, to := child.column(key.Columns[n]), parent.column(key.ParentColumns[n]); from != nil && to != nil {
-			from.joined, to.joined = true, true
+			from.refers, to.referred = true, true
 			join(from, to)
 		}
 	}
