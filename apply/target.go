@@ -14,6 +14,7 @@ import (
 	"github.com/replicant-cdc/replicant/apply/internal/postgres"
 	"github.com/replicant-cdc/replicant/apply/internal/postgres/mapping"
 	"github.com/replicant-cdc/replicant/apply/internal/postgres/store"
+	"github.com/replicant-cdc/replicant/apply/internal/switchover/journal"
 	"github.com/replicant-cdc/replicant/events"
 	"github.com/replicant-cdc/replicant/internal/base/fault"
 	"github.com/replicant-cdc/replicant/offsets"
@@ -34,6 +35,9 @@ type target struct {
 	retryWatcher func(error)
 	// admit is applier.Config.Admit.
 	admit func(offsets.Checkpoint) error
+
+	// guard takes back what cutover has added, when that is in the way.
+	guard *journal.Guard
 
 	// retries, progress and finishing remember failures from one Open to the next.
 	retries   *recovery.Policy
@@ -65,6 +69,7 @@ func newTarget(url string, o Options) (*target, error) {
 		owner:        offsets.NewOwner(),
 		streamStore:  &streamStore{connector: connector, stream: o.Name},
 		retryWatcher: func(error) {},
+		guard:        journal.NewGuard(o.Logger),
 		retries:      retries,
 		progress:     recovery.NewProgress(retries),
 		finishing:    recovery.NewSubjectBudget(applying.RetryTimeout),
@@ -80,6 +85,7 @@ func (s *target) applierConfig(st store.Store) applier.Config {
 		Conversions:   &s.conversions,
 		Retries:       s.retries,
 		Admit:         s.admit,
+		Cutover:       s.guard,
 		OnIndexRetry:  s.reportIndexRetry,
 		OnReconciling: func(tables []events.TableName) { s.reconciling.Store(&tables) },
 	}
@@ -94,6 +100,7 @@ func (s *target) reportIndexRetry(err error) {
 
 func (s *target) Open(ctx context.Context) (offsets.Checkpoint, error) {
 	_ = s.Close() // it never fails
+	s.guard.Close()
 	db, err := s.connector.ConnectPrimary(ctx, store.Application(s.options.Name), s.options.Writers+spareConnections)
 	if err != nil {
 		return nil, s.progress.Failed(postgres.ExplainConnect(err))
@@ -101,11 +108,11 @@ func (s *target) Open(ctx context.Context) (offsets.Checkpoint, error) {
 	s.retries.Adapt(&db.Dialect)
 	session, checkpoint, err := applier.Open(ctx, s.applierConfig(store.Store{DB: db, Stream: s.options.Name}), s.owner)
 	if err != nil {
-		db.Close()
+		defer db.Close()
 		if errors.As(err, new(*offsets.HeldError)) {
 			s.retries.Advanced() // what failed is now the other process's work
 		}
-		return nil, s.progress.Failed(err)
+		return nil, s.guard.Failed(ctx, s.progress.Failed(err))
 	}
 	s.session, s.db = session, db
 	s.share(db)
@@ -124,6 +131,7 @@ func (s *target) Traits() events.Traits {
 	traits.Conversions = s.Conversions
 	traits.DeadLetters = s.countLetters
 	traits.Reconciling, traits.ReadReconciling = s.lastReconciling, s.readReconciling
+	traits.ReadRetired = s.readRetired
 	traits.WatchRetries = func(report func(error)) { s.retryWatcher = report }
 	return traits
 }
@@ -144,12 +152,18 @@ func (s *target) Write(ctx context.Context, batch *events.Batch) error {
 		return errNotOpen
 	}
 	s.progress.Written(batch)
+	if err := s.clearWayFor(ctx, batch); err != nil {
+		return s.explain(ctx, err)
+	}
 	return s.explain(ctx, s.session.Write(ctx, batch))
 }
 
 func (s *target) Commit(ctx context.Context, changed offsets.Checkpoint) error {
 	if s.session == nil {
 		return errNotOpen
+	}
+	if err := s.guard.BeforeCommit(ctx); err != nil {
+		return s.explain(ctx, err)
 	}
 	if err := s.session.Commit(ctx, changed); err != nil {
 		return s.explain(ctx, err)
@@ -170,7 +184,7 @@ func (s *target) explain(ctx context.Context, err error) error {
 			err = fenced
 		}
 	}
-	return s.progress.Failed(err)
+	return s.guard.Failed(ctx, s.progress.Failed(s.guard.Fenced(ctx, err)))
 }
 
 // Finish waits for the work that goes on beside the stream: the correction of large reloaded tables, and the building of secondary indexes.
@@ -178,7 +192,7 @@ func (s *target) Finish(ctx context.Context) error {
 	if s.session == nil {
 		return errNotOpen
 	}
-	return s.finishing.Spend(postgres.Explain(s.session.Finish(ctx)))
+	return s.guard.Failed(ctx, s.finishing.Spend(s.guard.Fenced(ctx, postgres.Explain(s.session.Finish(ctx)))))
 }
 
 // Close discards what is not committed and gives up the claim.

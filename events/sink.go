@@ -81,6 +81,8 @@ type Traits struct {
 	Reconciling func() []TableName
 	// ReadReconciling asks the destination, for a status that is read from another process.
 	ReadReconciling func(ctx context.Context) ([]TableName, error)
+	// ReadRetired asks the destination whether a cutover has ended the stream.
+	ReadRetired func(ctx context.Context) (bool, error)
 	// WatchRetries is called once, before the first Open. From then on the sink passes to report each error after
 	// which it retries work beside the stream, such as an index build, and nil when those retries end.
 	WatchRetries func(report func(error))

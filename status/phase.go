@@ -5,7 +5,7 @@ import "github.com/replicant-cdc/replicant/events"
 // Phase is the one word for what a stream is doing.
 type Phase string
 
-// The phases. New is reported only from outside, for a stream that has no checkpoint.
+// The phases. Two are reported only from outside: New for a stream that has no checkpoint, and Retired for one that cutover has ended.
 const (
 	New       Phase = "new"
 	Starting  Phase = "starting"
@@ -17,6 +17,7 @@ const (
 	Retrying  Phase = "retrying"
 	Stalled   Phase = "stalled"
 	Stopped   Phase = "stopped"
+	Retired   Phase = "retired"
 )
 
 // IsWorking reports whether changes are getting through.

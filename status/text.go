@@ -41,6 +41,9 @@ func (r *Report) Text() string {
 			line("position", fmt.Sprintf("%s:%d", p.File, p.Offset))
 		}
 		line("gtid set", p.Transactions)
+		if r.Phase == Retired {
+			return out.String()
+		}
 		line("lag", r.lagText())
 		line("binlog", r.sourceLogText())
 	} else if r.LagSeconds != nil {

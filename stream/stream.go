@@ -82,7 +82,7 @@ func (s *Stream) Run(ctx context.Context) error {
 func (s *Stream) run(ctx context.Context) error {
 	if !s.options.SkipChecks {
 		if err := checkAtStart(ctx, s.source, s.traits, s.options.TakesOver, s.logger); err != nil {
-			return err
+			return s.unlessRetired(ctx, err)
 		}
 	}
 	err := pipeline.Run(ctx, pipeline.Config{
@@ -93,6 +93,17 @@ func (s *Stream) run(ctx context.Context) error {
 		return s.options.Explain(err)
 	}
 	return err
+}
+
+// unlessRetired replaces the failure of a check if the stream is retired, since its source may be gone or changed by now.
+func (s *Stream) unlessRetired(ctx context.Context, failure error) error {
+	if s.traits.ReadRetired == nil {
+		return failure
+	}
+	if retired, _ := s.traits.ReadRetired(ctx); retired { // if the sink cannot tell, the failure stands
+		return fault.Retired(errors.New("the stream was retired by cutover, and its tables now belong to the application"))
+	}
+	return failure
 }
 
 // Check looks for all that would stop the stream or surprise its operator, as `replicant check` does. It changes nothing.

@@ -6,15 +6,16 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
-	"strings"
 	"time"
 
 	"github.com/replicant-cdc/replicant/apply"
 	"github.com/replicant-cdc/replicant/apply/internal/postgres"
 	"github.com/replicant-cdc/replicant/apply/internal/switchover"
+	"github.com/replicant-cdc/replicant/apply/internal/switchover/change"
 	"github.com/replicant-cdc/replicant/apply/internal/watch"
+	"github.com/replicant-cdc/replicant/apply/verify"
+	"github.com/replicant-cdc/replicant/internal/base/fault"
 )
 
 // Options configures a cutover.
@@ -26,10 +27,21 @@ type Options struct {
 
 	// Wait is how long a running stream may take to catch up.
 	Wait time.Duration
-	// DryRun plans the statements and runs none.
+	// DryRun plans the statements and runs none. The error then has all that would stop the cutover.
 	DryRun bool
+	// Prepare makes only the slow changes, while the application writes, and leaves the stream running.
+	Prepare bool
+	// WritesStopped vouches that nothing writes to the captured tables. Without it, MySQL must be read-only.
+	WritesStopped bool
+	// NoVerify leaves out the comparison of both sides' rows.
+	NoVerify bool
 	// NoValidate leaves the foreign keys unchecked for existing rows.
 	NoValidate bool
+
+	// CopyWhere is the stream's source.copy.where, by which the comparison knows the rows that were not copied.
+	CopyWhere map[string]string
+	// OnVerify, if set, gets the progress of the comparison, from several goroutines.
+	OnVerify func(verify.Progress)
 	// Script, if set, gets each statement before it runs, and all else as SQL comments.
 	Script io.Writer
 }
@@ -46,11 +58,15 @@ type Report struct {
 	Retired bool
 }
 
-// Run cuts over. The application must have stopped writing to MySQL.
+// connections serve the statement at hand, the lease, and the journal after an interrupt.
+const connections = 3
+
+// Run cuts over. After an error the stream works as before, unless the report says that it is retired.
 func Run(ctx context.Context, o Options) (Report, error) {
-	stream, err := watch.Open(ctx, watch.Options{
-		Source: o.Source, Target: o.To, Settings: o.Target, Wait: o.Wait,
-	}, 1)
+	if o.DryRun && o.Prepare {
+		return Report{}, fault.Usage(errors.New("--dry-run lists what --prepare would do, so pass only one of them"))
+	}
+	stream, err := watch.Open(ctx, watch.Options{Source: o.Source, Target: o.To, Settings: o.Target, Wait: o.Wait}, connections)
 	if err != nil {
 		return Report{}, err
 	}
@@ -68,58 +84,35 @@ func run(ctx context.Context, o Options, stream *watch.Stream, script switchover
 		script.Comment("Stream %q is retired already. Nothing was changed.", stream.Store.Stream)
 		return Report{Retired: true}, nil
 	}
-	readiness := switchover.NewReadiness(stream, o.Target.SkipIndexes)
-	if !o.DryRun {
-		if err := readiness.NoteWrites(ctx, view); err != nil {
-			return Report{}, err
-		}
-	}
-	view, obstacle, err := readiness.Check(ctx)
-	if err != nil {
+	if err := view.CheckSettings(view.Captured()); err != nil {
 		return Report{}, err
 	}
-	if obstacle != nil && !o.DryRun {
-		return Report{}, obstacle
+	c := switchover.Cutover{Stream: stream, Script: script, Options: switchover.OptionsOf(o.Target), WritesStopped: o.WritesStopped}
+	c.Options.NoValidate = o.NoValidate
+	if !o.NoVerify {
+		c.Verify = o.compare
 	}
-	planner := switchover.Planner{
-		Store: stream.Store, Mapper: stream.Mapper, Script: script,
-		DryRun: o.DryRun, NoValidate: o.NoValidate, SkipIndexes: o.Target.SkipIndexes,
+	switch {
+	case o.DryRun:
+		return reportOf(c.DryRun(ctx))
+	case o.Prepare:
+		outcome, err := c.Prepare(ctx)
+		return reportOfStages(outcome, change.Ahead), err
 	}
-	plan, err := planner.Plan(ctx, stream.Source, view)
-	if err != nil {
-		return Report{}, errors.Join(obstacle, err)
+	return reportOf(c.Run(ctx))
+}
+
+func reportOf(o switchover.Outcome, err error) (Report, error) {
+	return reportOfStages(o, change.Ahead, change.Final), err
+}
+
+func reportOfStages(o switchover.Outcome, stages ...change.Stage) Report {
+	if o.Plan == nil {
+		return Report{}
 	}
-	obstacle = errors.Join(obstacle, plan.Obstacle())
-	if o.DryRun {
-		for _, sql := range plan.Statements() {
-			script.Statement(sql)
-		}
-		script.Notes(plan.Notes())
-		for _, fed := range plan.StillFed() {
-			script.Comment("%s.", fed)
-		}
-		script.Comment("Nothing was changed. Without --dry-run, stream %q is retired at the end.", stream.Store.Stream)
-		return Report{Statements: plan.Statements(), NotCarriedOver: plan.Notes(), StillFed: plan.StillFed()}, obstacle
+	r := Report{Statements: o.Plan.Statements(stages...), StillFed: o.StillFed, Retired: o.Retired}
+	for _, loss := range o.Plan.Losses {
+		r.NotCarriedOver = append(r.NotCarriedOver, loss.String())
 	}
-	if obstacle != nil {
-		return Report{}, obstacle
-	}
-	if err := plan.Execute(ctx, stream.Store, script); err != nil {
-		return Report{}, fmt.Errorf("%w\nthe stream is not retired: remove the cause and run cutover again", postgres.Explain(err))
-	}
-	// Retiring comes last, so that until then rows can still be corrected in MySQL and reach the target.
-	view, obstacle, err = readiness.Check(ctx)
-	if obstacle != nil || err != nil {
-		return Report{}, errors.Join(obstacle, err)
-	}
-	if err := switchover.Retire(ctx, stream.Store, view); err != nil {
-		return Report{}, err
-	}
-	script.Notes(plan.Notes())
-	outlook := "The target is ready for the application."
-	if fed := plan.StillFed(); len(fed) > 0 {
-		outlook = strings.Join(fed, "; ") + ": cut those streams over too, before the application writes there."
-	}
-	script.Comment("Stream %q is retired at %s. %s", stream.Store.Stream, view.End.Position, outlook)
-	return Report{Statements: plan.Statements(), NotCarriedOver: plan.Notes(), StillFed: plan.StillFed(), Retired: true}, nil
+	return r
 }

@@ -25,10 +25,10 @@ var streamNotes = map[StreamStatus]string{
 // String returns the report for people.
 func (r *Report) String() string {
 	var out strings.Builder
+	out.WriteString(r.Details())
 	var rows int64
 	results := map[Result]int{}
 	for i := range r.Tables {
-		r.Tables[i].write(&out)
 		rows += r.Tables[i].Rows
 		results[r.Tables[i].Result]++
 	}
@@ -38,6 +38,15 @@ func (r *Report) String() string {
 	}
 	fmt.Fprintf(&out, "%s: %d rows read; tables: %d equal, %d different, %d not compared\n",
 		r.Result, rows, results[Equal], results[Different], results[Incomplete])
+	return out.String()
+}
+
+// Details returns the lines of String that describe the tables.
+func (r *Report) Details() string {
+	var out strings.Builder
+	for i := range r.Tables {
+		r.Tables[i].write(&out)
+	}
 	return out.String()
 }
 

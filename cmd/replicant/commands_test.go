@@ -39,7 +39,7 @@ func TestMistakesAreRefusedBeforeAnyConnection(t *testing.T) {
 func TestTheLastErrorOfAJSONLogIsJSON(t *testing.T) {
 	type logLine struct{ Level, Stream, Cause string }
 	cause := errors.New("at mysql://me:hunter2@db\nrun this")
-	for code, err := range map[int]error{exitFailed: cause, exitUsage: fault.Usage(cause), exitRetired: fault.Retired(cause)} {
+	for code, err := range map[int]error{exitFailed: cause, exitUsage: fault.Usage(cause)} {
 		var log strings.Builder
 		c := &config.Config{Log: config.Log{Format: "json"}}
 		c.Logger, _ = c.Log.NewLogger(&log)

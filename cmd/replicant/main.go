@@ -18,9 +18,8 @@ import (
 )
 
 const (
-	exitFailed  = 1
-	exitUsage   = 2
-	exitRetired = 4
+	exitFailed = 1
+	exitUsage  = 2
 )
 
 // exitError ends the process with a code of its own, after the command has said what it found.
@@ -68,12 +67,9 @@ func execute(ctx context.Context, args []string, stdout io.Writer) int {
 	return exitCode(err)
 }
 
-// exitCode gives codes of their own to the failures that a restart cannot fix, which packaging/replicant.service lists.
+// exitCode gives a code of its own to the failures that a restart cannot fix, which packaging/replicant.service lists.
 func exitCode(err error) int {
-	switch {
-	case fault.IsRetired(err):
-		return exitRetired
-	case fault.IsUsage(err):
+	if fault.IsUsage(err) {
 		return exitUsage
 	}
 	return exitFailed

@@ -9,6 +9,8 @@ import (
 	"github.com/replicant-cdc/replicant/internal/app/heap"
 	"github.com/replicant-cdc/replicant/internal/app/launch"
 	"github.com/replicant-cdc/replicant/internal/app/progress"
+	"github.com/replicant-cdc/replicant/internal/base/fault"
+	"github.com/replicant-cdc/replicant/stream"
 )
 
 func runCommand() *cobra.Command {
@@ -32,6 +34,10 @@ func runCommand() *cobra.Command {
 				OnCopy:       display.Report,
 				Explain:      func(err error, named *config.Config) error { return withCommands(err, cmd, named) },
 			})
+			if fault.IsRetired(err) { // the migration has ended as it should
+				stream.NamedLogger(c.Logger, name).Info(err.Error())
+				return nil
+			}
 			return logLastError(c, name, err)
 		},
 	})

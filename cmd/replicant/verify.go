@@ -62,14 +62,18 @@ func runVerify(cmd *cobra.Command, o verify.Options) (*verify.Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	barsOnly := slog.New(slog.DiscardHandler) // the display's own log lines speak of copying
-	o.OnProgress = func(p verify.Progress) {
-		display.Report(barsOnly, replicant.CopyProgress{Table: p.Table, Rows: p.Rows, Estimate: p.Estimate, Done: p.Done})
-	}
+	o.OnProgress = verifyBars(display)
 	o.Source = c.Source
 	o.To, o.Target = c.To, c.Target
 	o.State = cmp.Or(c.State, o.State)
 	return verify.Run(cmd.Context(), o)
+}
+
+func verifyBars(display *progress.Display) func(verify.Progress) {
+	barsOnly := slog.New(slog.DiscardHandler) // the display's own log lines speak of copying
+	return func(p verify.Progress) {
+		display.Report(barsOnly, replicant.CopyProgress{Table: p.Table, Rows: p.Rows, Estimate: p.Estimate, Done: p.Done})
+	}
 }
 
 func printReport(cmd *cobra.Command, report *verify.Report, asJSON bool) (err error) {

@@ -180,7 +180,7 @@ CREATE TABLE own (id INT PRIMARY KEY, n INT UNIQUE); INSERT INTO own VALUES (1, 
 	s.followAdvice(advice)
 	s.catchUp()
 	s.expect(0, "verify")
-	s.expect(0, "cutover")
+	s.expect(0, "cutover", "--writes-stopped")
 	if _, err := s.target.DB.Exec("INSERT INTO item (id, code) VALUES (9, 'a')"); err == nil {
 		t.Error("the index on code is not unique again")
 	}

@@ -407,7 +407,7 @@ INSERT INTO users_1 SELECT UUID() FROM orders_1; INSERT INTO users_2 VALUES ('a'
 	})
 	f.run("verify")
 
-	f.run("cutover")
+	f.run("cutover --writes-stopped")
 	f.expect("SELECT count(*) FROM whole.orders", "(9)")
 	f.Exec(t, "INSERT INTO whole.orders (note) VALUES ('own')")
 	f.expect("SELECT id > 15 FROM whole.orders WHERE note = 'own'", "(t)")

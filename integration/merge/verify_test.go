@@ -85,7 +85,7 @@ INSERT INTO items_N VALUES (1, NULL, 1, 1), (2, 1, 1, 1); CREATE TABLE empty_N (
 		rig.Start(t, f.args("run")...).WaitForLog(t, "msg=streaming")
 	}
 
-	output := east.prints(0, "cutover", "START WITH 100", `FOREIGN KEY ("shard", "up") REFERENCES "whole"."items" ("shard", "id")`, `FOREIGN KEY ("color")`,
+	output := east.prints(0, "cutover --writes-stopped", "START WITH 100", `FOREIGN KEY ("shard", "up") REFERENCES "whole"."items" ("shard", "id")`, `FOREIGN KEY ("color")`,
 		"foreign key order_1 of whole.items: the keys of merged table whole.orders", "a value for the shard column shard of whole.orders", `whole.orders is still fed by ["west"]`)
 	for text, want := range map[string]int{"SET DEFAULT": 1, "VALIDATE": 2, "ready for the application": 0, " index ": 0} {
 		if strings.Count(output, text) != want {
@@ -94,7 +94,7 @@ INSERT INTO items_N VALUES (1, NULL, 1, 1), (2, 1, 1, 1); CREATE TABLE empty_N (
 	}
 	target.expect("SELECT count(*) FROM pg_indexes WHERE tablename = 'empty'", "(2)")
 	west.script("INSERT INTO orders_1 (id) VALUES (7)")
-	west.prints(0, "cutover", "ready for the application")
+	west.prints(0, "cutover --writes-stopped", "ready for the application")
 	target.Exec(t, "INSERT INTO whole.orders (shard) VALUES ('app')")
 	target.expect("SELECT id FROM whole.orders WHERE id > 1 AND at IS NOT NULL", "(500) (7)")
 }

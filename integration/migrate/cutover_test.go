@@ -31,6 +31,14 @@ INSERT INTO orders (id, customer) VALUES (7, 404);`
 const schemaSQL = `SELECT concat_ws(' ', (SELECT count(*) FROM pg_constraint WHERE contype = 'f'), (SELECT count(*) FROM pg_class WHERE relkind = 'S'),
 	(SELECT bool_or(retired) FROM _replicant.streams))`
 
+const journalSQL = "SELECT count(*) FROM _replicant.cutovers"
+
+// onSequence has the target run a statement of PL/pgSQL before each CREATE SEQUENCE, which comes late in a cutover.
+func (p *pair) onSequence(statement string) {
+	p.target.Exec(p.t, "CREATE OR REPLACE FUNCTION hook() RETURNS event_trigger LANGUAGE plpgsql AS $$ BEGIN "+statement+"; END $$",
+		"CREATE EVENT TRIGGER hook ON ddl_command_start WHEN TAG IN ('CREATE SEQUENCE') EXECUTE FUNCTION hook()")
+}
+
 func TestCutoverLeavesAUsableDatabase(t *testing.T) {
 	t.Parallel()
 	for _, engine := range pgproxy.Engines() {
@@ -48,24 +56,33 @@ func TestCutoverLeavesAUsableDatabase(t *testing.T) {
 			p.source.Script(t, shop)
 			stream := p.follow()
 			p.source.Exec(t, "CREATE TABLE unused (id INT PRIMARY KEY, code INT UNIQUE, other INT, FOREIGN KEY (other) REFERENCES unused (code))")
-			mentions(t, strings.ReplaceAll(p.expect(0, "cutover", "--dry-run", "--source", p.source.RootURL()).Stdout, p.source.Name+".", ""),
+			dry := p.expect(1, "cutover", "--dry-run", "--source", p.source.RootURL())
+			mentions(t, strings.ReplaceAll(dry.Stdout, p.source.Name+".", ""),
 				counter, validation, "ON DELETE CASCADE ON UPDATE CASCADE NOT VALID;", "trigger stamp on orders", "procedure tidy", "view big",
-				"ON UPDATE CURRENT_TIMESTAMP in customer: seen", "collation utf8mb4_0900_ai_ci in customer: email, bio", "index words of customer",
-				"CHECK constraint `sane` of customer", "the default of orders.token", "foreign key loose of orders: it needs a unique index")
+				"index words of customer", "foreign key loose of orders: it needs a unique index", "For the cutover itself: MySQL can still be written to")
+			mentions(t, dry.Stderr, "foreign key buyer", `rows have no parent`, "(1 row: id=7)")
+			mentions(t, p.expect(1, "cutover", "--writes-stopped").Stderr, "(1 row: id=7)")
 			p.holds(schemaSQL, "0 0 f")
 
-			mentions(t, p.expect(1, "cutover").Stderr, "validation failed for foreign key buyer", "not retired")
-			p.holds(schemaSQL, "3 2 f")
+			// The target refuses a late statement. All before it is taken back, and the stream takes what a foreign key would refuse.
+			p.source.Exec(t, "DELETE FROM orders WHERE id = 7")
+			p.onSequence("RAISE 'not now'")
+			failed := p.expect(1, "cutover", "--writes-stopped")
+			mentions(t, failed.Stderr, "the target refused AUTO_INCREMENT id of", "not retired")
+			mentions(t, failed.Stdout, `DROP CONSTRAINT IF EXISTS "buyer"`)
+			p.holds(schemaSQL, "0 0 f")
+			p.holds(journalSQL, "0")
+			p.target.Exec(t, "DROP EVENT TRIGGER hook")
+			p.source.Script(t, "SET foreign_key_checks = 0; INSERT INTO orders (id, customer) VALUES (7, 404)")
+			p.await(stream, "SELECT 1 FROM orders WHERE id = 7")
+
 			p.source.Exec(t, "DELETE FROM orders WHERE id = 7", "INSERT INTO customer (id, email) VALUES (90, 'late')")
-			done := p.expect(0, "cutover").Stdout
-			mentions(t, done, "setval", "triggers, if there are any", "is retired")
-			if strings.Contains(done, "ADD ") || strings.Contains(done, "CREATE ") {
-				t.Errorf("work was done twice:\n%s", done)
-			}
-			if code := stream.Wait(t); code != 4 {
+			mentions(t, p.expect(0, "cutover", "--writes-stopped").Stdout, "triggers, if there are any", "is retired")
+			if code := stream.Wait(t); code != 0 {
 				t.Errorf("the stream exited with %d", code)
 			}
 			mentions(t, stream.Stderr(), "was retired by cutover")
+			mentions(t, p.expect(0, "status").Stdout, "retired: cutover has ended it")
 			p.holds(schemaSQL, "3 2 t")
 			sameLines(t, p.verify(0).findings())
 
@@ -93,7 +110,7 @@ func TestCutoverRefusesUntilItIsSafe(t *testing.T) {
 	p.catchUp()
 	refused := func(reasons ...string) {
 		t.Helper()
-		mentions(t, p.expect(1, "cutover").Stderr, reasons...)
+		mentions(t, p.expect(1, "cutover", "--writes-stopped").Stderr, reasons...)
 		p.holds(schemaSQL, "0 1 f")
 	}
 	p.source.Exec(t, "INSERT INTO own VALUES (9, -1)")
@@ -124,10 +141,19 @@ func TestCutoverRefusesUntilItIsSafe(t *testing.T) {
 	stop()
 	writer.Wait()
 
-	mentions(t, p.expect(0, "cutover", "--no-validate").Stdout, "the validation of foreign key owner", "the validation of foreign key whole")
+	mentions(t, p.expect(1, "cutover").Stderr, "MySQL can still be written to", "SET GLOBAL read_only = ON", "--writes-stopped")
+	p.source.Exec(t, "CREATE USER app IDENTIFIED BY 'pw'", "GRANT READ_ONLY ADMIN ON *.* TO app", "SET GLOBAL read_only = ON")
+	mentions(t, p.expect(1, "cutover").Stderr, "does not stop the accounts", `"app@%"`, `"root@localhost"`)
+
+	p.target.Exec(t, "UPDATE own SET n = 0 WHERE id = 9")
+	mentions(t, p.expect(1, "cutover", "--writes-stopped", "--no-validate").Stderr, "changed   id=9 in n", "verify --repair", "--no-verify")
+	p.holds(schemaSQL, "0 1 f")
+	mentions(t, p.expect(0, "cutover", "--writes-stopped", "--no-validate", "--no-verify").Stdout, "the validation of foreign key (2)", "owner of", "whole of")
 	p.holds("INSERT INTO part (own) VALUES (8) RETURNING id", "1")
 	stream.Wait(t)
 	p.holds("INSERT INTO own (n) VALUES (1) RETURNING id", "10")
-	mentions(t, p.expect(4, "run").Stderr, "was retired by cutover")
 	mentions(t, p.expect(1, "verify", "--repair").Stderr, "can repair nothing")
+	mentions(t, p.expect(0, "run").Stderr, "was retired by cutover")
+	p.source.Exec(t, "SET GLOBAL binlog_format = 'STATEMENT'") // what becomes of MySQL no longer matters
+	mentions(t, p.expect(0, "run").Stderr, "was retired by cutover")
 }

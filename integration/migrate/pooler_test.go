@@ -132,7 +132,7 @@ func TestAMigrationBehindPgBouncer(t *testing.T) {
 			p.configure("nul = \"strip\"\n")
 			p.expect(0, "dead-letters", "retry")
 			p.follow()
-			p.expect(0, "cutover")
+			p.expect(0, "cutover", "--writes-stopped")
 			p.holds("SELECT note FROM item WHERE id > 3000", "nl")
 			p.holds("INSERT INTO item (n) VALUES (1) RETURNING id > 3000", "true")
 		})
@@ -178,5 +178,5 @@ func TestATableOfTheUsersOnPostgreSQL18(t *testing.T) {
 	p.holds("SELECT string_agg(item::text, ' ' ORDER BY id) FROM item", "(1000,1000,2000,3000) (1001,,2002,3003)")
 	p.verify(0)
 	p.follow()
-	p.expect(0, "cutover")
+	p.expect(0, "cutover", "--writes-stopped")
 }

@@ -293,7 +293,7 @@ func TestZeroDateInAKey(t *testing.T) {
 			p.expect(0, "reload", p.source.Name+".rate")
 			p.verify(0)
 			if engine == pgproxy.PostgreSQL {
-				p.expect(0, "cutover")
+				p.expect(0, "cutover", "--writes-stopped")
 				stream.Wait(t)
 				p.holds("INSERT INTO rate (item, at) VALUES (7, now()) RETURNING until::text", "-infinity")
 			}

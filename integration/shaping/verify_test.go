@@ -248,7 +248,7 @@ CREATE TABLE posts (id INT AUTO_INCREMENT PRIMARY KEY, tenant INT, user_id INT, 
 INSERT INTO users (tenant, email, phone, ssn) VALUES (7, 'secret1', 'secret1', 'secret1'), (7, 'secret2', 'secret2', 'secret2'), (8, 'secret3', 'secret3', 'secret3');
 INSERT INTO posts VALUES (1, 7, 1, 'secret1'), (2, 7, NULL, NULL), (30, 8, 3, NULL)`, columnRules+"[rows]\nwhere = { 'DB.users' = 'tenant = 7' }")
 	running := m.start()
-	if output := m.expect(m.rules, 1, []string{"cutover"}, "by_user of DB.posts", `(id="30")`, "change rows.where"); strings.Contains(output, "ALTER") {
+	if output := m.expect(m.rules, 1, []string{"cutover", "--writes-stopped"}, "by_user of DB.posts", "(1 row: id=30)", "change rows.where"); strings.Contains(output, "ALTER") {
 		t.Errorf("the refused cutover has changed the target:\n%s", output)
 	}
 
@@ -256,9 +256,9 @@ INSERT INTO posts VALUES (1, 7, 1, 'secret1'), (2, 7, NULL, NULL), (30, 8, 3, NU
 	m.expect(m.rules, 2, []string{"cutover"}, "restart the stream first")
 	running.Stop(t)
 	m.start()
-	m.expect(m.rules, 0, []string{"cutover"}, "START WITH 31", `VALIDATE CONSTRAINT "by_user"`, "foreign key by_phone of DB.posts: one of",
-		"AUTO_INCREMENT of DB.users.id: the column is masked", "the default of DB.users.seen: the column is masked", "unique index phone of DB.users",
-		"unique index ssn of DB.users", "left-out columns of DB.users: ssn", "the rows of DB.posts outside rows.where", "table DB.vault", "is retired")
+	m.expect(m.rules, 0, []string{"cutover", "--writes-stopped"}, "START WITH 31", `VALIDATE CONSTRAINT "by_user"`, "foreign key by_phone of DB.posts: one of",
+		"AUTO_INCREMENT id of DB.users: the column is masked", "default seen of DB.users: the column is masked",
+		"unique index (2): one of its columns is left out", "column ssn of DB.users: it is left out", "they are outside rows.where", "table DB.vault", "is retired")
 	if _, err := m.target.DB.Exec(m.spell("INSERT INTO DB.posts (user_id) VALUES ('nobody')")); err == nil || !strings.Contains(err.Error(), "by_user") {
 		t.Errorf("a post without a user gave %v", err)
 	}

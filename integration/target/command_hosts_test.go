@@ -44,7 +44,7 @@ func TestEveryCommandPassesOverAStandby(t *testing.T) {
 	commandAt(t, source, noPrimary, reload, 1, "name the primary in the target URL")
 	commandAt(t, source, asksForStandby, reload, 0, "")
 	commandAt(t, source, both, "run --until-caught-up", 0, "")
-	commandAt(t, source, both, "cutover", 0, "is retired")
+	commandAt(t, source, both, "cutover --writes-stopped", 0, "is retired")
 }
 
 func TestAPoolersLastingRefusalsStopAtOnce(t *testing.T) {

@@ -120,7 +120,7 @@ CREATE TABLE counted (id serial PRIMARY KEY, n int4 DEFAULT 3); COMMENT ON COLUM
 		return nil
 	})
 	run(0, "status", "--to", s.url)
-	run(0, whole("cutover")...)
+	run(0, whole("cutover", "--writes-stopped")...)
 	running.Wait(t) // the cutover has retired it
 	run(0, "release", d.Name+".kinds", "--to", s.url)
 	s.exec("TRUNCATE " + d.Name + ".late")

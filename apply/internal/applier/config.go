@@ -11,6 +11,7 @@ import (
 	"github.com/replicant-cdc/replicant/apply/internal/postgres/mapping"
 	"github.com/replicant-cdc/replicant/apply/internal/postgres/plan"
 	"github.com/replicant-cdc/replicant/apply/internal/postgres/store"
+	"github.com/replicant-cdc/replicant/apply/internal/switchover/journal"
 	"github.com/replicant-cdc/replicant/events"
 	"github.com/replicant-cdc/replicant/offsets"
 )
@@ -28,6 +29,8 @@ type Config struct {
 	Retries *recovery.Policy
 	// Admit, if set, may refuse the checkpoint before a Session changes any table.
 	Admit func(offsets.Checkpoint) error
+	// Cutover takes back what cutover has added, when that is in a Session's way. It is nil for the other users.
+	Cutover *journal.Guard
 	// OnIndexRetry, if set, gets each error after which an index build is tried again, and nil when those tries end.
 	OnIndexRetry func(error)
 	// OnReconciling is told by a Session, after each commit, which reloaded tables it has yet to correct.
@@ -89,6 +92,7 @@ func (p commonParts) newRowWriter(c Config, bind bindFunc, builds indexBuilds) *
 		letters:       p.letters,
 		bind:          bind,
 		ignoreDeletes: c.IgnoreDeletes,
+		cutover:       c.Cutover,
 		indexes: &indexRepairer{
 			db: db, ddl: c.Store.DDL(), planner: p.planner, tables: p.tables, builds: builds, log: c.Logger, deadLetters: c.DeadLetters,
 		},

@@ -11,6 +11,7 @@ import (
 	"github.com/replicant-cdc/replicant/apply/internal/postgres/dml"
 	"github.com/replicant-cdc/replicant/apply/internal/postgres/refusal"
 	"github.com/replicant-cdc/replicant/apply/internal/postgres/sqlstate"
+	"github.com/replicant-cdc/replicant/apply/internal/switchover/journal"
 	"github.com/replicant-cdc/replicant/events"
 )
 
@@ -24,6 +25,8 @@ type rowWriter struct {
 	contests      *contestWriter
 	bind          bindFunc
 	ignoreDeletes bool
+	// cutover is nil outside a Session.
+	cutover *journal.Guard
 
 	ladder ladder
 	txn    *transaction
@@ -222,6 +225,9 @@ func (w *rowWriter) noteFailedCopy(err error) {
 // refuse deals with the one change that the target will not take. If the cause can be removed, it tries the change again.
 func (w *rowWriter) refuse(ctx context.Context, one []change, cause error) error {
 	c := &one[0]
+	if err := w.cutover.Refused(ctx, c.to.live.Shape.Name, cause); err != nil {
+		return err
+	}
 	if err := blameUnfilledColumn(c.to.live, cause); err != nil {
 		return err
 	}

@@ -29,6 +29,9 @@ func Open(ctx context.Context, c Config, owner offsets.Owner) (*Session, offsets
 		if err := admit(ctx, c); err != nil {
 			return err
 		}
+		if err := c.Cutover.Open(ctx, c.Store, claim); err != nil {
+			return err
+		}
 		s, err = newSession(ctx, c, claim)
 		if err == nil {
 			checkpoint, err = s.resume(ctx)

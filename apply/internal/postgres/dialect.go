@@ -5,6 +5,7 @@ package postgres
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -91,6 +92,11 @@ var (
 		Arrays: true, FewTypes: true, IndexMode: "ASYNC", AsyncIndex: true,
 	}
 )
+
+// IsAtomic reports whether the engine can run these statements of DDL in one transaction.
+func (d *Dialect) IsAtomic(statements []string) bool {
+	return d.TransactionalDDL && !slices.ContainsFunc(statements, refusesTransaction.MatchString)
+}
 
 var dialects = map[string]Dialect{PostgreSQL.Name: PostgreSQL, CockroachDB.Name: CockroachDB, DSQL.Name: DSQL}
 

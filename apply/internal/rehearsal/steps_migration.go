@@ -52,7 +52,10 @@ func cutOver(ctx context.Context, t *scenario) {
 	}}
 	t.load(ctx, children, []string{"1", "1", "2024-02-29 12:00:00", "2024-02-29 12:00:00"})
 	t.do(func() error {
-		return switchover.Rehearse(ctx, store.Store{DB: t.db, Stream: t.options.Name}, t.mapper, []*events.Table{parents.Table, children.Table}, nextID)
+		return switchover.Rehearsal{
+			Store: store.Store{DB: t.db, Stream: t.options.Name}, Mapper: t.mapper, Options: switchover.OptionsOf(t.options),
+			Tables: []*events.Table{parents.Table, children.Table}, NextID: nextID,
+		}.Run(ctx)
 	})
 	t.readBack(ctx)
 	t.tables = nil // they are the application's now

@@ -16,34 +16,71 @@ import (
 	"github.com/replicant-cdc/replicant/internal/base/retry"
 )
 
-// Readiness finds the reasons not to cut over yet.
-type Readiness struct {
+// readiness finds the reasons not to cut over yet.
+type readiness struct {
 	stream      *watch.Stream
 	skipIndexes bool
-	// before is what NoteWrites saw of each table.
+	// before is what noteWrites saw of each table.
 	before map[events.TableName]activity
+	// last is the stream as it was last seen.
+	last *watch.View
 }
 
-// NewReadiness returns the Readiness of a stream. With skipIndexes, secondary indexes are not waited for.
-func NewReadiness(stream *watch.Stream, skipIndexes bool) *Readiness {
-	return &Readiness{stream: stream, skipIndexes: skipIndexes}
+// newReadiness returns the readiness of a stream. With skipIndexes, secondary indexes are not waited for.
+func newReadiness(stream *watch.Stream, skipIndexes bool) *readiness {
+	return &readiness{stream: stream, skipIndexes: skipIndexes}
 }
 
-// NoteWrites remembers when each table was last written, so that Check can tell whether writes go on.
+// noteWrites remembers when each table was last written, so that later checks can tell whether writes go on.
 // After a recent write it waits, because MySQL counts that time in whole seconds.
-func (r *Readiness) NoteWrites(ctx context.Context, view *watch.View) (err error) {
-	r.before, err = readActivity(ctx, r.stream.Source, view)
-	for _, a := range r.before {
-		if a.recent {
+func (r *readiness) noteWrites(ctx context.Context) error {
+	view, err := r.stream.Look(ctx)
+	if err != nil {
+		return err
+	}
+	r.before, err = readActivity(ctx, r.stream.Source, databasesOf(view))
+	for name, a := range r.before {
+		if a.recent && view.Captures(name) {
 			return retry.Sleep(ctx, 1500*time.Millisecond)
 		}
 	}
 	return err
 }
 
-// Check waits for a running stream to catch up, and returns all the reasons as one obstacle, which is nil if there are none.
-func (r *Readiness) Check(ctx context.Context) (view *watch.View, obstacle, err error) {
-	view, err = r.stream.CatchUp(ctx, func(v *watch.View) bool {
+// written names a captured table that has been written since noteWrites, or returns "".
+func (r *readiness) written(ctx context.Context, view *watch.View) (string, error) {
+	if r.before == nil {
+		return "", nil
+	}
+	now, err := readActivity(ctx, r.stream.Source, databasesOf(view))
+	for _, name := range view.Captured() {
+		// MySQL forgets the time when it evicts a table from its cache.
+		if now[name].updatedAt != "" && now[name].updatedAt != r.before[name].updatedAt {
+			return name.String(), nil
+		}
+	}
+	return "", err
+}
+
+// forCutover waits for a running stream to catch up, and returns all the obstacles.
+func (r *readiness) forCutover(ctx context.Context) (*watch.View, []string, error) {
+	view, obstacles, err := r.forPreparing(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	if len(view.Prepared) > 0 {
+		obstacles = append(obstacles, "XA transactions are prepared in MySQL: see XA RECOVER, and commit them or roll them back")
+	}
+	table, err := r.written(ctx, view)
+	if table != "" {
+		obstacles = append(obstacles, fmt.Sprintf("%q is still being written in MySQL: stop the application's writes first", table))
+	}
+	return view, obstacles, err
+}
+
+// forPreparing is forCutover while the application writes.
+func (r *readiness) forPreparing(ctx context.Context) (*watch.View, []string, error) {
+	view, err := r.stream.CatchUp(ctx, func(v *watch.View) bool {
 		if !v.CopiesDone() {
 			return false
 		}
@@ -53,6 +90,7 @@ func (r *Readiness) Check(ctx context.Context) (view *watch.View, obstacle, err 
 	if err != nil {
 		return nil, nil, err
 	}
+	r.last = view
 	if err := view.CheckSettings(view.Captured()); err != nil {
 		return nil, nil, err
 	}
@@ -70,15 +108,7 @@ func (r *Readiness) Check(ctx context.Context) (view *watch.View, obstacle, err 
 		obstacles = append(obstacles, fmt.Sprintf("indexes of %q are not built: let the stream build them, "+
 			"or if its log says that they cannot be, set target.skip_indexes", unbuilt))
 	}
-	now, activityErr := readActivity(ctx, r.stream.Source, view)
-	for _, name := range view.Captured() {
-		// MySQL forgets the time when it evicts a table from its cache.
-		if old, known := r.before[name]; known && now[name].updatedAt != "" && now[name].updatedAt != old.updatedAt {
-			obstacles = append(obstacles, fmt.Sprintf("%q is still being written in MySQL: stop the application's writes first", name))
-			break
-		}
-	}
-	return view, notReady(obstacles), errors.Join(lettersErr, indexErr, activityErr)
+	return view, obstacles, errors.Join(lettersErr, indexErr)
 }
 
 func notReady(obstacles []string) error {
@@ -106,14 +136,11 @@ func streamObstacles(view *watch.View) (obstacles []string) {
 	if !view.CopiesDone() {
 		obstacles = append(obstacles, "the stream has tables or rows left to copy: "+advice)
 	}
-	if len(view.Prepared) > 0 {
-		obstacles = append(obstacles, "XA transactions are prepared in MySQL: see XA RECOVER, and commit them or roll them back")
-	}
 	return obstacles
 }
 
 // unbuiltIndexes names the tables whose indexes the stream has yet to build. Once retired it never would.
-func (r *Readiness) unbuiltIndexes(ctx context.Context, view *watch.View) (names []events.TableName, err error) {
+func (r *readiness) unbuiltIndexes(ctx context.Context, view *watch.View) (names []events.TableName, err error) {
 	if r.skipIndexes {
 		return nil, nil
 	}
@@ -146,7 +173,7 @@ func (r *Readiness) unbuiltIndexes(ctx context.Context, view *watch.View) (names
 }
 
 // ownIndexes returns the names of the indexes that the stream builds for a table, or for the merged table of a shard.
-func (r *Readiness) ownIndexes(ctx context.Context, t *store.Table) (map[string]string, error) {
+func (r *readiness) ownIndexes(ctx context.Context, t *store.Table) (map[string]string, error) {
 	made, indexes := t.Made, t.Indexes
 	if t.Shard != "" {
 		united, err := r.stream.Store.Unions().Read(ctx, t.Target, store.Union{})

@@ -5,6 +5,8 @@ import (
 	"io"
 	"strings"
 	"unicode"
+
+	"github.com/replicant-cdc/replicant/apply/internal/switchover/change"
 )
 
 // Script writes what a cutover does as SQL, with all else in comments.
@@ -12,16 +14,6 @@ type Script struct{ Out io.Writer }
 
 // Statement writes one statement.
 func (s Script) Statement(sql string) { fmt.Fprintf(s.Out, "%s;\n", sql) }
-
-// Notes lists what is not carried over.
-func (s Script) Notes(notes []string) {
-	if len(notes) > 0 {
-		s.Comment("Not carried over:")
-	}
-	for _, note := range notes {
-		s.Comment("  %s", note)
-	}
-}
 
 // Comment writes one line. Control characters become spaces, so that no name can end the comment.
 func (s Script) Comment(format string, args ...any) {
@@ -31,4 +23,45 @@ func (s Script) Comment(format string, args ...any) {
 		}
 		return r
 	}, fmt.Sprintf(format, args...)))
+}
+
+// lines writes a text of several lines as comments.
+func (s Script) lines(indent, text string) {
+	for line := range strings.Lines(text) {
+		s.Comment("%s%s", indent, strings.TrimRight(line, "\r\n"))
+	}
+}
+
+// Losses lists in full what is not carried over. Losses of one kind and reason share a heading.
+func (s Script) Losses(losses []change.Loss) {
+	if len(losses) > 0 {
+		s.Comment("Not carried over:")
+	}
+	for _, group := range change.GroupLosses(losses) {
+		first := group[0]
+		if len(group) == 1 {
+			s.Comment("  %s", first)
+			s.lines("      ", first.Source)
+			continue
+		}
+		s.Comment("  %s", strings.TrimSuffix(fmt.Sprintf("%s (%d): %s", first.Kind, len(group), first.Reason), " "))
+		for _, l := range group {
+			if l.Detail == "" {
+				s.Comment("    %s", l.Place())
+			} else {
+				s.Comment("    %s (%s)", l.Place(), l.Detail)
+			}
+			s.lines("      ", l.Source)
+		}
+	}
+}
+
+// Advice lists what the user must do.
+func (s Script) Advice(advice []change.Advice) {
+	for _, a := range advice {
+		s.Comment("%s", a.Text)
+		for _, sql := range a.SQL {
+			s.lines("  ", strings.TrimSuffix(sql, ";")+";")
+		}
+	}
 }

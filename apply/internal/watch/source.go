@@ -29,11 +29,16 @@ func openSource(ctx context.Context, address mysqlconn.Address, v *View, size in
 	if err != nil {
 		return nil, err
 	}
+	return NewSource(server, size), nil
+}
+
+// NewSource returns a pool of at most that many connections, which are made as they are needed.
+func NewSource(server *mysqlconn.Server, size int) *Source {
 	s := &Source{Server: server, idle: make(chan *mysqlconn.Conn, size)}
 	for range size {
 		s.idle <- nil
 	}
-	return s, nil
+	return s
 }
 
 func tryHost(ctx context.Context, a mysqlconn.Address, host string, stream *state.State) (*mysqlconn.Server, mysqlconn.Preference, error) {
@@ -114,7 +119,8 @@ func (s *Source) isReached(stream *state.State, p mysqlconn.Point) bool {
 	return s.HasGTIDs() && !p.GTIDs.IsEmpty() && stream.GTIDs.Contains(p.GTIDs)
 }
 
-func (s *Source) close() {
+// Close ends the connections.
+func (s *Source) Close() {
 	for range cap(s.idle) {
 		(<-s.idle).Quit()
 	}

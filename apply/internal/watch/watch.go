@@ -145,7 +145,7 @@ func (s *Stream) Awaited(ctx context.Context, v *View) ([]events.TableName, erro
 
 // Close ends all connections.
 func (s *Stream) Close() {
-	s.Source.close()
+	s.Source.Close()
 	s.Store.DB.Close()
 }
 

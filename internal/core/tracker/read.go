@@ -47,6 +47,12 @@ func Read(ctx context.Context, name string, sink events.Traits, reader events.Ch
 	}
 	r.Name, r.Time = name, time.Now().UTC()
 	refresh(r, progress)
+	if sink.ReadRetired != nil {
+		if retired, err := sink.ReadRetired(ctx); err != nil || retired {
+			describeAsRetired(r)
+			return r, err
+		}
+	}
 	if len(checkpoint) == 0 && r.Phase == status.Stopped {
 		describeAsNew(r)
 		return r, nil
@@ -85,6 +91,14 @@ func describeAsNew(r *status.Report) {
 		r.Phase = status.New
 		r.Detail = "it has no checkpoint here; if it should have, give the same --to, --name and --state as to run"
 	}
+}
+
+// describeAsRetired leaves out all that tells of MySQL or of a failure, since neither matters to the stream any more.
+func describeAsRetired(r *status.Report) {
+	r.Phase, r.Detail = status.Retired, "cutover has ended it, and its tables belong to the application"
+	r.Process, r.SourceLog, r.LagSeconds, r.LagBytes = nil, nil, nil, nil
+	r.LastError, r.Retrying = nil, nil
+	r.Rates, r.Bottleneck = status.Rates{}, status.NoStage
 }
 
 // refresh brings a stored report up to the checkpoint, which is newer and lists every table.

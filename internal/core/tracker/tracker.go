@@ -9,6 +9,7 @@ import (
 
 	"github.com/replicant-cdc/replicant/events"
 	"github.com/replicant-cdc/replicant/internal/base/describe"
+	"github.com/replicant-cdc/replicant/internal/base/fault"
 	"github.com/replicant-cdc/replicant/offsets"
 	"github.com/replicant-cdc/replicant/status"
 )
@@ -146,7 +147,7 @@ func (t *Tracker) retryInBackground(err error) {
 func (t *Tracker) Stop(cause error) {
 	t.locked(func(now time.Time) {
 		t.health.mode = status.Stopped
-		if cause != nil {
+		if cause != nil && !fault.IsRetired(cause) {
 			t.failures.recordFatal(cause, now)
 		}
 	})

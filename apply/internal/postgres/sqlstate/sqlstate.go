@@ -34,6 +34,7 @@ const (
 	ReadOnlyTransaction      = "25006"
 	IdleInTransactionTimeout = "25P03"
 	TransactionTimeout       = "25P04"
+	DependentObjects         = "2BP01"
 	UndefinedDatabase        = "3D000"
 	UndefinedSchema          = "3F000"
 	SerializationFailure     = "40001"

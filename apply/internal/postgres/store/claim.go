@@ -34,6 +34,8 @@ type Claim struct {
 	stamps []stamp
 	// sinceCheckpoint marks the writers that have committed since the last checkpoint.
 	sinceCheckpoint []bool
+	// kept means that Release leaves the lease to its holder.
+	kept bool
 	// panicked is the panic that has ended the renewals.
 	panicked atomic.Pointer[error]
 	stop     context.CancelFunc
@@ -99,10 +101,16 @@ func (c *Claim) renew(ctx context.Context) {
 	}
 }
 
+// Keep is for a process that is about to claim again. Release then leaves the lease, so that the stream is not seen stopped in between.
+func (c *Claim) Keep() { c.kept = true }
+
 // Release lets a standby claim at once. If the target cannot be reached, the lease lapses instead.
 func (c *Claim) Release() {
 	c.stop()
 	<-c.done
+	if c.kept {
+		return
+	}
 	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
 	defer cancel()
 	_, _ = c.db.Run(ctx, c.sql("UPDATE _replicant.leases SET renewed_at = '2000-01-01 00:00:00+00' "+

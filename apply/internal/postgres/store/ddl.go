@@ -62,6 +62,15 @@ func (s DDL) Run(ctx context.Context, sql string) error {
 	return err
 }
 
+// RunAny is Run for a statement that may be a query, such as one that sets a sequence.
+func (s DDL) RunAny(ctx context.Context, sql string) error {
+	if !strings.HasPrefix(sql, "SELECT ") {
+		return s.Run(ctx, sql)
+	}
+	_, err := s.db.Run(ctx, postgres.SQL(sql))
+	return err
+}
+
 // RunShared is Run for a statement that another process may have run first.
 func (s DDL) RunShared(ctx context.Context, sql string) error {
 	if err := s.Run(ctx, sql); !slices.Contains([]string{sqlstate.DuplicateColumn, sqlstate.DuplicateObject}, postgres.Code(err)) {

@@ -10,7 +10,8 @@ import (
 	"github.com/replicant-cdc/replicant/internal/base/fault"
 )
 
-var errFenced = fault.Transient(errors.New(
+// ErrFenced is what a commit fails with once its claim has ended.
+var ErrFenced = fault.Transient(errors.New(
 	"the target has lost the stream's last commits, as in a failover, or another process has claimed the stream, or it was retired, " +
 		"or another stream is changing a merged table"))
 
@@ -24,9 +25,9 @@ func (c *Claim) Fence(tx *postgres.Tx, writer int) {
 	}
 	next := c.stamps[writer].next()
 	if writer == 0 {
-		tx.Require(c.checkpointFence(next), 1, errFenced)
+		tx.Require(c.checkpointFence(next), 1, ErrFenced)
 	} else {
-		tx.Require(c.writerFence(writer, next), 1, errFenced)
+		tx.Require(c.writerFence(writer, next), 1, ErrFenced)
 	}
 	tx.OnCommit(func() {
 		c.stamps[writer] = next
@@ -77,7 +78,7 @@ func (c *Claim) Check(ctx context.Context) error {
 	}
 	rows, err := c.read(ctx, "SELECT 1 FROM _replicant.streams WHERE "+claimHeld, c.epoch, c.stamps[0].String())
 	if err == nil && len(rows) == 0 {
-		return errFenced
+		return ErrFenced
 	}
 	return err
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 
+	"github.com/replicant-cdc/replicant/internal/base/fault"
 	"github.com/replicant-cdc/replicant/offsets"
 )
 
@@ -15,22 +16,37 @@ type Lease struct{ scope }
 // *offsets.HeldError while another process has it. Parallel writers are numbered from 1.
 func (s Lease) Claim(ctx context.Context, owner offsets.Owner, writers int) (*Claim, error) {
 	if err := s.prepareToWrite(ctx); err != nil {
+		if fault.IsRetired(err) {
+			s.giveUp(ctx, owner)
+		}
 		return nil, err
 	}
+	c, err := s.hold(ctx, owner)
+	if err != nil {
+		return nil, err
+	}
+	c.stamps, c.sinceCheckpoint = make([]stamp, 1+writers), make([]bool, 1+writers)
+	if err := c.fenceOthers(ctx, writers); err != nil {
+		c.Release()
+		return nil, err
+	}
+	return c, nil
+}
+
+// giveUp releases a lease that the owner has kept for its next claim. If that fails, the lease lapses instead.
+func (s Lease) giveUp(ctx context.Context, owner offsets.Owner) {
+	_, _ = s.db.Run(ctx, s.sql("UPDATE _replicant.leases SET renewed_at = '2000-01-01 00:00:00+00' WHERE stream = $1 AND owner = $2", marshal(owner)))
+}
+
+// hold takes the lease and renews it until Release. The claim cannot commit yet.
+func (s Lease) hold(ctx context.Context, owner offsets.Owner) (*Claim, error) {
 	epoch, err := s.take(ctx, owner)
 	if err != nil {
 		return nil, err
 	}
 	renewing, stop := context.WithCancel(context.WithoutCancel(ctx))
-	c := &Claim{
-		scope: s.scope, epoch: epoch, stop: stop, done: make(chan struct{}),
-		stamps: make([]stamp, 1+writers), sinceCheckpoint: make([]bool, 1+writers),
-	}
+	c := &Claim{scope: s.scope, epoch: epoch, stop: stop, done: make(chan struct{})}
 	go c.keepLease(renewing)
-	if err := c.fenceOthers(ctx, writers); err != nil {
-		c.Release()
-		return nil, err
-	}
 	return c, nil
 }
 

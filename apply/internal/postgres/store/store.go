@@ -51,6 +51,9 @@ func (s Store) Spellings() Spellings { return Spellings{s.scope()} }
 // DDL returns the part that runs schema changes outside transactions.
 func (s Store) DDL() DDL { return DDL{s.scope()} }
 
+// Cutover returns the part that holds the journal of what cutover has added.
+func (s Store) Cutover() Cutover { return Cutover{s.scope()} }
+
 // Reports returns the part that holds the last status report.
 func (s Store) Reports() Reports { return Reports{s.scope()} }
 
@@ -82,23 +85,21 @@ func (s scope) status(ctx context.Context) (Status, error) {
 	return Status{Exists: true, Retired: string(rows[0][1]) == "t"}, nil
 }
 
-// Retire ends the stream for good: its owner's next commit fails, and so does every claim.
-func (s Store) Retire(ctx context.Context) error {
-	return s.DB.Transact(ctx, func(tx *postgres.Tx) error {
-		return tx.Queue(ctx,
-			s.scope().sql("UPDATE _replicant.streams SET retired = true WHERE stream = $1"),
-			s.scope().sql("DELETE FROM _replicant.writers WHERE stream = $1"))
-	})
+// RefuseRetired returns a fault.ErrRetired if cutover has ended the stream.
+func (s Store) RefuseRetired(ctx context.Context) error { return s.scope().refuseRetired(ctx) }
+
+func (s scope) refuseRetired(ctx context.Context) error {
+	status, err := s.status(ctx)
+	if !status.Retired {
+		return err
+	}
+	return fault.Retired(fmt.Errorf("stream %q was retired by cutover, and its tables now belong to the application: "+
+		"'replicant cutover --undo' takes it up again", s.stream))
 }
 
 func (s scope) prepareToWrite(ctx context.Context) error {
-	status, err := s.status(ctx)
-	if err != nil {
+	if err := s.refuseRetired(ctx); err != nil {
 		return err
-	}
-	if status.Retired {
-		return fault.Retired(fmt.Errorf("stream %q was retired by cutover, and its tables now belong to the application: "+
-			"to replicate again, use another --name and other tables", s.stream))
 	}
 	return s.prepare(ctx)
 }

@@ -4,11 +4,14 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/replicant-cdc/replicant/apply/internal/postgres"
 )
 
 // Plan is what is left to do. The zero value is an empty plan.
 // It ignores a repeated change or loss, so each shard of a merged table may add its own.
 type Plan struct {
+	Dialect postgres.Dialect
 	// Changes run in this order within each stage.
 	Changes []*Change
 	Losses  []Loss
@@ -82,15 +85,36 @@ func (p *Plan) Of(stage Stage) []*Change {
 	return slices.DeleteFunc(slices.Clone(p.Changes), func(c *Change) bool { return c.Stage != stage })
 }
 
-// Statements returns the SQL of some stages, or of both, in the order in which it runs.
-func (p *Plan) Statements(stages ...Stage) (statements []string) {
-	if len(stages) == 0 {
-		stages = []Stage{Ahead, Final}
-	}
-	for _, stage := range stages {
-		for _, c := range p.Of(stage) {
-			statements = append(append(statements, c.Do...), c.Validate...)
+// Drop turns the changes that match into losses.
+func (p *Plan) Drop(reason string, matches func(*Change) bool) {
+	p.unprobed = slices.DeleteFunc(p.unprobed, matches)
+	p.Changes = slices.DeleteFunc(p.Changes, func(c *Change) bool {
+		if !matches(c) {
+			return false
 		}
+		p.AddLoss(Loss{Subject: c.Subject, Reason: reason})
+		return true
+	})
+}
+
+// GroupLosses puts together the losses of one kind and reason. The groups of one kind follow each other.
+func GroupLosses(losses []Loss) (groups [][]Loss) {
+	type heading struct {
+		kind   Kind
+		reason string
 	}
-	return statements
+	places, kinds := map[heading]int{}, map[Kind]int{}
+	for _, l := range losses {
+		if _, seen := kinds[l.Kind]; !seen {
+			kinds[l.Kind] = len(kinds)
+		}
+		at, seen := places[heading{l.Kind, l.Reason}]
+		if !seen {
+			at, groups = len(groups), append(groups, nil)
+			places[heading{l.Kind, l.Reason}] = at
+		}
+		groups[at] = append(groups[at], l)
+	}
+	slices.SortStableFunc(groups, func(a, b []Loss) int { return kinds[a[0].Kind] - kinds[b[0].Kind] })
+	return groups
 }

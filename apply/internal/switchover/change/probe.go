@@ -12,6 +12,7 @@ import (
 
 	"github.com/replicant-cdc/replicant/apply/internal/postgres"
 	"github.com/replicant-cdc/replicant/apply/internal/postgres/sqlstate"
+	"github.com/replicant-cdc/replicant/internal/base/human"
 )
 
 // Probe finds the rows that would fail a change. It reads the target, which holds no hidden value.
@@ -51,7 +52,7 @@ func (p *Plan) Settle(ctx context.Context, db *postgres.DB) error {
 	if db == nil {
 		return nil
 	}
-	suspects, err := screen(ctx, db, changes)
+	suspects, err := p.screen(ctx, db, changes)
 	if err != nil {
 		return err
 	}
@@ -63,6 +64,8 @@ func (p *Plan) Settle(ctx context.Context, db *postgres.DB) error {
 			server, _ := errors.AsType[*pgconn.PgError](err)
 			lost[c] = true
 			p.AddLoss(Loss{Subject: c.Subject, Reason: "the target cannot evaluate it on these columns or rows", Detail: server.Message})
+		case isTooLong(err): // its validation, which is a job, decides
+			p.adviseTooLarge(c)
 		case err != nil:
 			return fmt.Errorf("look for the rows that would fail %s: %w", c.Subject, err)
 		case rows == "":
@@ -78,7 +81,7 @@ func (p *Plan) Settle(ctx context.Context, db *postgres.DB) error {
 }
 
 // screen returns the changes that need a query of their own. One scan of a table clears most of its others.
-func screen(ctx context.Context, db Querier, changes []*Change) ([]*Change, error) {
+func (p *Plan) screen(ctx context.Context, db Querier, changes []*Change) ([]*Change, error) {
 	var tables []postgres.Name
 	sharing := map[postgres.Name][]*Change{}
 	for _, c := range changes {
@@ -102,6 +105,13 @@ func screen(ctx context.Context, db Querier, changes []*Change) ([]*Change, erro
 			if isUnevaluable(err) { // their own queries tell which it is
 				continue
 			}
+			if isTooLong(err) { // so would their own be
+				for _, c := range group {
+					cleared[c] = true
+				}
+				p.adviseTooLarge(group[0])
+				continue
+			}
 			if err != nil {
 				return nil, fmt.Errorf("check the rows of %s: %w", name, err)
 			}
@@ -113,6 +123,13 @@ func screen(ctx context.Context, db Querier, changes []*Change) ([]*Change, erro
 	return slices.DeleteFunc(changes, func(c *Change) bool { return cleared[c] }), nil
 }
 
+// isTooLong reports whether DSQL has ended a query at its limit of five minutes.
+func isTooLong(err error) bool { return postgres.Classify(err) == postgres.TransactionTooLarge }
+
+func (p *Plan) adviseTooLarge(c *Change) {
+	p.Advise(c.Probe.Table.Name() + " is too large for one query, so only --prepare or the cutover finds the rows that fail its constraints.")
+}
+
 // isUnevaluable reports whether a query has failed for its expressions, or for a value that they met.
 func isUnevaluable(err error) bool {
 	code := postgres.Code(err)
@@ -121,7 +138,7 @@ func isUnevaluable(err error) bool {
 	}, code)
 }
 
-// FailingRows counts the rows that fail and names the first few, as in `2 rows: id="7", id="9"`. It returns "" if there are none.
+// FailingRows counts the rows that fail and names the first few, as in "2 rows: id=7, id=9". It returns "" if there are none.
 func (pr *Probe) FailingRows(ctx context.Context, db Querier) (string, error) {
 	shown := pr.Table.keyColumns()
 	result, err := db.Run(ctx, postgres.SQL(pr.query(shown)))
@@ -130,15 +147,14 @@ func (pr *Probe) FailingRows(ctx context.Context, db Querier) (string, error) {
 	}
 	var rows []string
 	for _, row := range result.Rows {
-		var parts []string
+		values := map[string]*string{}
 		for i, value := range row[1:] {
-			text := fmt.Sprintf("%.64q", value)
-			if value == nil {
-				text = "NULL"
+			values[shown[i]] = nil
+			if value != nil {
+				values[shown[i]] = new(fmt.Sprintf("%.64s", value))
 			}
-			parts = append(parts, shown[i]+"="+text)
 		}
-		rows = append(rows, strings.Join(parts, " "))
+		rows = append(rows, human.Row(values))
 	}
 	count, err := strconv.Atoi(string(result.Rows[0][0]))
 	switch {

@@ -6,6 +6,7 @@ import (
 	"github.com/replicant-cdc/replicant/apply/internal/postgres"
 	"github.com/replicant-cdc/replicant/apply/internal/postgres/catalog"
 	"github.com/replicant-cdc/replicant/apply/internal/postgres/mapping"
+	"github.com/replicant-cdc/replicant/apply/internal/postgres/store"
 	"github.com/replicant-cdc/replicant/apply/internal/watch"
 	"github.com/replicant-cdc/replicant/events"
 )
@@ -16,6 +17,10 @@ type Schema struct {
 	Tables []*Table
 	// ByName has every captured table, shards included, by its name in MySQL.
 	ByName map[events.TableName]*Table
+	// LeftOut names the captured tables that have no column left. They are in neither of the two.
+	LeftOut []events.TableName
+	// Records has what the stream remembers of each table. It is empty in a preview.
+	Records map[events.TableName]*store.Table
 	// Databases are MySQL's that have captured tables.
 	Databases []string
 	// Mapper also has the dialect.
@@ -26,6 +31,14 @@ type Schema struct {
 	Stream string
 	// MySQL is nil in a rehearsal.
 	MySQL *watch.Source
+	Options
+}
+
+// Options is what the settings and the flags ask of the planners.
+type Options struct {
+	SkipIndexes, DeferForeignKeys bool
+	// NoValidate leaves foreign keys unchecked for the rows that are there.
+	NoValidate bool
 }
 
 // Table is a captured table on both sides.

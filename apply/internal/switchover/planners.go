@@ -1,0 +1,52 @@
+// Package switchover is the engine of a cutover. It checks that MySQL, the stream and the target are ready, has the planners in the
+// packages below it find what the target lacks, and runs their plan under the journal.
+package switchover
+
+import (
+	"context"
+	"slices"
+
+	"github.com/replicant-cdc/replicant/apply/internal/postgres"
+	"github.com/replicant-cdc/replicant/apply/internal/switchover/change"
+	"github.com/replicant-cdc/replicant/apply/internal/switchover/defaults"
+	"github.com/replicant-cdc/replicant/apply/internal/switchover/references"
+)
+
+// planners run in this order, and so do their changes within each stage.
+var planners = []change.Planner{
+	noteRules,
+	planMissingIndexes,
+	defaults.Plan,
+	noteTables,
+	references.Plan,
+	noteObjects,
+}
+
+// makePlan returns what is left to do.
+func makePlan(ctx context.Context, s *change.Schema) (*change.Plan, error) {
+	p := &change.Plan{Dialect: s.Mapper.Dialect}
+	for _, planner := range planners {
+		if err := planner(ctx, s, p); err != nil {
+			return nil, err
+		}
+		spareOtherStreams(s, p)
+		if err := p.Settle(ctx, s.DB); err != nil {
+			return nil, err
+		}
+	}
+	return p, nil
+}
+
+// spareOtherStreams keeps off a merged table what could stop the other streams that write it. They do not read this stream's journal.
+func spareOtherStreams(s *change.Schema, p *change.Plan) {
+	fed := map[postgres.Name]bool{}
+	for _, t := range s.Tables {
+		if len(t.ActiveStreams) > 0 {
+			fed[t.Shape.Name] = true
+		}
+	}
+	p.Drop("other streams still write the table, so it is left to the cutover of the last one", func(c *change.Change) bool {
+		harmless := len(c.Undo) == 0 || c.Kind == change.Counter || c.Kind == change.Default
+		return !harmless && slices.ContainsFunc(c.Tables(), func(name postgres.Name) bool { return fed[name] })
+	})
+}
