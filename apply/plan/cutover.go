@@ -1,5 +1,53 @@
 package plan
 
-import "context"
+import (
+	"context"
+	"errors"
 
-func (s *study) previewCutover(context.Context, *Report) error { return nil }
+	"github.com/replicant-cdc/replicant/apply/internal/switchover"
+	"github.com/replicant-cdc/replicant/apply/internal/watch"
+	"github.com/replicant-cdc/replicant/internal/conn/mysqlconn"
+	"github.com/replicant-cdc/replicant/internal/core/finding"
+)
+
+// previewCutover adds what a cutover would run, what it would not carry over, and what it would refuse.
+func (s *study) previewCutover(ctx context.Context, r *Report) error {
+	source, err := openSource(ctx, s.source.URL)
+	if err != nil {
+		return err
+	}
+	defer source.Close()
+	definitions := switchover.Definitions{Mapper: s.layout.Mapper, Settings: s.advice.Settings, MySQL: source, Catalog: s.ends.db}
+	for _, t := range s.layout.Tables {
+		if result := s.results[t.Source.Name]; result == nil || !result.IsGone {
+			definitions.Deliveries = append(definitions.Deliveries, t.Delivery)
+		}
+	}
+	preview, err := switchover.Preview(ctx, definitions)
+	if err != nil {
+		return err
+	}
+	r.DDL.Cutover = preview.Statements()
+	for _, l := range preview.Losses {
+		r.ByHand = append(r.ByHand, Loss{Kind: string(l.Kind), Table: l.Table, Name: l.Name, Reason: l.Reason, Detail: l.Detail, Source: l.Source})
+	}
+	for _, obstacle := range preview.Obstacles {
+		r.Checks = append(r.Checks, finding.Of("cutover", errors.New(obstacle)))
+	}
+	return nil
+}
+
+func openSource(ctx context.Context, url string) (*watch.Source, error) {
+	address, err := mysqlconn.ParseURL(url)
+	if err != nil {
+		return nil, err
+	}
+	return mysqlconn.FirstHost(address, func(host string) (*watch.Source, error) {
+		server, conn, err := address.Open(ctx, host)
+		if err != nil {
+			return nil, err
+		}
+		conn.Quit()
+		return watch.NewSource(server, 1), nil
+	})
+}

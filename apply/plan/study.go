@@ -136,11 +136,8 @@ func (s *study) report(ctx context.Context) (*Report, error) {
 	if err := s.previewCutover(ctx, r); err != nil {
 		return nil, err
 	}
-	if s.options.Check != nil {
-		r.Checks, err = s.options.Check(ctx, s.source, s.advice.Settings)
-		if err != nil {
-			return nil, err
-		}
+	if err := s.check(ctx, r); err != nil {
+		return nil, err
 	}
 	r.conclude()
 	return r, nil

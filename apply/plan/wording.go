@@ -32,7 +32,7 @@ var wordings = map[survey.Kind]wording{
 	survey.UnclearKey:  {problem: "a key that has no form of its own in Unicode, or that reads like another"},
 	survey.NotUTF8:     {problem: "bytes that are not UTF-8, for a column of type {type}", retypes: true},
 	survey.NotBoolean:  {problem: "a boolean other than 0 and 1", setting: `target.rounding = "allow"`, changed: "it becomes true", retypes: true},
-	survey.OutOfRange:  {problem: "a number beyond the range of {type}", retypes: true},
+	survey.OutOfRange:  {problem: "a value beyond the range of {type}", retypes: true},
 	survey.TooLong:     {problem: "text that is too long for {type}", retypes: true},
 	survey.Oversized:   {problem: "more than the target takes in one value or row", setting: `target.oversized = "null"`, changed: becomesNull},
 	survey.Misfit:      {problem: "a value that {type} cannot hold as it is", changed: "the target rounds, cuts or respells it", retypes: true},

@@ -17,6 +17,12 @@ import (
 
 const columnsCheck = "target.columns"
 
+// WarnsOfValues reports whether a finding only says that a column of the target takes fewer values than MySQL's.
+// Every warning of columnsCheck does.
+func WarnsOfValues(f events.Finding) bool {
+	return f.Check == columnsCheck && f.Severity == events.Warning
+}
+
 func (t *inspection) checkShape(source *events.Table, shape *catalog.Table) {
 	alter := "ALTER TABLE " + shape.Name.String()
 	for i := range source.Columns {

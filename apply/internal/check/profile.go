@@ -82,7 +82,7 @@ func (t *inspection) checkJoin(child, parent *events.Table, k events.ForeignKey)
 		}
 		if own, referred := t.mapper.Type(child, i), t.mapper.Type(parent, j); !joins(own.Kind, referred.Kind) {
 			fix := fmt.Sprintf("add %q = %q to target.types", t.mapper.Rules.KeyName(child.TableName)+"."+child.Columns[i].Name, referred.Bare())
-			t.note(finding.Warn(columnsCheck, fix, "column %q of %s is to be %s and refers to column %q of %s, which is to be %s, so no foreign key can join them",
+			t.note(finding.Warn(keysCheck, fix, "column %q of %s is to be %s and refers to column %q of %s, which is to be %s, so no foreign key can join them",
 				child.Columns[i].Name, child.TableName, own, parent.Columns[j].Name, parent.TableName, referred))
 		}
 	}

@@ -52,10 +52,10 @@ func (l *Layout) uniquenessesOf(t *Table) (watched []*uniqueness, unchecked []st
 		}
 		u.positions = t.positionsOf(names)
 		switch spansShards := len(l.byTarget[t.Target]) > 1 && u.label == ""; {
+		case !spansShards && (t.keepsUnique(u.positions) || !x.Plain && t.hasUniqueIndex(x.Name)):
 		case !x.Plain:
 			unchecked = append(unchecked, fmt.Sprintf("duplicates under the target's index %q, which has an expression or a condition", x.Name))
-		case u.positions == nil: // the target fills one of its columns
-		case spansShards || !t.keepsUnique(u.positions):
+		case u.positions != nil: // or else the target fills one of its columns
 			watched = append(watched, u)
 		}
 	}
@@ -71,6 +71,11 @@ func (t *Table) keepsUnique(positions []int) bool {
 			return !slices.Contains(positions, i) || ignoresCase(t.columns[i]) && !strings.HasSuffix(shaped.Columns[i].Collation, "_ci")
 		})
 	})
+}
+
+// hasUniqueIndex reports whether MySQL has one of that name, as when the application's migrations have made both.
+func (t *Table) hasUniqueIndex(name string) bool {
+	return slices.ContainsFunc(t.Shape.Table.Indexes, func(x events.Index) bool { return x.Unique && strings.EqualFold(x.Name, name) })
 }
 
 func ignoresCase(c *catalog.Column) bool { return c.Loose || c.Type.Kind == sqltype.CIText }

@@ -131,14 +131,16 @@ func isZeroDate(c *mapping.Codec, v events.Value) bool {
 }
 
 func (c *columnJudge) whyRefused(v events.Value) Kind {
-	switch _, by, err := c.lenient.Convert(v); {
-	case err != nil && c.codec.Source.Type.IsBinary() && !utf8.Valid(v.Bytes()):
-		return NotUTF8
-	case err != nil:
-		return Unreadable
-	default:
+	_, by, err := c.lenient.Convert(v)
+	switch from := c.codec.Source.Type; {
+	case err == nil:
 		return kindOf(by, &c.codec.Target)
+	case from.IsBinary() && !utf8.Valid(v.Bytes()):
+		return NotUTF8
+	case from.IsInteger() && c.codec.Conversion() == "", from == events.Time:
+		return OutOfRange
 	}
+	return Unreadable
 }
 
 func kindOf(by mapping.Conversion, to *catalog.Column) Kind {

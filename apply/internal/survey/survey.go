@@ -40,8 +40,9 @@ type Result struct {
 	// Rows were read, which took Reading, without the pauses and the search for orphans.
 	Rows    int64
 	Reading time.Duration
-	// Problem says why not all rows were read.
+	// Problem says why not all rows were read. IsGone means that the table was dropped or renamed meanwhile.
 	Problem  string
+	IsGone   bool
 	Findings []*Finding
 	// Unchecked says what was not looked for.
 	Unchecked []string
