@@ -13,7 +13,7 @@ import (
 type Script struct{ Out io.Writer }
 
 // Statement writes one statement.
-func (s Script) Statement(sql string) { fmt.Fprintf(s.Out, "%s;\n", sql) }
+func (s Script) Statement(sql string) { fmt.Fprintf(s.Out, "%s;\n", change.Abridge(sql)) }
 
 // Comment writes one line. Control characters become spaces, so that no name can end the comment.
 func (s Script) Comment(format string, args ...any) {

@@ -64,14 +64,16 @@ func sharesScan(a, b *Change) bool {
 	return a.On == b.On && len(a.Binds)+len(b.Binds)+len(a.Refusals)+len(b.Refusals) == 0
 }
 
-// Statements returns the SQL of some stages, or of both, in the order in which it runs.
+// Statements returns the SQL of some stages, or of both, in the order in which it runs, and as it is shown to users.
 func (p *Plan) Statements(stages ...Stage) (statements []string) {
 	if len(stages) == 0 {
 		stages = []Stage{Ahead, Final}
 	}
 	for _, stage := range stages {
 		for _, step := range p.Steps(stage) {
-			statements = append(statements, step.SQL...)
+			for _, sql := range step.SQL {
+				statements = append(statements, Abridge(sql))
+			}
 		}
 	}
 	return statements
