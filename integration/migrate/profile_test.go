@@ -146,3 +146,30 @@ func TestCheckForeseesWhatTheProfileNeeds(t *testing.T) {
 	p.target.Exec(t, "CREATE EXTENSION citext")
 	p.catchUp()
 }
+
+func TestCutoverGivesIndexesTheirNamesAndKinds(t *testing.T) {
+	t.Parallel()
+	p := newPair(t, pgproxy.PostgreSQL)
+	p.target.Exec(t, "CREATE TABLE yours (n int); CREATE INDEX taken ON yours (n)")
+	p.configure(applicationProfile + `names = "lower"`)
+	long := strings.Repeat("x", 64)
+	p.source.Script(t, `CREATE TABLE draft (id INT PRIMARY KEY, email VARCHAR(20), a INT, b INT, UNIQUE KEY Email_Key (email), KEY shared (a),
+  UNIQUE KEY index_person_on_b (b), UNIQUE KEY down (a DESC, b), KEY again (a), UNIQUE KEY id_again (id), KEY post (a, id), KEY taken (b, id), KEY `+long+` (b, a));
+INSERT INTO draft VALUES (1, 'a', 1, 1);
+CREATE TABLE post (id INT NOT NULL, author VARCHAR(20), n INT, UNIQUE KEY post_id (id), KEY shared (n), UNIQUE KEY by_author (author),
+  CONSTRAINT by_author FOREIGN KEY (author) REFERENCES draft (email) ON DELETE CASCADE)`)
+	p.catchUp()
+	p.source.Exec(t, "RENAME TABLE draft TO Person")
+	p.catchUp()
+	p.follow().WaitForLog(t, "streaming")
+
+	p.configure(`names = "lower"`)
+	mentions(t, p.expect(1, "cutover", "--writes-stopped").Stderr, "another target.profile")
+	p.configure(applicationProfile + `names = "lower"`)
+	p.expect(0, "cutover", "--prepare")
+	p.expect(0, "cutover", "--writes-stopped")
+	p.holds(`SELECT string_agg(c.relname || coalesce(':' || k.contype::text, ''), ' ' ORDER BY c.relname) FROM pg_index i JOIN pg_class c ON c.oid = i.indexrelid
+		LEFT JOIN pg_constraint k ON k.conindid = c.oid AND k.contype <> 'f' WHERE i.indrelid IN ('person'::regclass, 'post'::regclass) AND c.relname NOT LIKE 'mysql%'`,
+		"again down email_key:u id_again:u index_person_on_b person_pkey:p person_post person_shared person_taken post_by_author:u post_id:p post_shared "+long[:63])
+	p.target.Exec(t, "ALTER TABLE post DROP CONSTRAINT by_author; ALTER TABLE person DROP CONSTRAINT email_key; DROP INDEX index_person_on_b, "+long)
+}

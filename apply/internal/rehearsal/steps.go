@@ -38,6 +38,8 @@ func stepsFor(dialect postgres.Dialect) []step {
 		step{name: "a reload of a table without a key", run: reloadKeyless},
 		step{name: "merged shards: their copies, a cascade, a truncate, a rename, a reload, a drop and staggered DDL", run: mergeShards, configure: configureMerge, expects: sqlstate.UndefinedTable},
 		step{name: "shards without a shard column: their key table, and a row that moves", run: mergeByKey, configure: configureMergeByKey, expects: sqlstate.UniqueViolation},
+		step{name: "the application profile's types", run: tryTypes(expected), configure: chooseApplicationProfile},
+		step{name: "the application profile's keys, longer text and names of indexes", run: followProfile, configure: chooseApplicationProfile},
 		step{name: "verify's scans, ranges and look-ups", run: verifyRanges},
 		step{name: "cutover's counters, defaults and foreign keys", run: cutOver, expects: sqlstate.ForeignKeyViolation})
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/replicant-cdc/replicant/apply/internal/postgres"
 	"github.com/replicant-cdc/replicant/apply/internal/switchover/change"
 	"github.com/replicant-cdc/replicant/apply/internal/switchover/defaults"
+	"github.com/replicant-cdc/replicant/apply/internal/switchover/naming"
 	"github.com/replicant-cdc/replicant/apply/internal/switchover/references"
 )
 
@@ -19,6 +20,7 @@ var planners = []change.Planner{
 	defaults.Plan,
 	noteTables,
 	references.Plan,
+	naming.Plan,
 	noteObjects,
 }
 

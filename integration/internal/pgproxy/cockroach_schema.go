@@ -10,7 +10,7 @@ import (
 )
 
 func init() {
-	for _, hook := range []Hook{refuseOtherDatabase, listImplicitColumns, keepFormerKey, shardKey, makeRegional, alterColumnType, dropIndexOfTable} {
+	for _, hook := range []Hook{refuseOtherDatabase, listImplicitColumns, keepFormerKey, shardKey, makeRegional, alterColumnType, dropIndexOfTable, renameIndexOfTable, provideCIText} {
 		teach(CockroachDB, behaviour{statement: hook})
 	}
 	teach(DSQL, behaviour{setup: "ALTER TABLE sys.jobs ADD COLUMN IF NOT EXISTS object_id oid"})
@@ -104,7 +104,7 @@ func makeRegional(s *Statement) *Refusal {
 var (
 	alterType = regexp.MustCompile(`(?s)^ALTER TABLE ` + tableName + ` ALTER COLUMN "((?:[^"]|"")*)" TYPE (\S+)( USING .*)?$`)
 	// widening matches the old type and the new. Those of numeric need the same scale.
-	widening = regexp.MustCompile(`^(?:smallint int[48]|integer int8|real float8|numeric\(\d+,(\d+)\) numeric\(\d+,(\d+)\))$`)
+	widening = regexp.MustCompile(`^(?:smallint int[48]|integer int8|real float8|character varying\(\d+\) (?:varchar\(\d+\)|text)|numeric\(\d+,(\d+)\) numeric\(\d+,(\d+)\))$`)
 )
 
 // alterColumnType follows the page alter-table. A widening without USING rewrites nothing, and works on a key too, by reports
@@ -142,6 +142,22 @@ func dropIndexOfTable(s *Statement) *Refusal {
 	s.SQL = "DROP INDEX IF EXISTS " + strings.Join(strings.Split(m[1], `"."`)[:strings.Count(m[1], `"."`)], `"."`) + `"."` + m[2] + `"`
 	if s.Proxy.askText("SELECT 'yes' FROM pg_constraint WHERE conrelid = to_regclass($1) AND conname = $2", m[1], m[2]) != "" {
 		s.SQL = "ALTER TABLE " + m[1] + ` DROP CONSTRAINT "` + m[2] + `" CASCADE`
+	}
+	return nil
+}
+
+var renamedIndex = regexp.MustCompile(`^ALTER INDEX IF EXISTS (` + quotedIdentifier + `)\.` + quotedIdentifier + `@`)
+
+// renameIndexOfTable follows the page alter-index, which names an index by its table.
+func renameIndexOfTable(s *Statement) *Refusal {
+	s.SQL = renamedIndex.ReplaceAllString(s.SQL, "ALTER INDEX IF EXISTS $1.")
+	return nil
+}
+
+// provideCIText follows the page citext, by which the type is built in from v25.3 on.
+func provideCIText(s *Statement) *Refusal {
+	if ddl.MatchString(s.SQL) && strings.Contains(s.SQL, " citext") && s.Proxy.AtLeast(25, 3, 0) {
+		s.Proxy.askText("CREATE EXTENSION IF NOT EXISTS citext SCHEMA public")
 	}
 	return nil
 }

@@ -33,6 +33,12 @@ type Index struct {
 // Columns returns the parts that are no expression.
 func (x Index) Columns() []string { return x.columns }
 
+// IsUnique reports whether it refuses duplicates.
+func (x Index) IsUnique() bool { return x.unique }
+
+// IsPlain reports whether it is on whole columns in ascending order, as that of a constraint must be.
+func (x Index) IsPlain() bool { return strings.Join(x.parts, ", ") == postgres.QuoteAll("", x.columns) }
+
 // HasPartsOf reports whether two indexes are on the same columns and expressions.
 func (x Index) HasPartsOf(other Index) bool { return slices.Equal(x.parts, other.parts) }
 
@@ -110,11 +116,23 @@ func (p Indexes) Name(t *events.Table, inUse map[string]string) map[string]strin
 
 // Create returns the statement that builds an index without blocking writes.
 func (p Indexes) Create(table postgres.Name, name string, x Index) string {
+	return indexStatement(p.Dialect.IndexMode, table, name, x)
+}
+
+// Restore returns the statement that builds an index unless it is there. On PostgreSQL it can be part of a transaction.
+func (p Indexes) Restore(table postgres.Name, name string, x Index) string {
+	if p.Dialect.AsyncIndex {
+		return indexStatement("ASYNC IF NOT EXISTS", table, name, x)
+	}
+	return indexStatement("IF NOT EXISTS", table, name, x)
+}
+
+func indexStatement(mode string, table postgres.Name, name string, x Index) string {
 	kind := "INDEX"
 	if x.unique {
 		kind = "UNIQUE INDEX"
 	}
-	return fmt.Sprintf("CREATE %s %s ON %s (%s)", strings.TrimSpace(kind+" "+p.Dialect.IndexMode), postgres.Quote(name), table, strings.Join(x.parts, ", "))
+	return fmt.Sprintf("CREATE %s %s ON %s (%s)", strings.TrimSpace(kind+" "+mode), postgres.Quote(name), table, strings.Join(x.parts, ", "))
 }
 
 // DropFailed returns the statement that drops an index without blocking writes.
