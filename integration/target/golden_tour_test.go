@@ -120,6 +120,9 @@ CREATE TABLE counted (id serial PRIMARY KEY, n int4 DEFAULT 3); COMMENT ON COLUM
 		return nil
 	})
 	run(0, "status", "--to", s.url)
+	run(0, whole("cutover", "--prepare")...)
+	d.Exec(t, "INSERT INTO late VALUES (1000)") // the stream meets the journal
+	s.awaitRow(running, fmt.Sprintf("SELECT 1 FROM %s.late WHERE id = 1000", d.Name))
 	run(0, whole("cutover", "--writes-stopped")...)
 	running.Wait(t) // the cutover has retired it
 	run(0, "release", d.Name+".kinds", "--to", s.url)

@@ -80,8 +80,6 @@ WITH RECURSIVE reach (root, rel) AS ( SELECT root, to_regclass(root)::oid FROM u
 -- https://www.cockroachlabs.com/docs/stable/pg-catalog
 -- https://github.com/cockroachdb/cockroach/blob/master/pkg/sql/vtable/pg_catalog.go
 -- https://github.com/cockroachdb/cockroach/blob/master/pkg/sql/sem/builtins/fixed_oids.go
-T = oid
-T = regclass
 SELECT 1 FROM pg_index i JOIN pg_class t ON t.oid = i.indrelid JOIN pg_class x ON x.oid = i.indexrelid JOIN pg_namespace n ON n.oid = t.relnamespace WHERE n.nspname = $n AND $n IN (t.relname, x.relname) AND NOT i.indisvalid
 SELECT 1 FROM pg_namespace WHERE nspname = $n
 SELECT a.attname, pg_get_expr(d.adbin, d.adrelid) FROM pg_attribute a JOIN pg_class c ON c.oid = a.attrelid JOIN pg_namespace n ON n.oid = c.relnamespace LEFT JOIN pg_attrdef d ON d.adrelid = a.attrelid AND d.adnum = a.attnum WHERE n.nspname = $n AND c.relname = $n AND a.attnum > 0
@@ -97,11 +95,14 @@ SELECT c.relname, i.indkey, i.indnkeyatts, i.indisunique, i.indisvalid, i.indexp
 SELECT conname, contype, conrelid, confrelid, conkey, confkey, confupdtype, condeferrable, pg_get_constraintdef(oid) FROM pg_constraint WHERE (conrelid = $n OR confrelid = $n) AND contype IN ('p', 'u', 'f') ORDER BY conname
 SELECT current_database() FROM pg_database WHERE datname = $n
 SELECT enumlabel FROM pg_enum WHERE enumtypid = $n
-SELECT k.conname, k.convalidated, pn.nspname, p.relname FROM pg_constraint k JOIN pg_class c ON c.oid = k.conrelid JOIN pg_namespace n ON n.oid = c.relnamespace JOIN pg_class p ON p.oid = k.confrelid JOIN pg_namespace pn ON pn.oid = p.relnamespace WHERE n.nspname = $n AND c.relname = $n AND k.contype = 'f'
+SELECT k.conname, k.contype, k.convalidated, pn.nspname, p.relname FROM pg_constraint k LEFT JOIN pg_class p ON p.oid = k.confrelid LEFT JOIN pg_namespace pn ON pn.oid = p.relnamespace WHERE k.conrelid = $n ORDER BY k.conname
+SELECT k.contype::text, a.attname FROM pg_constraint k JOIN pg_class c ON c.oid = k.conrelid JOIN pg_namespace n ON n.oid = c.relnamespace JOIN pg_attribute a ON a.attrelid = c.oid AND a.attnum = ANY (k.conkey) WHERE n.nspname = $n AND c.relname = $n AND k.conname = $n ORDER BY a.attnum
 SELECT n.nspname, c.relname, k.conname, k.confdeltype FROM pg_constraint k JOIN pg_class c ON c.oid = k.conrelid JOIN pg_namespace n ON n.oid = c.relnamespace JOIN pg_class p ON p.oid = k.confrelid JOIN pg_namespace pn ON pn.oid = p.relnamespace WHERE pn.nspname = $n AND p.relname = $n AND k.contype = 'f' AND c.oid <> p.oid ORDER BY c.relkind, k.oid
 SELECT n.nspname, c.relname, k.conname, k.contype, k.conrelid, k.conkey, k.confrelid, k.confkey, pg_get_constraintdef(k.oid) FROM pg_constraint k JOIN pg_class c ON c.oid = k.conrelid JOIN pg_namespace n ON n.oid = c.relnamespace WHERE (k.conrelid = $n OR k.confrelid = $n) AND k.contype IN ('c', 'f', 'u') ORDER BY k.conname
 SELECT n.nspname, t.typname FROM pg_type t JOIN pg_namespace n ON n.oid = t.typnamespace WHERE t.typtype = 'e' AND (t.oid = $n OR t.typarray = $n)
 SELECT nspname FROM pg_namespace WHERE nspname LIKE $n ORDER BY nspname
+T = oid
+T = regclass
 
 -- cutover: counters, defaults and foreign keys. is_called is not stored: setval(..., N, false) sets the value to N - 1.
 -- https://www.cockroachlabs.com/docs/stable/create-sequence
@@ -114,12 +115,18 @@ ALTER TABLE tbl ALTER COLUMN name SET DEFAULT CURRENT_TIMESTAMP(N)
 ALTER TABLE tbl ALTER COLUMN name SET DEFAULT LOCALTIMESTAMP(N)
 ALTER TABLE tbl ALTER COLUMN name SET DEFAULT nextval('…')::int4
 ALTER TABLE tbl ALTER COLUMN name SET DEFAULT nextval('…')::numeric
+ALTER TABLE tbl DROP CONSTRAINT IF EXISTS name
 ALTER TABLE tbl VALIDATE CONSTRAINT name
 CREATE SEQUENCE tbl CACHE 1 START WITH N OWNED BY tbl.name
+DROP SEQUENCE IF EXISTS tbl
 SELECT last_value, is_called FROM tbl
 SELECT max(name) FROM tbl
 SELECT pg_get_serial_sequence($n…)
 SELECT setval('…', N, false)
+
+-- cutover looks for the rows that would fail a constraint.
+-- https://www.cockroachlabs.com/docs/stable/window-functions
+SELECT count(*) OVER (), t.name FROM tbl AS t WHERE t.name IS NOT NULL AND NOT EXISTS (SELECT 1 FROM tbl AS p WHERE p.name = t.name) ORDER BY t.name LIMIT N
 
 -- Locked tables: unlocked after 57000, and locked again.
 -- https://www.cockroachlabs.com/docs/stable/online-schema-changes
@@ -362,6 +369,7 @@ ALTER TABLE _replicant.streams CONFIGURE ZONE USING gc.ttlseconds = 4500
 ALTER TABLE _replicant.writers CONFIGURE ZONE USING gc.ttlseconds = 4500
 CREATE TABLE IF NOT EXISTS _replicant.checkpoints (stream text NOT NULL, entry text NOT NULL, value text NOT NULL, PRIMARY KEY (stream, entry))
 CREATE TABLE IF NOT EXISTS _replicant.cursors (stream text NOT NULL, entry text NOT NULL, epoch int8 NOT NULL, owner text NOT NULL, value text NOT NULL, committed_at timestamptz, PRIMARY KEY (stream, entry))
+CREATE TABLE IF NOT EXISTS _replicant.cutovers (stream text NOT NULL, id int8 NOT NULL, state text NOT NULL, entry text NOT NULL, PRIMARY KEY (stream, id))
 CREATE TABLE IF NOT EXISTS _replicant.dead_letters (stream text NOT NULL, id int8 NOT NULL, table_id text NOT NULL, row_key text NOT NULL, old_key text NOT NULL, letter text NOT NULL, PRIMARY KEY (stream, id))
 CREATE TABLE IF NOT EXISTS _replicant.leases (stream text NOT NULL PRIMARY KEY, epoch int8 NOT NULL, owner text NOT NULL, renewed_at timestamptz NOT NULL)
 CREATE TABLE IF NOT EXISTS _replicant.owners (table_schema text NOT NULL, table_name text NOT NULL, stream text NOT NULL, owner text NOT NULL, PRIMARY KEY (table_schema, table_name))
@@ -379,6 +387,7 @@ CREATE TABLE IF NOT EXISTS _replicant.writers (stream text NOT NULL, writer int4
 -- https://www.cockroachlabs.com/docs/stable/delete
 DELETE FROM _replicant.checkpoints WHERE stream = $n AND entry = $n
 DELETE FROM _replicant.cursors WHERE stream = $n AND entry = $n AND value = $n
+DELETE FROM _replicant.cutovers WHERE stream = $n AND id = $n AND state = $n
 DELETE FROM _replicant.dead_letters WHERE stream = $n AND id = $n
 DELETE FROM _replicant.dead_letters WHERE stream = $n AND row_key = $n
 DELETE FROM _replicant.dead_letters WHERE stream = $n AND table_id = $n
@@ -392,6 +401,7 @@ INSERT INTO _replicant.checkpoints (stream, entry, value) VALUES ($n…) ON CONF
 INSERT INTO _replicant.cursors (stream, entry, epoch, owner, value) SELECT $n::text, u.entry, 0, '' FROM (VALUES ($n::text)) AS u (entry) WHERE u.entry NOT IN (SELECT entry FROM _replicant.cursors WHERE stream = $n) ON CONFLICT (stream, entry) DO NOTHING
 INSERT INTO _replicant.cursors (stream, entry, epoch, owner, value) VALUES ($n, 'identity', 0, '', $n) ON CONFLICT (stream, entry) DO NOTHING
 INSERT INTO _replicant.cursors (stream, entry, epoch, owner, value) VALUES ($n…, 0, '', $n) ON CONFLICT (stream, entry) DO UPDATE SET value = excluded.value
+INSERT INTO _replicant.cutovers (stream, id, state, entry) VALUES ($n…)
 INSERT INTO _replicant.dead_letters (stream, id, table_id, row_key, old_key, letter) VALUES ($n…)
 INSERT INTO _replicant.leases (stream, epoch, owner, renewed_at) SELECT $n::text, coalesce(max(epoch), 0) + 1, $n::text, now() FROM _replicant.streams WHERE stream = $n ON CONFLICT (stream) DO NOTHING RETURNING epoch
 INSERT INTO _replicant.owners (stream, table_schema, table_name, owner) VALUES ($n…) ON CONFLICT (table_schema, table_name) DO NOTHING
@@ -407,6 +417,7 @@ UPDATE _replicant.cursors AS c SET owner = '' FROM (VALUES ($n::text)) AS u (ent
 UPDATE _replicant.cursors AS c SET value = u.value, committed_at = u.next_stamp::timestamptz FROM (VALUES ($n::text)) AS u (entry, epoch, value, last_stamp, next_stamp) WHERE c.stream = $n AND c.entry = u.entry AND c.epoch = u.epoch::int8 AND c.committed_at = u.last_stamp::timestamptz
 UPDATE _replicant.cursors SET epoch = epoch + 1, owner = $n, committed_at = $n::timestamptz WHERE stream = $n AND entry IN ($n) RETURNING entry, value, epoch
 UPDATE _replicant.cursors SET epoch = epoch + 1, owner = '' WHERE stream = $n AND left(entry, length($n::text)) = $n::text AND entry <> $n
+UPDATE _replicant.cutovers SET state = $n WHERE stream = $n AND id = $n AND state = $n
 UPDATE _replicant.leases SET epoch = epoch + 1, owner = $n, renewed_at = now() WHERE stream = $n AND epoch = $n RETURNING epoch
 UPDATE _replicant.leases SET renewed_at = '2000-01-01 00:00:00+00' WHERE stream = $n AND epoch = $n
 UPDATE _replicant.leases SET renewed_at = now() WHERE stream = $n AND epoch = $n
@@ -426,6 +437,7 @@ UPDATE _replicant.writers SET epoch = 0 WHERE stream = $n
 SELECT 1 FROM _replicant.dead_letters WHERE stream = $n LIMIT 1 OFFSET N
 SELECT 1 FROM _replicant.leases WHERE stream = $n AND renewed_at >= now() - interval '10 seconds'
 SELECT 1 FROM _replicant.streams WHERE stream = $n AND epoch = $n AND committed_at = $n::timestamptz AND NOT retired
+SELECT 1 FROM _replicant.streams WHERE stream = $n AND epoch = 0 AND EXISTS (SELECT 1 FROM _replicant.leases WHERE stream = $n)
 SELECT count(*) FROM _replicant.dead_letters WHERE stream = $n
 SELECT entry, value FROM _replicant.checkpoints WHERE stream = $n UNION ALL SELECT entry, value FROM _replicant.requests WHERE stream = $n
 SELECT entry, value FROM _replicant.cursors WHERE stream = $n AND entry = 'identity'
@@ -437,6 +449,8 @@ SELECT entry, value FROM _replicant.tables WHERE stream = $n AND entry LIKE 'rec
 SELECT entry, value FROM _replicant.tables WHERE stream = $n AND entry LIKE 'unlocked-%'
 SELECT epoch, owner, renewed_at < now() - interval '10 seconds' FROM _replicant.leases WHERE stream = $n
 SELECT format, retired FROM _replicant.streams WHERE stream = $n
+SELECT id FROM _replicant.cutovers WHERE stream = $n AND state = $n
+SELECT id, state, entry FROM _replicant.cutovers WHERE stream = $n ORDER BY id
 SELECT id, table_id, row_key, old_key, letter FROM _replicant.dead_letters WHERE stream = $n AND id > $n ORDER BY id LIMIT N
 SELECT number, data FROM _replicant.segments WHERE stream = $n AND entry = $n AND number >= $n ORDER BY number LIMIT N
 SELECT report FROM _replicant.reports WHERE stream = $n

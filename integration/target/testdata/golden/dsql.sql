@@ -30,8 +30,7 @@ UPDATE _replicant.leases SET epoch = epoch + 1, owner = $n, renewed_at = now() W
 -- The catalog and privileges. UNCONFIRMED: the functions, since the page lists only tables.
 -- A missing pg_trigger or row_security_active is taken for no triggers or policies.
 -- https://docs.aws.amazon.com/aurora-dsql/latest/userguide/working-with-systems-tables.html
-T = oid
-T = regclass
+SELECT $n::regtype::oid
 SELECT 1 FROM pg_namespace WHERE nspname = $n
 SELECT 1 FROM pg_trigger WHERE NOT tgisinternal LIMIT 1
 SELECT a.attname, pg_get_expr(d.adbin, d.adrelid) FROM pg_attribute a JOIN pg_class c ON c.oid = a.attrelid JOIN pg_namespace n ON n.oid = c.relnamespace LEFT JOIN pg_attrdef d ON d.adrelid = a.attrelid AND d.adnum = a.attnum WHERE n.nspname = $n AND c.relname = $n AND a.attnum > 0
@@ -48,13 +47,16 @@ SELECT current_user, current_database(), extract(epoch FROM now())::int8
 SELECT format_type(d.typbasetype, d.typtypmod), b.typname, d.typnotnull, b.typbasetype, b.oid FROM pg_type d JOIN pg_type b ON b.oid = d.typbasetype WHERE d.oid = $n
 SELECT has_database_privilege(current_database(), 'CREATE')
 SELECT has_schema_privilege($n::text, 'CREATE') AND has_schema_privilege($n::text, 'USAGE')
-SELECT k.conname, k.convalidated, pn.nspname, p.relname FROM pg_constraint k JOIN pg_class c ON c.oid = k.conrelid JOIN pg_namespace n ON n.oid = c.relnamespace JOIN pg_class p ON p.oid = k.confrelid JOIN pg_namespace pn ON pn.oid = p.relnamespace WHERE n.nspname = $n AND c.relname = $n AND k.contype = 'f'
+SELECT k.conname, k.contype, k.convalidated, pn.nspname, p.relname FROM pg_constraint k LEFT JOIN pg_class p ON p.oid = k.confrelid LEFT JOIN pg_namespace pn ON pn.oid = p.relnamespace WHERE k.conrelid = $n ORDER BY k.conname
+SELECT k.contype::text, a.attname FROM pg_constraint k JOIN pg_class c ON c.oid = k.conrelid JOIN pg_namespace n ON n.oid = c.relnamespace JOIN pg_attribute a ON a.attrelid = c.oid AND a.attnum = ANY (k.conkey) WHERE n.nspname = $n AND c.relname = $n AND k.conname = $n ORDER BY a.attnum
 SELECT n.nspname, c.relname FROM pg_namespace n LEFT JOIN pg_class c ON c.relnamespace = n.oid AND c.relkind = 'r' WHERE n.nspname NOT IN ('sys', 'information_schema') AND left(n.nspname, N) <> 'pg_'
 SELECT n.nspname, c.relname, current_user FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace WHERE c.oid IN ('…'::T) AND row_security_active(c.oid) ORDER BY 1, N LIMIT 1
 SELECT n.nspname, c.relname, k.conname, k.confdeltype FROM pg_constraint k JOIN pg_class c ON c.oid = k.conrelid JOIN pg_namespace n ON n.oid = c.relnamespace JOIN pg_class p ON p.oid = k.confrelid JOIN pg_namespace pn ON pn.oid = p.relnamespace WHERE pn.nspname = $n AND p.relname = $n AND k.contype = 'f' AND c.oid <> p.oid ORDER BY c.relkind, k.oid
 SELECT n.nspname, c.relname, k.conname, k.contype, k.conrelid, k.conkey, k.confrelid, k.confkey, pg_get_constraintdef(k.oid) FROM pg_constraint k JOIN pg_class c ON c.oid = k.conrelid JOIN pg_namespace n ON n.oid = c.relnamespace WHERE (k.conrelid = $n OR k.confrelid = $n) AND k.contype IN ('c', 'f', 'u') ORDER BY k.conname
 SELECT nspname FROM pg_namespace WHERE nspname LIKE $n ORDER BY nspname
 SELECT p FROM unnest(ARRAY['SELECT', 'INSERT', 'UPDATE', 'DELETE']) AS p, pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace WHERE n.nspname = $n AND c.relname = $n AND NOT (has_table_privilege(c.oid, p) AND has_schema_privilege(n.oid, 'USAGE'))
+T = oid
+T = regclass
 
 -- cutover: counters.
 -- https://docs.aws.amazon.com/aurora-dsql/latest/userguide/create-sequence-syntax-support.html
@@ -62,10 +64,15 @@ SELECT p FROM unnest(ARRAY['SELECT', 'INSERT', 'UPDATE', 'DELETE']) AS p, pg_cla
 ALTER TABLE tbl ALTER COLUMN name SET DEFAULT nextval('…')::int4
 ALTER TABLE tbl ALTER COLUMN name SET DEFAULT nextval('…')::numeric
 CREATE SEQUENCE tbl CACHE 1 START WITH N OWNED BY tbl.name
+DROP SEQUENCE IF EXISTS tbl
 SELECT last_value, is_called FROM tbl
 SELECT max(name) FROM tbl
 SELECT pg_get_serial_sequence($n…)
 SELECT setval('…', N, false)
+
+-- cutover looks for the rows that would fail a constraint. UNCONFIRMED: count() with OVER, which the page lists only with RANK().
+-- https://docs.aws.amazon.com/aurora-dsql/latest/userguide/working-with-postgresql-compatibility-supported-sql-features.html
+SELECT count(*) OVER (), t.name FROM tbl AS t WHERE t.name IS NOT NULL AND NOT EXISTS (SELECT 1 FROM tbl AS p WHERE p.name = t.name) ORDER BY t.name LIMIT N
 
 -- Schema changes, and the defaults and foreign keys of cutover.
 -- https://docs.aws.amazon.com/aurora-dsql/latest/userguide/alter-table-syntax-support.html
@@ -82,6 +89,7 @@ ALTER TABLE tbl ALTER COLUMN name SET DEFAULT (N)::T
 ALTER TABLE tbl ALTER COLUMN name SET DEFAULT CURRENT_TIMESTAMP(N)
 ALTER TABLE tbl ALTER COLUMN name SET DEFAULT LOCALTIMESTAMP(N)
 ALTER TABLE tbl DROP COLUMN name
+ALTER TABLE tbl DROP CONSTRAINT IF EXISTS name
 ALTER TABLE tbl RENAME COLUMN name TO name
 ALTER TABLE tbl RENAME TO name
 ALTER TABLE tbl SET SCHEMA name
@@ -103,6 +111,7 @@ ROLLBACK
 -- https://docs.aws.amazon.com/aurora-dsql/latest/userguide/working-with-postgresql-compatibility-supported-data-types.html
 ROWS = (SELECT unnest($n)) AS u (c)
 ROWS = (VALUES ($n::T)) AS u (c)
+SELECT (u.c::T)::tbl FROM ROWS
 T = bigint
 T = boolean
 T = bpchar
@@ -246,6 +255,7 @@ INSERT INTO tbl (parent) VALUES (N)
 -- https://docs.aws.amazon.com/aurora-dsql/latest/userguide/create-table-syntax-support.html
 CREATE TABLE IF NOT EXISTS _replicant.checkpoints (stream text NOT NULL, entry text NOT NULL, value text NOT NULL, PRIMARY KEY (stream, entry))
 CREATE TABLE IF NOT EXISTS _replicant.cursors (stream text NOT NULL, entry text NOT NULL, epoch int8 NOT NULL, owner text NOT NULL, value text NOT NULL, committed_at timestamptz, PRIMARY KEY (stream, entry))
+CREATE TABLE IF NOT EXISTS _replicant.cutovers (stream text NOT NULL, id int8 NOT NULL, state text NOT NULL, entry text NOT NULL, PRIMARY KEY (stream, id))
 CREATE TABLE IF NOT EXISTS _replicant.dead_letters (stream text NOT NULL, id int8 NOT NULL, table_id text NOT NULL, row_key text NOT NULL, old_key text NOT NULL, letter text NOT NULL, PRIMARY KEY (stream, id))
 CREATE TABLE IF NOT EXISTS _replicant.leases (stream text NOT NULL PRIMARY KEY, epoch int8 NOT NULL, owner text NOT NULL, renewed_at timestamptz NOT NULL)
 CREATE TABLE IF NOT EXISTS _replicant.owners (table_schema text NOT NULL, table_name text NOT NULL, stream text NOT NULL, owner text NOT NULL, PRIMARY KEY (table_schema, table_name))
@@ -261,6 +271,7 @@ CREATE TABLE IF NOT EXISTS _replicant.writers (stream text NOT NULL, writer int4
 -- https://docs.aws.amazon.com/aurora-dsql/latest/userguide/working-with-postgresql-compatibility-supported-sql-features.html
 DELETE FROM _replicant.checkpoints WHERE stream = $n AND entry = $n
 DELETE FROM _replicant.cursors WHERE stream = $n AND entry = $n AND value = $n
+DELETE FROM _replicant.cutovers WHERE stream = $n AND id = $n AND state = $n
 DELETE FROM _replicant.dead_letters WHERE stream = $n AND id = $n
 DELETE FROM _replicant.dead_letters WHERE stream = $n AND row_key = $n
 DELETE FROM _replicant.dead_letters WHERE stream = $n AND table_id = $n
@@ -274,6 +285,7 @@ INSERT INTO _replicant.checkpoints (stream, entry, value) VALUES ($n…) ON CONF
 INSERT INTO _replicant.cursors (stream, entry, epoch, owner, value) SELECT $n::text, u.entry, 0, '' FROM (VALUES ($n::text)) AS u (entry) WHERE u.entry NOT IN (SELECT entry FROM _replicant.cursors WHERE stream = $n) ON CONFLICT (stream, entry) DO NOTHING
 INSERT INTO _replicant.cursors (stream, entry, epoch, owner, value) VALUES ($n, 'identity', 0, '', $n) ON CONFLICT (stream, entry) DO NOTHING
 INSERT INTO _replicant.cursors (stream, entry, epoch, owner, value) VALUES ($n…, 0, '', $n) ON CONFLICT (stream, entry) DO UPDATE SET value = excluded.value
+INSERT INTO _replicant.cutovers (stream, id, state, entry) VALUES ($n…)
 INSERT INTO _replicant.dead_letters (stream, id, table_id, row_key, old_key, letter) VALUES ($n…)
 INSERT INTO _replicant.owners (stream, table_schema, table_name, owner) VALUES ($n…) ON CONFLICT (table_schema, table_name) DO NOTHING
 INSERT INTO _replicant.plans (stream, steps, progress) VALUES ($n…)
@@ -287,6 +299,7 @@ INSERT INTO _replicant.writers (stream, writer, epoch) VALUES ($n…) ON CONFLIC
 UPDATE _replicant.cursors AS c SET owner = '' FROM (VALUES ($n::text)) AS u (entry, epoch, value, last_stamp, next_stamp) WHERE c.stream = $n AND c.entry = u.entry AND c.epoch = u.epoch::int8 AND c.committed_at = u.last_stamp::timestamptz
 UPDATE _replicant.cursors AS c SET value = u.value, committed_at = u.next_stamp::timestamptz FROM (VALUES ($n::text)) AS u (entry, epoch, value, last_stamp, next_stamp) WHERE c.stream = $n AND c.entry = u.entry AND c.epoch = u.epoch::int8 AND c.committed_at = u.last_stamp::timestamptz
 UPDATE _replicant.cursors SET epoch = epoch + 1, owner = '' WHERE stream = $n AND left(entry, length($n::text)) = $n::text AND entry <> $n
+UPDATE _replicant.cutovers SET state = $n WHERE stream = $n AND id = $n AND state = $n
 UPDATE _replicant.leases SET renewed_at = '2000-01-01 00:00:00+00' WHERE stream = $n AND epoch = $n
 UPDATE _replicant.leases SET renewed_at = now() WHERE stream = $n AND epoch = $n
 UPDATE _replicant.plans SET progress = $n WHERE stream = $n
@@ -306,6 +319,7 @@ SELECT 1 FROM _replicant.cursors AS c, (VALUES ($n::text)) AS u (entry, epoch, v
 SELECT 1 FROM _replicant.dead_letters WHERE stream = $n LIMIT 1 OFFSET N
 SELECT 1 FROM _replicant.leases WHERE stream = $n AND renewed_at >= now() - interval '10 seconds'
 SELECT 1 FROM _replicant.streams WHERE stream = $n AND epoch = $n AND committed_at = $n::timestamptz AND NOT retired
+SELECT 1 FROM _replicant.streams WHERE stream = $n AND epoch = 0 AND EXISTS (SELECT 1 FROM _replicant.leases WHERE stream = $n)
 SELECT count(*) FROM _replicant.dead_letters WHERE stream = $n
 SELECT entry, value FROM _replicant.checkpoints WHERE stream = $n UNION ALL SELECT entry, value FROM _replicant.requests WHERE stream = $n
 SELECT entry, value FROM _replicant.cursors WHERE stream = $n AND entry = 'identity'
@@ -316,6 +330,8 @@ SELECT entry, value FROM _replicant.tables WHERE stream = $n AND entry LIKE $n
 SELECT entry, value FROM _replicant.tables WHERE stream = $n AND entry LIKE 'received-columns-origins-%'
 SELECT epoch, owner, renewed_at < now() - interval '10 seconds' FROM _replicant.leases WHERE stream = $n
 SELECT format, retired FROM _replicant.streams WHERE stream = $n
+SELECT id FROM _replicant.cutovers WHERE stream = $n AND state = $n
+SELECT id, state, entry FROM _replicant.cutovers WHERE stream = $n ORDER BY id
 SELECT id, table_id, row_key, old_key, letter FROM _replicant.dead_letters WHERE stream = $n AND id > $n ORDER BY id LIMIT N
 SELECT number, data FROM _replicant.segments WHERE stream = $n AND entry = $n AND number >= $n ORDER BY number LIMIT N
 SELECT report FROM _replicant.reports WHERE stream = $n
