@@ -9,7 +9,7 @@ RACE ?= 0
 RACEFLAG := $(if $(filter 1,$(RACE)),-race)
 TESTENV := CGO_ENABLED=$(if $(RACEFLAG),1,0) GORACE=atexit_sleep_ms=0
 
-.PHONY: build test test-full race lint demo bench parity soak servers dist test-dist clean
+.PHONY: build test test-full race lint demo bench parity soak servers apps dist test-dist clean
 
 build:
 	CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)' -o bin/replicant ./cmd/replicant
@@ -31,7 +31,7 @@ race:
 	$(MAKE) test RACE=1
 
 lint:
-	go vet -tags bench,parity,release,servers,soak ./...
+	go vet -tags apps,bench,parity,release,servers,soak ./...
 	$(GOLANGCI_LINT) run
 
 demo:
@@ -55,6 +55,10 @@ servers:
 	REPLICANT_TEST_KAFKA_VERSION=3.6.2 $(MAKE) test PKGS=./integration/publish
 	REPLICANT_TEST_MARIADB_RELEASE=11.8 $(MAKE) test TESTFLAGS='-skip /mysql' \
 		PKGS='./integration/values ./integration/catalog ./integration/source ./integration/copying'
+
+# Real applications from PyPI and Debian, moved to PostgreSQL and used on both sides.
+apps:
+	CGO_ENABLED=0 go test -tags apps -count=1 -v -timeout 60m $(TESTFLAGS) ./integration/apps
 
 # Apart from 'make test' because a release shares no compiled package with the tests.
 test-dist:

@@ -66,9 +66,12 @@ func debianUnpack(ctx context.Context, dir string, packages, options []string) e
 	return os.RemoveAll(scratch)
 }
 
-// isWanted picks from a package's dependencies the shared libraries and the versioned packages
-// behind a name such as postgresql. The rest serves the system's service scripts.
+// isWanted picks from a package's dependencies the shared libraries, PHP's libraries, and the
+// versioned packages behind a name such as postgresql. The rest serves the system's service scripts.
 func isWanted(dependency string, packages []string) bool {
+	if strings.HasPrefix(dependency, "php") {
+		return true
+	}
 	for _, name := range packages {
 		if strings.HasPrefix(dependency, name+"-") {
 			return true

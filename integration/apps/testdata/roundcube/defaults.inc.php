@@ -1,0 +1,2 @@
+<?php
+require getenv('ROUNDCUBE_DEFAULTS');
