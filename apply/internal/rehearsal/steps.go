@@ -41,7 +41,8 @@ func stepsFor(dialect postgres.Dialect) []step {
 		step{name: "the application profile's types", run: tryTypes(expected), configure: chooseApplicationProfile},
 		step{name: "the application profile's keys, longer text and names of indexes", run: followProfile, configure: chooseApplicationProfile},
 		step{name: "verify's scans, ranges and look-ups", run: verifyRanges},
-		step{name: "cutover's counters, defaults and foreign keys", run: cutOver, expects: sqlstate.ForeignKeyViolation})
+		step{name: "cutover's counters, defaults and foreign keys", run: cutOver, expects: sqlstate.ForeignKeyViolation},
+		step{name: "cutover's checks, computed columns and expression indexes", run: carryExpressions, expects: sqlstate.CheckViolation})
 }
 
 // newItems makes up the table that most steps use. Its rows are those of item.

@@ -20,16 +20,10 @@ func noteTables(_ context.Context, s *change.Schema, p *change.Plan) error {
 		for _, t := range merged.Shards {
 			noteColumns(p, t)
 			noteIndexes(p, t)
-			for _, match := range checkConstraint.FindAllStringSubmatch(t.Definition, -1) {
-				p.Lose(t.Subject(change.Check, match[1], ""), "")
-			}
 		}
 	}
 	return nil
 }
-
-// checkConstraint reads a definition, since information_schema may hide constraints from a user who can only select.
-var checkConstraint = regexp.MustCompile(`(?m)^  CONSTRAINT (.+?) CHECK \(`)
 
 func noteColumns(p *change.Plan, t *change.Table) {
 	for i := range t.Source.Columns {
@@ -40,7 +34,6 @@ func noteColumns(p *change.Plan, t *change.Table) {
 			}
 		}
 		lose("ON UPDATE CURRENT_TIMESTAMP", from.OnUpdateNow)
-		lose(change.Generated, from.Generated && !to.Computed)
 		lose(change.NotNull, !from.Nullable && !to.NotNull)
 		lose("the check of ENUM and SET members", len(from.Labels) > 0 && to.Type.Kind == sqltype.Text)
 		lose(change.Kind("collation "+from.Collation), from.Type.IsText() && from.Collation != "" && !strings.HasSuffix(from.Collation, "bin"))
@@ -59,7 +52,7 @@ func noteIndexes(p *change.Plan, t *change.Table) {
 			return (x.Unique || !index.Unique) && (catalog.SameColumns(x.Columns, columns) || prefixed && !x.Plain)
 		})
 		switch {
-		case carried:
+		case carried, slices.Contains(parts, ""):
 		case index.Unique:
 			p.Lose(t.Subject(change.UniqueIndex, index.Name, ""), "")
 		default:

@@ -9,6 +9,7 @@ import (
 	"github.com/replicant-cdc/replicant/apply/internal/postgres"
 	"github.com/replicant-cdc/replicant/apply/internal/switchover/change"
 	"github.com/replicant-cdc/replicant/apply/internal/switchover/defaults"
+	"github.com/replicant-cdc/replicant/apply/internal/switchover/expressions"
 	"github.com/replicant-cdc/replicant/apply/internal/switchover/naming"
 	"github.com/replicant-cdc/replicant/apply/internal/switchover/references"
 )
@@ -16,8 +17,10 @@ import (
 // planners run in this order, and so do their changes within each stage.
 var planners = []change.Planner{
 	noteRules,
+	expressions.PlanGenerated,
 	planMissingIndexes,
 	defaults.Plan,
+	expressions.Plan,
 	noteTables,
 	references.Plan,
 	naming.Plan,

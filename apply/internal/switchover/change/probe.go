@@ -60,7 +60,7 @@ func (p *Plan) Settle(ctx context.Context, db *postgres.DB) error {
 	for _, c := range suspects {
 		rows, err := c.Probe.FailingRows(ctx, db)
 		switch {
-		case isUnevaluable(err):
+		case IsUnevaluable(err):
 			server, _ := errors.AsType[*pgconn.PgError](err)
 			lost[c] = true
 			p.AddLoss(Loss{Subject: c.Subject, Reason: "the target cannot evaluate it on these columns or rows", Detail: server.Message})
@@ -102,7 +102,7 @@ func (p *Plan) screen(ctx context.Context, db Querier, changes []*Change) ([]*Ch
 				counts = append(counts, "count(CASE WHEN "+c.Probe.Where+" THEN 1 END)")
 			}
 			result, err := db.Run(ctx, postgres.SQL("SELECT "+strings.Join(counts, ", ")+" FROM "+name.String()+" AS t"))
-			if isUnevaluable(err) { // their own queries tell which it is
+			if IsUnevaluable(err) { // their own queries tell which it is
 				continue
 			}
 			if isTooLong(err) { // so would their own be
@@ -130,8 +130,8 @@ func (p *Plan) adviseTooLarge(c *Change) {
 	p.Advise(c.Probe.Table.Name() + " is too large for one query, so only --prepare or the cutover finds the rows that fail its constraints.")
 }
 
-// isUnevaluable reports whether a query has failed for its expressions, or for a value that they met.
-func isUnevaluable(err error) bool {
+// IsUnevaluable reports whether a query has failed for its expressions, or for a value that they met.
+func IsUnevaluable(err error) bool {
 	code := postgres.Code(err)
 	return sqlstate.Class(code) == sqlstate.ClassData || slices.Contains([]string{
 		sqlstate.FeatureNotSupported, sqlstate.UndefinedFunction, sqlstate.UndefinedObject, sqlstate.DatatypeMismatch,

@@ -74,8 +74,6 @@ func (d *planner) addDefaults(ctx context.Context, t *change.Table, nextID strin
 			})
 		case from.Default.Kind == events.NowDefault:
 			d.plan.Lose(t.Subject(change.Default, from.Name, "CURRENT_TIMESTAMP"), "the column is %s in the target", to.Type)
-		case from.Default.Kind == events.ExpressionDefault:
-			d.plan.Lose(t.Subject(change.Default, from.Name, from.Default.Text), "")
 		}
 	}
 	return nil

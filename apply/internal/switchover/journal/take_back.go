@@ -57,7 +57,7 @@ func (j Journal) withdraw(ctx context.Context, commit committer, entries []*Entr
 // nothingToUndo holds what a statement fails with if its object is gone, or has come to serve something else.
 var nothingToUndo = []string{
 	sqlstate.UndefinedSchema, sqlstate.UndefinedTable, sqlstate.UndefinedColumn, sqlstate.UndefinedObject, sqlstate.UndefinedFunction,
-	sqlstate.DependentObjects,
+	sqlstate.DependentObjects, sqlstate.InvalidColumnDefinition,
 }
 
 // undo runs the statements of an entry that is marked as undoing, and removes it.
