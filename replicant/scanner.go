@@ -66,23 +66,15 @@ func (s *Scanner) use(ctx context.Context, f func(*mysqlconn.Conn) error) error 
 	})
 }
 
-func (s *Scanner) connect(ctx context.Context) error {
+func (s *Scanner) connect(ctx context.Context) (err error) {
 	if s.conn != nil {
 		return nil
 	}
 	// The connection outlives ctx, which may be one query's.
 	life, drop := context.WithCancel(context.WithoutCancel(ctx))
 	defer context.AfterFunc(ctx, drop)()
-	conn, err := s.server.Connect(life)
-	if err != nil {
-		return err
-	}
-	if err := s.server.LimitQueries(conn, max(s.source.options.Copy.Cycle, time.Second)); err != nil {
-		conn.Close()
-		return err
-	}
-	s.conn = conn
-	return nil
+	s.conn, err = s.server.ConnectForScans(life, max(s.source.options.Copy.Cycle, time.Second))
+	return err
 }
 
 // Zone returns the server's time zone, as events.Batch.Zone would.

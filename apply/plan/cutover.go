@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/replicant-cdc/replicant/apply/internal/switchover"
+	"github.com/replicant-cdc/replicant/apply/internal/switchover/change"
 	"github.com/replicant-cdc/replicant/apply/internal/watch"
 	"github.com/replicant-cdc/replicant/internal/conn/mysqlconn"
 	"github.com/replicant-cdc/replicant/internal/core/finding"
@@ -27,6 +28,7 @@ func (s *study) previewCutover(ctx context.Context, r *Report) error {
 	if err != nil {
 		return err
 	}
+	s.loseNotNull(preview)
 	r.DDL.Cutover = preview.Statements()
 	for _, l := range preview.Losses {
 		r.ByHand = append(r.ByHand, Loss{Kind: string(l.Kind), Table: l.Table, Name: l.Name, Reason: l.Reason, Detail: l.Detail, Source: l.Source})
@@ -35,6 +37,25 @@ func (s *study) previewCutover(ctx context.Context, r *Report) error {
 		r.Checks = append(r.Checks, finding.Of("cutover", errors.New(obstacle)))
 	}
 	return nil
+}
+
+// loseNotNull lists the columns that cannot be NOT NULL, because some of their values become NULL. A preview knows no rows.
+func (s *study) loseNotNull(preview *change.Plan) {
+	for _, t := range s.layout.Tables {
+		result, table := s.results[t.Source.Name], t.Source.Name.String()
+		if result == nil || t.Existing != nil {
+			continue
+		}
+		if t.Merge != nil {
+			table = t.Target.Schema + "." + t.Target.Name
+		}
+		for _, f := range result.Findings {
+			name := f.Columns[0]
+			if writesNull(f) && !t.Shape.Table.Columns[t.Shape.Table.ColumnIndex(name)].Nullable && !preview.IsLost(change.NotNull, table, name) {
+				preview.Lose(change.Subject{Kind: change.NotNull, Table: table, Name: name}, "some of its values become NULL")
+			}
+		}
+	}
 }
 
 func openSource(ctx context.Context, url string) (*watch.Source, error) {

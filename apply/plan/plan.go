@@ -6,7 +6,6 @@ package plan
 import (
 	"context"
 	"errors"
-	"fmt"
 
 	"github.com/replicant-cdc/replicant/apply"
 	"github.com/replicant-cdc/replicant/apply/internal/postgres"
@@ -49,7 +48,7 @@ func Run(ctx context.Context, o Options) (*Report, error) {
 	defer ends.close()
 	report, err := (&study{options: &o, ends: ends}).run(ctx)
 	if ctx.Err() != nil {
-		return nil, fmt.Errorf("interrupted, with nothing changed: %w", ctx.Err())
+		return nil, errors.New("interrupted; nothing was changed")
 	}
 	return report, postgres.Explain(err)
 }

@@ -72,7 +72,7 @@ type Table struct {
 	Exists bool `json:"exists"`
 	// Copied is false if the settings give the table no first copy. It is not scanned then.
 	Copied bool `json:"copied"`
-	// Rows were counted, and leave out those that a filter does. Bytes is MySQL's estimate for all rows, without secondary indexes.
+	// Rows were counted, and leave out those that a filter does. Bytes is an estimate for all rows, without secondary indexes.
 	Rows  int64 `json:"rows"`
 	Bytes int64 `json:"bytes"`
 	// Seconds is its share of the expected time.
@@ -94,7 +94,7 @@ type Finding struct {
 	Rows       int64  `json:"rows"`
 	// AtLeast means that not all such rows were counted.
 	AtLeast bool `json:"at_least,omitempty"`
-	// Sample is the key of the first such row, or its first columns if it has none. Masks are applied, and long values are cut.
+	// Sample is the key of one such row, or its first columns if it has none. Masks are applied, and long values are cut.
 	Sample map[string]*string `json:"sample"`
 	// Problem says what the rows hold. Outcome says what to do about that, or what the settings do.
 	Problem string `json:"problem"`
@@ -147,6 +147,7 @@ func (r *Report) addTable(t *survey.Table, result *survey.Result, seconds float6
 	}
 	if result != nil {
 		table.Rows, table.Problem, table.Unchecked = result.Rows, result.Problem, result.Unchecked
+		table.Bytes = max(table.Bytes, result.Bytes) // the statistics of a table that was just loaded say that it is empty
 	}
 	r.Tables = append(r.Tables, table)
 }

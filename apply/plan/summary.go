@@ -107,7 +107,7 @@ func (t Table) state() string {
 	case t.Exists:
 		return "exists"
 	}
-	return "created"
+	return "to be made"
 }
 
 func (l Loss) place() string {

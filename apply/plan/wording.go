@@ -69,6 +69,10 @@ func word(f *survey.Finding, t *survey.Table, given advice.Advice) (problem, out
 	return problem, w.remedy(f, t.Existing == nil)
 }
 
+func writesNull(f *survey.Finding) bool {
+	return f.Effect == survey.Changed && wordings[f.Kind].changed == becomesNull && !f.NotNull
+}
+
 func (w wording) change(f *survey.Finding, nul string) string {
 	switch {
 	case f.Kind == survey.ZeroDate && f.NotNull:

@@ -46,7 +46,7 @@ const oddRows = `
 SET sql_mode = 'ALLOW_INVALID_DATES', foreign_key_checks = 0;
 CREATE TABLE country (code VARCHAR(8) COLLATE utf8mb4_general_ci PRIMARY KEY) CHARSET utf8mb4;
 CREATE TABLE person (
-  id INT PRIMARY KEY, name VARCHAR(20), born DATE, active TINYINT(1) NOT NULL DEFAULT 0, big BIGINT UNSIGNED, took TIME,
+  id INT PRIMARY KEY, name VARCHAR(20), born DATE NOT NULL DEFAULT '2000-01-01', active TINYINT(1) NOT NULL DEFAULT 0, big BIGINT UNSIGNED, took TIME,
   legacy VARCHAR(8) CHARSET greek, country VARCHAR(8) COLLATE utf8mb4_general_ci, boss INT, KEY by_name (name),
   CONSTRAINT lives FOREIGN KEY (country) REFERENCES country (code), CONSTRAINT obeys FOREIGN KEY (boss) REFERENCES person (id)
 ) CHARSET utf8mb4;
@@ -63,7 +63,7 @@ INSERT INTO log VALUES ('2020-01-01', CHAR(0)), ('2020-01-02', 'fine');`
 // The plan's DDL is compared with what a stream then makes, and its findings are mended as it says.
 func TestPlanOfANewSchema(t *testing.T) {
 	t.Parallel()
-	for _, flavor := range rig.Scaled([]rig.Flavor{rig.MySQL84}, rig.Flavors()) {
+	for _, flavor := range rig.Scaled([]rig.Flavor{rig.MySQL84, rig.MariaDB}, rig.Flavors()) {
 		t.Run(string(flavor), func(t *testing.T) {
 			t.Parallel()
 			p := newPairOn(t, rig.MySQL(t, flavor), pgproxy.PostgreSQL)
@@ -84,7 +84,7 @@ func TestPlanOfANewSchema(t *testing.T) {
 			if r.Verdict != plan.NotReady || r.Rows != 18 || len(r.Tables) != 3 || r.Bytes == 0 || r.Time.CopySeconds <= r.Time.ReadSeconds {
 				t.Errorf("%+v", r)
 			}
-			mentions(t, fmt.Sprint(r.ByHand), "adults", "words")
+			mentions(t, fmt.Sprint(r.ByHand), "adults", "words", "NOT NULL "+p.source.Name+".person born")
 			mentions(t, fmt.Sprint(r.DDL.Cutover), `ADD CONSTRAINT "obeys" FOREIGN KEY`)
 			page, err := os.ReadFile(filepath.Join(p.dir, "plan.html"))
 			rig.Must(t, err)

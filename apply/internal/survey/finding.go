@@ -60,7 +60,7 @@ type Finding struct {
 	Rows int64
 	// AtLeast means that not all such rows were counted.
 	AtLeast bool
-	// Sample identifies the first of them by the text of some columns, in which nil is NULL.
+	// Sample identifies one of them by the text of some columns, in which nil is NULL.
 	Sample map[string]*string
 
 	// evidence has the values at fault in that row, by column, so that they can be judged under other settings.

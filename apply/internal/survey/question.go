@@ -22,8 +22,8 @@ type Querier interface {
 }
 
 const (
-	// valuesPerQuestion and bytesPerQuestion bound one query.
-	valuesPerQuestion, bytesPerQuestion = 500, 256 << 10
+	// valuesPerQuestion and bytesPerQuestion bound one query, and the rows that wait for its answer.
+	valuesPerQuestion, bytesPerQuestion = 500, 512 << 10
 	// mostRefusals ends the questions about a column. Each refusal takes several queries to find, and is an error in the target's log.
 	mostRefusals = 20
 	// The answers are kept for the first keptAnswers values of up to keptLength bytes, so an enum's labels are asked about once.
@@ -41,7 +41,7 @@ type question struct {
 	// waiting has the distinct texts that are yet to be asked about, and rows the rows that have each.
 	waiting []string
 	rows    map[string][][]events.Value
-	size    int
+	size    int64
 
 	refuses  map[string]bool
 	refusals int
@@ -91,7 +91,7 @@ func (q *question) add(ctx context.Context, v events.Value, row []events.Value) 
 			q.waiting = append(q.waiting, key)
 		}
 		q.rows[key] = append(q.rows[key], row)
-		q.size += len(text) + 1
+		q.size += sizeOf(row)
 		if len(q.waiting) >= valuesPerQuestion || q.size >= bytesPerQuestion {
 			q.err = q.settle(ctx)
 		}

@@ -50,7 +50,6 @@ func (s *scan) run(ctx context.Context) (*Result, error) {
 		defer s.observer.Close()
 	}
 	err := s.readRanges(ctx)
-	s.survey.OnProgress(replicant.CopyProgress{Table: name, Rows: s.result.Rows, Done: true})
 	switch {
 	case ctx.Err() != nil:
 		return nil, ctx.Err()
@@ -62,6 +61,7 @@ func (s *scan) run(ctx context.Context) (*Result, error) {
 	if err := s.judge.settle(ctx); err != nil {
 		return nil, fmt.Errorf("scan %q: %w", name, err)
 	}
+	s.survey.OnProgress(replicant.CopyProgress{Table: name, Rows: s.result.Rows, Done: true})
 	s.noteUnchecked()
 	s.result.Findings = s.found.list
 	return &s.result, nil
@@ -120,12 +120,11 @@ func (s *scan) readRange(ctx context.Context, keys replicant.KeyRange) (rows int
 	query := replicant.ScanQuery{Table: s.table.Source.Definition, Range: keys, Where: s.table.conditions()}
 	err := s.survey.Source.Read(ctx, query, func(row *replicant.ScanRow) {
 		rows++
-		for _, v := range row.Values {
-			size += 1 + int64(len(v.Bytes()))
-		}
+		size += sizeOf(row.Values)
 		s.visit(ctx, row)
 	})
 	s.result.Rows += rows
+	s.result.Bytes += size
 	s.result.Reading += time.Since(began)
 	if rows > 0 {
 		s.rowSize = size / rows
@@ -134,6 +133,15 @@ func (s *scan) readRange(ctx context.Context, keys replicant.KeyRange) (rows int
 		return rows, err
 	}
 	return rows, s.judge.settle(ctx)
+}
+
+// sizeOf returns about how many bytes a row takes.
+func sizeOf(row []events.Value) (size int64) {
+	const number = 4
+	for _, v := range row {
+		size += int64(max(len(v.Bytes()), number))
+	}
+	return size
 }
 
 func (s *scan) visit(ctx context.Context, read *replicant.ScanRow) {

@@ -37,9 +37,9 @@ type Survey struct {
 
 // Result is what the scan of one table has found.
 type Result struct {
-	// Rows were read, which took Reading, without the pauses and the search for orphans.
-	Rows    int64
-	Reading time.Duration
+	// Rows of about that many Bytes were read. That took Reading, without the pauses and the search for orphans.
+	Rows, Bytes int64
+	Reading     time.Duration
 	// Problem says why not all rows were read. IsGone means that the table was dropped or renamed meanwhile.
 	Problem  string
 	IsGone   bool

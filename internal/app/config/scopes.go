@@ -12,10 +12,11 @@ import (
 // Verb is the name of a command.
 type Verb string
 
-// The commands that deliver rows. No other command is held to the settings' scopes.
+// The commands that deliver rows, or prepare for that. No other command is held to the settings' scopes.
 const (
 	Run   Verb = "run"
 	Check Verb = "check"
+	Plan  Verb = "plan"
 	Apply Verb = "apply"
 )
 
@@ -67,7 +68,7 @@ type Inapplicable struct {
 }
 
 func (c *Config) inapplicable(verb Verb, rules []scopeRule) (found []Inapplicable) {
-	if !slices.Contains([]Verb{Run, Check, Apply}, verb) {
+	if !slices.Contains([]Verb{Run, Check, Plan, Apply}, verb) {
 		return nil
 	}
 	changed := c.Settings().Changed()

@@ -1,6 +1,7 @@
 package snapshot
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -24,9 +25,21 @@ func (s Source) NewScan(t *events.Table) *Scan {
 	return &Scan{source: s, plan: plan{table: t, key: orderOf(t)}}
 }
 
-// LimitQueries has the server end each SELECT of a session that runs for longer than the limit.
-func (s Source) LimitQueries(conn *mysqlconn.Conn, limit time.Duration) error {
-	return conn.Exec(queryLimit(s.MariaDB, limit))
+// ConnectForScans is Connect for a session in which the server ends each SELECT that runs for longer than the limit.
+func (s Source) ConnectForScans(ctx context.Context, limit time.Duration) (*mysqlconn.Conn, error) {
+	conn, err := s.Connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	session := queryLimit(s.MariaDB, limit)
+	if s.MariaDB { // its cache would give a subquery's result for one text to all that the collation holds equal
+		session += ", optimizer_switch = 'subquery_cache=off'"
+	}
+	if err := conn.Exec(session); err != nil {
+		conn.Close()
+		return nil, err
+	}
+	return conn, nil
 }
 
 func queryLimit(mariaDB bool, limit time.Duration) string {
