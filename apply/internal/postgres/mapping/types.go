@@ -17,7 +17,11 @@ var unsignedBigInt = sqltype.NumericOf(20, 0)
 func (m *Mapper) Type(t *events.Table, i int) sqltype.Type {
 	c := m.Converted(t, i)
 	if rule, found := m.typeRule(t, i); found {
-		return m.bounded(sqltype.Parse(rule.Value))
+		chosen := sqltype.Parse(rule.Value)
+		if m.Dialect.FewTypes && chosen.Kind == sqltype.Interval && c.Type == events.Time && slices.Contains(t.Key, i) {
+			return sqltype.Of(sqltype.Int8) // no key there takes an interval
+		}
+		return m.bounded(chosen)
 	}
 	if m.Rules.ForApplication && !m.Lossless[c.ID] && c == &t.Columns[i] {
 		if expected, differs := m.applicationType(t, i); differs {
