@@ -3,7 +3,6 @@ package plan
 import (
 	"context"
 	"slices"
-	"strings"
 
 	"github.com/replicant-cdc/replicant/apply/internal/advice"
 	"github.com/replicant-cdc/replicant/apply/internal/postgres/catalog"
@@ -49,12 +48,20 @@ func (s *study) newAdvisor(ctx context.Context, read survey.Ends) (*advice.Advis
 	}
 	input := advice.Input{
 		Given: s.options.Target, Dialect: read.Dialect, ServerZone: read.Zone, InvalidText: s.options.Source.InvalidText,
-		MariaDB: strings.HasPrefix(s.ends.scanner.Release(), "MariaDB"),
 	}
 	for _, t := range given.Tables {
 		input.Tables = append(input.Tables, t.Shape.Table)
 	}
 	input.Target, err = advice.ReadTarget(ctx, s.ends.db, input.Tables, s.options.Target)
+	if err != nil {
+		return nil, err
+	}
+	source, err := openSource(ctx, s.options.Source.URL)
+	if err != nil {
+		return nil, err
+	}
+	defer source.Close()
+	input.JSONColumns, err = advice.ReadJSONColumns(ctx, source, input.Tables)
 	if err != nil {
 		return nil, err
 	}

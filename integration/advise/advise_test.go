@@ -78,8 +78,8 @@ func requireAll(t *testing.T, text string, parts ...string) {
 const djangoProject = `
 CREATE TABLE django_migrations (id bigint AUTO_INCREMENT PRIMARY KEY, app varchar(255) NOT NULL, name varchar(255) NOT NULL, applied datetime(6) NOT NULL);
 INSERT INTO django_migrations VALUES (1, 'shop', '0001_initial', '2024-02-29 12:00:00.000001');
-CREATE TABLE shop_job (id char(32) PRIMARY KEY, ip char(39), duration bigint, done bool NOT NULL, level bool, hits bigint unsigned, doc json, note longtext, day date);
-CREATE TABLE shop_step (id int PRIMARY KEY, job_id char(32) NOT NULL, FOREIGN KEY (job_id) REFERENCES shop_job (id));
+CREATE TABLE shop_job (id char(32) PRIMARY KEY, ip char(39), duration bigint, done bool NOT NULL, level bool, hits bigint unsigned, doc json, note longtext COLLATE utf8mb4_bin, day date) CHARSET utf8mb4;
+CREATE TABLE shop_step (id int PRIMARY KEY, job_id char(32) NOT NULL, FOREIGN KEY (job_id) REFERENCES shop_job (id)) CHARSET utf8mb4;
 SET sql_mode = '';
 INSERT INTO shop_job VALUES ('6f1c2b0e9d4a4c3b8a7e5d2f1b0c9e8d', '::ffff:192.0.2.1', 90000001, 1, 2, 18446744073709551615, '{"a": 1}', 'a\0b', '1985-00-00');
 INSERT INTO shop_step VALUES (1, '6f1c2b0e9d4a4c3b8a7e5d2f1b0c9e8d');`
@@ -105,6 +105,8 @@ func TestCreatedSchema(t *testing.T) {
 			requireAll(t, m.written(), "has begun", ":${env:SOURCE_PASSWORD}@", `datetime = "timestamptz"`)
 			m.copyByFile()
 
+			m.expect(0, "cutover", "--config", file, "--writes-stopped")
+			m.requireRows("SELECT condeferred::text FROM pg_constraint WHERE contype = 'f' AND conrelid = 'shop_step'::regclass", "true")
 			if other := m.plan(3, "--name", "other").Stdout; strings.Contains(other, `existing_rows = "replace"`+"\n") || !strings.Contains(other, "do not look like") {
 				t.Errorf("another stream is advised to replace this one's rows:\n%s", other)
 			}

@@ -1,5 +1,5 @@
 // Package advice works out the settings that `replicant plan` recommends, from MySQL's definitions, the target's catalog
-// and the rows that a survey reads. A setting that the user has given always stands. Only ReadTarget does I/O.
+// and the rows that a survey reads. A setting that the user has given always stands. Only ReadTarget and ReadJSONColumns do I/O.
 package advice
 
 import (
@@ -20,7 +20,8 @@ type Input struct {
 	Dialect postgres.Dialect
 	// ServerZone is MySQL's time zone, as events.Batch.Zone gives it.
 	ServerZone string
-	MariaDB    bool
+	// JSONColumns is what ReadJSONColumns returns.
+	JSONColumns map[string]bool
 	// InvalidText is source.invalid_text, as the user has given it.
 	InvalidText string
 	Target      Target
@@ -93,6 +94,9 @@ func New(in Input) *Advisor {
 	frameworks := recognise(in.Tables)
 	for _, definition := range in.Tables {
 		t := newTable(definition, a.given.Rules.KeyName(definition.TableName), frameworks[definition.Database])
+		for _, c := range t.columns {
+			c.isJSON = in.JSONColumns[c.String()]
+		}
 		a.tables, a.named[t.TableName] = append(a.tables, t), t
 	}
 	a.linkKin()

@@ -155,7 +155,6 @@ func TestNamesOfNewTables(t *testing.T) {
 }
 
 func TestFrameworks(t *testing.T) {
-	onMariaDB := func(in *Input) { in.MariaDB = true }
 	play(t, []scene{
 		{
 			name: "Django's fields, whatever the server's zone",
@@ -209,10 +208,11 @@ func TestFrameworks(t *testing.T) {
 			name:   "MariaDB's JSON",
 			mysql:  []string{djangoTable, "shop.t: doc longtext utf8mb4_bin, body longtext, twice longtext utf8mb4_bin, nul longtext utf8mb4_bin"},
 			values: map[string][]string{"shop.t.doc": {`{"a": "\\u0000"}`}, "shop.t.body": {"{}"}, "shop.t.twice": {`{"a":1,"a":2}`}, "shop.t.nul": {`"\u0000"`}},
-			adjust: onMariaDB,
-			want:   []string{djangoTimes, inUTC, `types."shop.t.doc" = "jsonb"`}, notes: []string{"Look at shop.t.twice and shop.t.nul"},
+			adjust: func(in *Input) {
+				in.JSONColumns = map[string]bool{"shop.t.doc": true, "shop.t.twice": true, "shop.t.nul": true}
+			},
+			want: []string{djangoTimes, inUTC, `types."shop.t.doc" = "jsonb"`}, notes: []string{"in shop.t.twice and shop.t.nul"},
 		},
-		{name: "is not MySQL's", mysql: []string{djangoTable, "shop.t: doc longtext utf8mb4_bin"}, want: []string{djangoTimes, inUTC}},
 		{
 			name: "Laravel's timestamps", mysql: []string{laravelTable, "shop.t: created_at timestamp, seen timestamp(3)"}, adjust: inZone("+09:00"),
 			want: []string{`types."timestamp(0)" = "timestamp(0)"`, `types."timestamp(3)" = "timestamp(3)"`, `datetime_zone = "+09:00"`},

@@ -1,18 +1,13 @@
 package advice
 
 import (
-	"encoding/json"
 	"fmt"
-	"math"
 	"net/netip"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/replicant-cdc/replicant/apply/internal/postgres"
-	"github.com/replicant-cdc/replicant/apply/internal/postgres/catalog"
-	"github.com/replicant-cdc/replicant/apply/internal/postgres/mapping"
-	"github.com/replicant-cdc/replicant/apply/internal/postgres/sqltype"
 	"github.com/replicant-cdc/replicant/events"
 )
 
@@ -36,12 +31,6 @@ func (c *column) mayBeAddress() bool { return c.isOfDjango(events.Char) && c.Len
 
 func (c *column) isOfDjango(t events.Type) bool { return c.table.framework == django && c.Type == t }
 
-// mayBeJSON reports whether a column is what MariaDB makes of the type JSON, under a framework that expects JSON in the target.
-func (c *column) mayBeJSON() bool {
-	return (c.table.framework == django || c.table.framework == laravel) &&
-		c.Type == events.Text && int64(c.Length) == math.MaxUint32 && c.Collation == "utf8mb4_bin"
-}
-
 func frameworkProbes(c *column) []probe {
 	switch {
 	case c.mayBeUUID():
@@ -54,21 +43,13 @@ func frameworkProbes(c *column) []probe {
 			address, err := netip.ParseAddr(string(v.Bytes()))
 			return err != nil || address.Zone() != "" || address.String() != string(v.Bytes())
 		})}
-	case c.mayBeJSON():
-		m := mapping.Mapper{Dialect: postgres.PostgreSQL}
-		codec := m.Codec(c.table.Table, c.position, catalog.Column{Type: sqltype.Of(sqltype.JSONB)})
-		return []probe{probeOf(unlike, func(v events.Value) bool {
-			_, _, err := codec.Convert(v)
-			return err != nil || !json.Valid(v.Bytes()) || escapedNUL.Match(v.Bytes())
-		})}
+	case c.isJSON:
+		return []probe{jsonProbe(c)}
 	case c.mayBeDuration():
 		return durationProbes
 	}
 	return nil
 }
-
-// escapedNUL matches what jsonb refuses and text keeps. An even number of backslashes is no escape.
-var escapedNUL = regexp.MustCompile(`(^|[^\\])(\\\\)*\\u0000`)
 
 func (y typist) suitDjango() {
 	y.giveType("datetime", "timestamptz", "Django expects a time zone in the column of a DateTimeField.",
@@ -131,24 +112,5 @@ func (y typist) suitLaravel() {
 		timestamp := fmt.Sprintf("timestamp(%d)", scale)
 		y.giveType(timestamp, timestamp, "Laravel's migrations make timestamps without a time zone.",
 			func(c *column) bool { return c.table.framework == laravel })
-	}
-}
-
-// suitJSON tells MariaDB's JSON from other LONGTEXT by its collation, which it cannot in a table that has the same one.
-func (y typist) suitJSON() {
-	var doubtful []*column
-	for _, c := range y.columns(func(c *column) bool { return y.in.MariaDB && y.isOpen(c) && c.mayBeJSON() }) {
-		isMarked := c.Collation != c.table.Collation
-		switch fits := c.kin.counts[unlike] == 0; {
-		case isMarked && fits:
-			y.enter("target.types", c.key, "jsonb", fmt.Sprintf("MariaDB keeps JSON as text, and %s expects a JSON type in the target. "+
-				"Every value is JSON. The order of its keys and its spacing are not kept.", c.table.framework))
-		case isMarked, fits && c.values() > 0:
-			doubtful = append(doubtful, c)
-		}
-	}
-	if len(doubtful) > 0 {
-		y.note(`Look at %s, which may be JSON, and stays text. If the application declares a column as JSON, give it the type "jsonb" in target.types, and plan again.`,
-			all(namesOf(doubtful)))
 	}
 }

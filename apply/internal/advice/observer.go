@@ -14,7 +14,6 @@ import (
 type trait string
 
 const (
-	null        trait = "NULL"
 	invalidText trait = "invalid text"
 	// refused is a value that stops the stream whatever the settings for odd values say.
 	refused trait = "refused"
@@ -121,11 +120,7 @@ const maxApps = 10_000
 func (o *Observer) Observe(row []events.Value) {
 	o.rows++
 	for i, c := range o.columns {
-		switch v := row[i]; {
-		case c == nil, v.IsAbsent():
-		case v.IsNull():
-			o.counts[i][null]++
-		default:
+		if v := row[i]; c != nil && !v.IsNull() && !v.IsAbsent() {
 			for _, count := range c.probes {
 				count(v, o.counts[i])
 			}
@@ -162,6 +157,3 @@ func (o *Observer) Close() {
 	}
 	o.table = nil
 }
-
-// values counts those that are not NULL.
-func (c *column) values() int64 { return c.table.rows - c.counts[null] }

@@ -28,6 +28,8 @@ type column struct {
 	// key names it in the settings. The shards of a merged table share their keys.
 	key string
 	kin *kin
+	// isJSON means that it is text which was declared as JSON.
+	isJSON bool
 	// refers and referred say on which side of a foreign key it is.
 	refers, referred bool
 	// existing is its column in the target, or nil.
