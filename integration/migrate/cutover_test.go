@@ -33,10 +33,11 @@ const schemaSQL = `SELECT concat_ws(' ', (SELECT count(*) FROM pg_constraint WHE
 
 const journalSQL = "SELECT count(*) FROM _replicant.cutovers"
 
-// onSequence has the target run a statement of PL/pgSQL before each CREATE SEQUENCE, which comes late in a cutover.
-func (p *pair) onSequence(statement string) {
-	p.target.Exec(p.t, "CREATE OR REPLACE FUNCTION hook() RETURNS event_trigger LANGUAGE plpgsql AS $$ BEGIN "+statement+"; END $$",
-		"CREATE EVENT TRIGGER hook ON ddl_command_start WHEN TAG IN ('CREATE SEQUENCE') EXECUTE FUNCTION hook()")
+// before has the target run PL/pgSQL before each statement of DDL that has some words. CREATE SEQUENCE comes late in a cutover.
+func (p *pair) before(words, code string) {
+	p.target.Exec(p.t, "CREATE FUNCTION hook() RETURNS event_trigger LANGUAGE plpgsql AS $$ BEGIN "+
+		"IF strpos(current_query(), '"+words+"') > 0 THEN "+code+"; END IF; END $$",
+		"CREATE EVENT TRIGGER hook ON ddl_command_start EXECUTE FUNCTION hook()")
 }
 
 func TestCutoverLeavesAUsableDatabase(t *testing.T) {
@@ -66,9 +67,13 @@ func TestCutoverLeavesAUsableDatabase(t *testing.T) {
 
 			// The target refuses a late statement. All before it is taken back, and the stream takes what a foreign key would refuse.
 			p.source.Exec(t, "DELETE FROM orders WHERE id = 7")
-			p.onSequence("RAISE 'not now'")
+			p.before("CREATE SEQUENCE", "RAISE 'not now'")
+			if engine == pgproxy.PostgreSQL {
+				mentions(t, p.expect(1, "cutover", "--dry-run", "--no-verify").Stderr, "the target refuses AUTO_INCREMENT id of")
+				p.holds(schemaSQL, "0 0 f")
+			}
 			failed := p.expect(1, "cutover", "--writes-stopped")
-			mentions(t, failed.Stderr, "the target refused AUTO_INCREMENT id of", "not retired")
+			mentions(t, failed.Stderr, "the target refuses AUTO_INCREMENT id of", "not retired")
 			mentions(t, failed.Stdout, `DROP CONSTRAINT IF EXISTS "buyer"`)
 			p.holds(schemaSQL, "0 0 f")
 			p.holds(journalSQL, "0")

@@ -65,6 +65,37 @@ func TestTheStreamNeverStopsForWhatWasPrepared(t *testing.T) {
 	}
 }
 
+// awaitGate holds a statement until the table gate has a row, and atGateSQL has a row meanwhile.
+const (
+	awaitGate = "WHILE NOT EXISTS (SELECT FROM public.gate) LOOP PERFORM pg_sleep(0.02); END LOOP"
+	atGateSQL = "SELECT 1 FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'PgSleep'"
+)
+
+func TestDDLThatComesWhilePreparing(t *testing.T) {
+	t.Parallel()
+	p := newPair(t, pgproxy.PostgreSQL)
+	p.source.Script(t, families("first", "second", "third"))
+	stream := p.follow()
+	p.target.Exec(t, "CREATE TABLE gate (open bool)")
+	p.before(`VALIDATE CONSTRAINT "first"`, awaitGate)
+	prepare := p.command("cutover", "--prepare").Start(t)
+	p.await(prepare, atGateSQL)
+
+	// The stream calls off a change that waits, and waits for the one that runs.
+	p.source.Exec(t, "RENAME TABLE second_child TO second_heir", "RENAME TABLE first_child TO first_heir")
+	stream.WaitForLog(t, "waits for a statement of cutover")
+	p.target.Exec(t, "INSERT INTO gate VALUES (true)")
+	if code := prepare.Wait(t); code != 1 {
+		t.Errorf("--prepare exited with %d", code)
+	}
+	mentions(t, prepare.Stderr(), "the stream has taken back changes", "--prepare again")
+	sameLines(t, p.verify(0).findings())
+	p.holds(foreignKeysSQL, "third")
+	p.holds(schemaSQL, "1 0 f")
+	p.expect(0, "cutover", "--prepare")
+	p.holds(foreignKeysSQL, "first second third")
+}
+
 func TestAnInterruptedCutoverIsTakenBack(t *testing.T) {
 	t.Parallel()
 	// PostgreSQL makes the final changes in one transaction, and CockroachDB one by one.
@@ -76,12 +107,12 @@ func TestAnInterruptedCutoverIsTakenBack(t *testing.T) {
 			const defaultsSQL = "SELECT count(*) FROM pg_attrdef WHERE adrelid = 'a'::regclass"
 			stream := p.follow()
 			p.target.Exec(t, "CREATE TABLE gate (open bool)")
-			p.onSequence("WHILE NOT EXISTS (SELECT FROM public.gate) LOOP PERFORM pg_sleep(0.02); END LOOP; RAISE 'too late'")
+			p.before("CREATE SEQUENCE", awaitGate+"; RAISE 'too late'")
 			// interrupt signals a cutover that is held near its end, and then lets the server's statement end.
 			interrupt := func(signal syscall.Signal, meanwhile func()) *rig.Process {
 				p.target.Exec(t, "DELETE FROM gate")
 				cutover := p.command("cutover", "--writes-stopped", "--no-verify").Start(t)
-				p.await(cutover, "SELECT 1 FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'PgSleep'")
+				p.await(cutover, atGateSQL)
 				meanwhile()
 				cutover.Signal(signal)
 				if signal == syscall.SIGKILL {

@@ -45,6 +45,9 @@ func (p *pool) ping(ctx context.Context) error {
 // refusesTransaction matches the statements that PostgreSQL runs only outside a transaction.
 var refusesTransaction = regexp.MustCompile(`^(CREATE (UNIQUE )?|DROP )INDEX CONCURRENTLY `)
 
+// Blocking returns a statement in the form that runs inside a transaction, which for an index means without CONCURRENTLY.
+func Blocking(sql string) string { return refusesTransaction.ReplaceAllString(sql, "${1}INDEX ") }
+
 // run executes one statement by itself, outside any transaction, retrying conflicts.
 func (p *pool) run(ctx context.Context, s Statement) (result Result, err error) {
 	s = p.session.scratch.confine(s)

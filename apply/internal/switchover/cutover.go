@@ -31,6 +31,8 @@ type Outcome struct {
 	// StillFed describes the merged tables that other streams go on writing.
 	StillFed []string
 	Retired  bool
+	// isPermitted means that the user is not known to lack a privilege.
+	isPermitted bool
 }
 
 // DryRun prints the plan, and returns as its error all that would stop the cutover. It changes nothing.
@@ -44,6 +46,9 @@ func (c *Cutover) DryRun(ctx context.Context) (Outcome, error) {
 		return Outcome{}, errors.Join(notReady(obstacles), err)
 	}
 	outcome, err := c.plan(ctx, s)
+	if err == nil && outcome.isPermitted {
+		err = c.try(ctx, outcome.Plan)
+	}
 	if err != nil {
 		return Outcome{}, errors.Join(notReady(obstacles), err)
 	}
@@ -56,6 +61,14 @@ func (c *Cutover) DryRun(ctx context.Context) (Outcome, error) {
 	}
 	c.Script.Comment("Nothing was changed. Without --dry-run, stream %q is retired at the end.", c.Stream.Store.Stream)
 	return outcome, notReady(append(obstacles, outcome.Plan.Obstacles...))
+}
+
+func (c *Cutover) try(ctx context.Context, p *change.Plan) error {
+	untried, err := tryPlan(ctx, c.Stream.Store.DB, p)
+	if len(untried) > 0 {
+		c.Script.Comment("These tables are too large or too busy to try all their statements; after --prepare, fewer are left: %s.", untried)
+	}
+	return err
 }
 
 func (c *Cutover) printPlan(o Outcome) {
@@ -300,7 +313,10 @@ func (c *Cutover) plan(ctx context.Context, s *change.Schema) (o Outcome, err er
 	if err != nil {
 		return Outcome{}, err
 	}
-	return o, checkPrivileges(ctx, s.DB, o.Plan)
+	before := len(o.Plan.Obstacles)
+	err = checkPrivileges(ctx, s.DB, o.Plan)
+	o.isPermitted = len(o.Plan.Obstacles) == before
+	return o, err
 }
 
 func (o Outcome) obstacle() error {

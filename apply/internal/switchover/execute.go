@@ -96,13 +96,17 @@ func (e *execution) runStage(ctx context.Context, stage change.Stage) (withdrawn
 }
 
 func failed(c *change.Change, err error) error {
-	return fmt.Errorf("the target refused %s: %w", c.Subject, postgres.Explain(err))
+	return fmt.Errorf("the target refuses %s: %w", c.Subject, postgres.Explain(err))
+}
+
+func refusedLoss(c *change.Change, refusal error) change.Loss {
+	return change.Loss{Subject: c.Subject, Reason: "the target refuses it", Detail: postgres.Explain(refusal).Error()}
 }
 
 // lose lists a change that the target cannot have, and takes back what there is of it.
 func (e *execution) lose(ctx context.Context, c *change.Change, refusal error) error {
 	e.refused[c] = true
-	e.plan.AddLoss(change.Loss{Subject: c.Subject, Reason: "the target refuses it", Detail: postgres.Explain(refusal).Error()})
+	e.plan.AddLoss(refusedLoss(c, refusal))
 	entry := e.entries[c]
 	if entry == nil {
 		return nil

@@ -15,7 +15,7 @@ func (j Journal) TakeBackAll(ctx context.Context, onStatement func(sql string)) 
 }
 
 // TakeBack undoes the chosen entries, the last one first, and removes them. It calls onStatement before each statement.
-// The caller has called Begin. After an error it can be called again.
+// A cutover that runs meanwhile fails with ErrWithdrawn. After an error it can be called again.
 func (j Journal) TakeBack(ctx context.Context, chosen func(*Entry) bool, onStatement func(sql string)) error {
 	entries, err := j.Load(ctx)
 	if err != nil {
