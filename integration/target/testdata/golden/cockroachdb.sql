@@ -161,6 +161,7 @@ SAVEPOINT part
 -- https://www.cockroachlabs.com/docs/stable/data-types
 T = bigint
 T = bit(N)
+T = bool
 T = boolean
 T = bytea
 T = char(N)
@@ -181,10 +182,16 @@ T = real
 T = smallint
 T = tbl
 T = text
+T = time(N)
+T = time(N) without time zone
 T = timestamp
 T = timestamp with time zone
 T = timestamp without time zone
+T = timestamp(N)
+T = timestamp(N) with time zone
+T = timestamp(N) without time zone
 T = timestamptz
+T = timestamptz(N)
 T = uuid
 T = varchar(N)
 
@@ -333,7 +340,13 @@ CREATE INDEX name ON tbl (name DESC)
 CREATE INDEX name ON tbl (name)
 CREATE UNIQUE INDEX name ON tbl (name)
 DROP INDEX IF EXISTS tbl CASCADE
-DROP INDEX IF EXISTS tbl@name CASCADE -- v26.2.0
+DROP INDEX IF EXISTS tbl@name CASCADE
+
+-- Under the application profile, cutover gives indexes and keys MySQL's names.
+-- https://www.cockroachlabs.com/docs/stable/alter-index
+-- https://www.cockroachlabs.com/docs/stable/alter-table#rename-constraint
+ALTER INDEX IF EXISTS tbl@name RENAME TO name
+ALTER TABLE tbl RENAME CONSTRAINT name TO name
 
 -- Whole tables. Statistics are collected after a copy.
 -- https://www.cockroachlabs.com/docs/stable/truncate

@@ -113,6 +113,7 @@ ROWS = (SELECT unnest($n)) AS u (c)
 ROWS = (VALUES ($n::T)) AS u (c)
 SELECT (u.c::T)::tbl FROM ROWS
 T = bigint
+T = bool
 T = boolean
 T = bpchar
 T = bytea
@@ -133,10 +134,16 @@ T = numeric(N,N)
 T = real
 T = smallint
 T = text
+T = time(N)
+T = time(N) without time zone
 T = timestamp
 T = timestamp with time zone
 T = timestamp without time zone
+T = timestamp(N)
+T = timestamp(N) with time zone
+T = timestamp(N) without time zone
 T = timestamptz
+T = timestamptz(N)
 T = uuid
 T = varchar(N)
 
@@ -244,6 +251,16 @@ DROP TABLE IF EXISTS tbl
 CREATE INDEX ASYNC name ON tbl (name)
 CREATE UNIQUE INDEX ASYNC name ON tbl (name)
 DROP INDEX IF EXISTS tbl
+
+-- Under the application profile, cutover gives keys and unique indexes MySQL's names, and takes that back if it fails.
+-- UNCONFIRMED: that DROP CONSTRAINT takes a unique constraint, with its index.
+-- https://docs.aws.amazon.com/aurora-dsql/latest/userguide/alter-table-syntax-support.html
+-- https://docs.aws.amazon.com/aurora-dsql/latest/userguide/create-index-syntax-support.html
+ALTER TABLE tbl ADD CONSTRAINT name UNIQUE USING INDEX name
+ALTER TABLE tbl DROP CONSTRAINT IF EXISTS name CASCADE
+ALTER TABLE tbl RENAME CONSTRAINT name TO name
+CREATE UNIQUE INDEX ASYNC IF NOT EXISTS name ON tbl (name)
+SELECT c.relname, t.relname FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace LEFT JOIN pg_index i ON i.indexrelid = c.oid LEFT JOIN pg_class t ON t.oid = i.indrelid WHERE n.nspname = $n
 
 -- check --rehearse tries what cutover has set up.
 -- https://docs.aws.amazon.com/aurora-dsql/latest/userguide/working-with-postgresql-compatibility-supported-sql-features.html
