@@ -79,6 +79,8 @@ type Traits struct {
 	// Reconciling returns the tables whose CopyEnd is committed, and whose rows a mirror is still correcting beside the stream.
 	// It does no I/O. The source puts off their next reload, and Finish must wait for them.
 	Reconciling func() []TableName
+	// ReadKeysAside lists the foreign keys that a SQL target has dropped for a copy and has yet to restore.
+	ReadKeysAside func(ctx context.Context) ([]KeyAside, error)
 	// ReadReconciling asks the destination, for a status that is read from another process.
 	ReadReconciling func(ctx context.Context) ([]TableName, error)
 	// ReadRetired asks the destination whether a cutover has ended the stream.
@@ -122,6 +124,9 @@ type Traits struct {
 	// Key, if set, returns the positions of the columns that key a table's records, in place of Table.Key.
 	// The source reloads a table when DDL changes those. It calls Key from its own goroutine.
 	Key func(table *Table) []int
+	// Keyless, if set, reports whether a mirror does without a table's key, and so finds its rows by all their values. The source then
+	// copies and delivers the table as one that has no key, with Table.KeyLeftOut. It calls Keyless as it does Key.
+	Keyless func(table *Table) bool
 	// KeyForm, if set, differs between two definitions of a table if the sink makes other keys of the same values, as when it cuts
 	// their digests to another length. The source takes that for a change of the key. It calls KeyForm as it does Key.
 	KeyForm func(table *Table) string
@@ -177,3 +182,12 @@ const (
 	ReachesAll
 	ReachUnwanted // none, since the sink is set to publish no deletes of the table
 )
+
+// KeyAside is a foreign key that a SQL target has set aside.
+type KeyAside struct {
+	// Table is the child in the target, as schema.table.
+	Table string `json:"table"`
+	Name  string `json:"name"`
+	// SQL restores it.
+	SQL string `json:"sql"`
+}

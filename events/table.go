@@ -23,7 +23,9 @@ type Table struct {
 	Columns []Column `json:"columns"`
 	// Key holds the positions in Columns that identify a row: the primary key,
 	// else the first unique index of whole NOT NULL columns, else nothing.
-	Key         []int        `json:"key,omitempty"`
+	Key []int `json:"key,omitempty"`
+	// KeyLeftOut means that MySQL has a key, and that Key is empty because the sink does without it.
+	KeyLeftOut  bool         `json:"key_left_out,omitempty"`
 	Indexes     []Index      `json:"indexes,omitempty"`
 	ForeignKeys []ForeignKey `json:"foreign_keys,omitempty"`
 	// Members are the tables whose rows a MERGE table shows. It is nil if they are not known.

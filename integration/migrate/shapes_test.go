@@ -47,17 +47,17 @@ func (p *pair) await(process *rig.Process, query string) {
 func TestThePrintedRetypingKeepsTheValues(t *testing.T) {
 	t.Parallel()
 	p := newPair(t, pgproxy.PostgreSQL)
-	p.configure(`datetime_zone = "+09:00"`)
+	p.configure(`datetime_zone = "+09:00"
+types = { "*.b" = "text", "*.at" = "timestamptz(0)", "*.exact" = "timestamp(0)", "*.ts" = "timestamp(0)", "*.flag" = "boolean", ` +
+		`"*.bits" = "numeric(2)", "*.code" = "uuid", "*.raw" = "uuid", "*.n" = "numeric(6,2)" }`)
 	p.source.Script(t, `SET time_zone = '+00:00';
 		CREATE TABLE t (id INT PRIMARY KEY, b VARBINARY(20), at DATETIME(6), exact DATETIME(6), ts TIMESTAMP(6) NULL, flag INT, bits BIT(9),
 		code CHAR(32), raw VARBINARY(16), n BIGINT);
 		INSERT INTO t VALUES (1, 'a\\\\b\\101', '2024-01-01 09:00:00', '2024-01-01 09:00:00', '2024-01-01 00:00:00', 1, 5,
 		'a0eebc999c0b4ef8bb6d6bb9bd380a11', 0xa0eebc999c0b4ef8bb6d6bb9bd380a00, 5)`)
-	p.target.Exec(t, `CREATE TABLE t (id int PRIMARY KEY, b text, at timestamptz(0), exact timestamp(0), ts timestamp(0), flag boolean, bits numeric(2),
-		code uuid, raw uuid, n numeric(6,2))`)
 	p.catchUp()
-	advice := p.expect(0, "check").Stdout
-	mentions(t, advice, `column "exact"`, `fix: -- None is needed while all values fit. For others: ALTER TABLE "public"."t" ALTER COLUMN "b" TYPE bytea`)
+	advice := p.expect(0, "check", "--all").Stdout
+	mentions(t, advice, `column "exact"`, `ALTER TABLE "public"."t" ALTER COLUMN "b" TYPE bytea`)
 	p.obey(advice)
 	p.rows("SELECT encode(b, 'hex'), at, exact, ts, flag, bits, code, encode(raw, 'hex'), n FROM t", `(615c5c625c313031,"2024-01-01 00:00:00+00","2024-01-01 09:00:00",`+
 		`"2024-01-01 00:00:00+00",1,000000101,a0eebc999c0b4ef8bb6d6bb9bd380a11,a0eebc999c0b4ef8bb6d6bb9bd380a00,5)`)

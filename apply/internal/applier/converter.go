@@ -13,6 +13,7 @@ import (
 	"github.com/replicant-cdc/replicant/apply/internal/postgres/mapping"
 	"github.com/replicant-cdc/replicant/apply/internal/postgres/plan"
 	"github.com/replicant-cdc/replicant/events"
+	"github.com/replicant-cdc/replicant/internal/core/mailbox"
 	"github.com/replicant-cdc/replicant/settings"
 )
 
@@ -59,6 +60,11 @@ func (v *converter) convert(b *binding, from *events.Change) change {
 		c.outcome = leftToRead
 		return c
 	}
+	if from.Table.KeyLeftOut && lacksStoredColumn(from.Table, c.Before) {
+		c.refused = fmt.Errorf("the binlog names the row only by its key, of which a column is left out: "+
+			"set binlog_row_image = FULL in MySQL, and run: %s --skip-changes", mailbox.ReloadCommand([]events.TableName{from.Table.TableName}))
+		return c
+	}
 	if c.Before != nil && len(from.Table.Key) == 0 && fold.IsPartial(c.After) {
 		c.After = fold.Overlay(c.Before, c.After) // the row is removed and added anew, so what is unchanged must be spelled out
 	}
@@ -70,6 +76,16 @@ func (v *converter) convert(b *binding, from *events.Change) change {
 		c.refused = cmp.Or(b.spellings.admit(c.Before), b.spellings.admit(c.After))
 	}
 	return c
+}
+
+// lacksStoredColumn reports whether a partial image leaves out a column that the others do not determine.
+func lacksStoredColumn(t *events.Table, image []events.Value) bool {
+	for i, v := range image {
+		if v.IsAbsent() && !t.Columns[i].Generated {
+			return true
+		}
+	}
+	return false
 }
 
 // fillDefaults gives an insert's absent columns their defaults, where those are known.

@@ -28,7 +28,9 @@ func (t *inspection) checkShape(source *events.Table, shape *catalog.Table) {
 	for i := range source.Columns {
 		name := t.mapper.Column(source, i)
 		if column := shape.Column(name); column == nil {
-			t.note(finding.Fail(columnsCheck, fmt.Sprintf("%s ADD COLUMN %s %s;", alter, postgres.Quote(name), t.mapper.Type(source, i)),
+			fix := fmt.Sprintf("%s ADD COLUMN %s %s; -- or to leave it out, %s",
+				alter, postgres.Quote(name), t.mapper.Type(source, i), mapping.AdviseLeavingOut(source, i))
+			t.note(finding.Fail(columnsCheck, fix,
 				"table %s in the target has no column %q for column %q of %s",
 				shape.Name, name, source.Columns[i].Name, source.TableName).With(t.mismatchEffect()))
 		} else if !column.Computed {
@@ -37,7 +39,8 @@ func (t *inspection) checkShape(source *events.Table, shape *catalog.Table) {
 	}
 	t.checkTypes(source, shape)
 	key := t.mapper.Columns(source, source.Key)
-	if len(key) > 0 && !enforcesKey(shape, key) {
+	lacksColumn := slices.ContainsFunc(key, func(name string) bool { return shape.Column(name) == nil })
+	if len(key) > 0 && !lacksColumn && !enforcesKey(shape, key) {
 		columns := postgres.QuoteAll("", key)
 		t.note(finding.Fail(targetCheck, fmt.Sprintf("%s ADD UNIQUE (%s);", alter, columns),
 			"table %s in the target needs a primary key or a unique index on (%s), the key of %s",
@@ -64,27 +67,36 @@ func (t *inspection) checkColumn(source *events.Table, i int, table postgres.Nam
 	alter := fmt.Sprintf("ALTER TABLE %s ALTER COLUMN %s", table, name)
 	where := fmt.Sprintf("column %q of %s", column.Name, source.TableName)
 	if t.mapper.Compatibility(source, i, have) == mapping.Narrower {
-		t.warnOfNarrower(source, i, have, t.retypeFix(source, i, have))
+		t.note(t.narrower(source, i, have))
 	}
 	if column.Nullable && have.NotNull {
 		t.note(finding.Warn(columnsCheck, alter+" DROP NOT NULL;", "%s can be NULL, and %s in the target cannot", where, name))
 	}
 }
 
-func (t *inspection) warnOfNarrower(source *events.Table, i int, have *catalog.Column, fix string) {
+// narrower advises no other type in a table that replicant did not make, since the application expects the one that it has.
+func (t *inspection) narrower(source *events.Table, i int, have *catalog.Column) events.Finding {
+	if record := t.known[source.TableName]; record != nil && record.Made {
+		return t.narrowerWarning(source, i, have, t.retypeFix(source, i, have))
+	}
+	fix := "none is needed while all values fit; replicant plan counts those that do not"
+	if advice := t.mapper.Codec(source, i, *have).AdviseConversion(); advice != "" {
+		fix += ", and tells whether to " + advice
+	}
+	return t.narrowerWarning(source, i, have, fix).With(events.QuietAtStart)
+}
+
+func (t *inspection) narrowerWarning(source *events.Table, i int, have *catalog.Column, fix string) events.Finding {
 	outcome := "which refuses or rounds some of its values"
 	if t.settings.Rounding != "allow" {
 		outcome = "so a value that does not fit stops the stream"
 	}
-	t.note(finding.Warn(columnsCheck, fix, "%s, %s", mapping.Pairing(source, i, have), outcome))
+	return finding.Warn(columnsCheck, fix, "%s, %s", mapping.Pairing(source, i, have), outcome)
 }
 
 // retypeFix does not advise against a type that was probably chosen on purpose, such as text for bytes or uuid for text.
 func (t *inspection) retypeFix(source *events.Table, i int, have *catalog.Column) string {
 	codec, from := t.mapper.Codec(source, i, *have), source.Columns[i].Type
-	if advice := codec.AdviseConversion(); advice != "" {
-		return advice
-	}
 	bytesAsText := from.IsBinary() && have.Type.Kind == sqltype.Text
 	parsed := (from.IsBinary() || from.IsText()) && have.Type.Kind.In(sqltype.UUID, sqltype.JSON, sqltype.JSONB)
 	if bytesAsText || parsed {
@@ -100,7 +112,7 @@ func (t *inspection) checkChosenTypes(source *events.Table) {
 		have := &catalog.Column{Name: t.mapper.Column(source, i), Type: sqltype.Parse(rule.Value)}
 		if chosen && t.mapper.Compatibility(source, i, have) == mapping.Narrower {
 			fix := fmt.Sprintf("none is needed while all values fit; for others, remove %q from target.types", rule.Key)
-			t.warnOfNarrower(source, i, have, fix)
+			t.note(t.narrowerWarning(source, i, have, fix))
 		}
 	}
 }

@@ -2,6 +2,7 @@ package columns
 
 import (
 	"cmp"
+	"fmt"
 	"log/slog"
 	"sync"
 
@@ -209,6 +210,10 @@ func (s *Stage) shapeRows(batch *events.Batch) (*events.Batch, error) {
 		if c.Table != nil && !hasRowsAdmitted && s.needsRows(c.Op) {
 			if err := s.shapes.admit(shape); err != nil {
 				return nil, err
+			}
+			if shape.Table != nil && shape.Table.KeyLeftOut && len(c.Table.Key) > 0 { // its copy would bring some rows twice
+				return nil, fmt.Errorf("a column of the key of %q is left out, and the source still delivers its rows by that key: "+
+					"start the stream again", c.Table.TableName)
 			}
 			hasRowsAdmitted = true
 		}

@@ -34,8 +34,12 @@ func (b *builder) forTables(mirror bool) {
 		return
 	}
 	b.start()
+	keyless := mirror && losesKey(source, b.treated)
+	if keyless || source.KeyLeftOut {
+		b.warn("", "a column of the table's key is left out, so its rows are found by all their other values")
+	}
 	for i, treated := range b.treated {
-		c, inKey := &source.Columns[i], slices.Contains(source.Key, i)
+		c, inKey := &source.Columns[i], slices.Contains(source.Key, i) && !keyless
 		m := treated.maskFor(c)
 		switch {
 		case !inKey, m.is(events.Hashed):
@@ -58,11 +62,19 @@ func (b *builder) forTables(mirror bool) {
 		}
 	}
 	t := b.shape.Table
-	t.Key = nil
-	if !b.shape.lacksKey {
+	t.Key, t.KeyLeftOut = nil, t.KeyLeftOut || keyless
+	if !b.shape.lacksKey && !keyless {
 		t.Key = b.shape.positionsOf(source.Key)
 	}
 	t.Indexes, t.ForeignKeys = b.indexes(), slices.DeleteFunc(slices.Clone(source.ForeignKeys), b.isBroken)
+}
+
+// losesKey reports whether a rule for a column of the key leaves it out. A mirror then does without the key.
+// A rule that comes from another table does not count, since the source must know from the definition alone.
+func losesKey(t *events.Table, treated []treatment) bool {
+	return slices.ContainsFunc(t.Key, func(i int) bool {
+		return treated[i].isLeftOut() && treated[i].origin == ownRule && treated[i].maskFor(&t.Columns[i]) == nil
+	})
 }
 
 func (b *builder) hidesAny() bool {

@@ -67,6 +67,8 @@ func (s *Stage) Traits(next events.Traits) events.Traits {
 		traits.Hides = s.Hides
 		if s.mirror == nil {
 			traits.KeyForm = func(t *events.Table) string { return s.Of(t).keyForm() }
+		} else {
+			traits.Keyless = func(t *events.Table) bool { return losesKey(t, s.treatments(t)) }
 		}
 		traits.Checks.Rules = func(ctx context.Context, request events.SinkCheck) []events.TableRules {
 			listed := s.listHidden(ctx, store, request.Source.Tables)

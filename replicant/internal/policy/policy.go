@@ -90,6 +90,8 @@ type Settings struct {
 	HasStart bool
 	// Where maps "database.table" to a row filter.
 	Where map[string]string
+	// Keyless is the sink's events.Traits.Keyless.
+	Keyless func(*events.Table) bool
 	// AskFilter is the sink's events.Traits.Filter.
 	AskFilter func(*events.Table) (*events.RowFilter, error)
 	// SignalTable is "database.table", or "".

@@ -36,6 +36,11 @@ type Catalog struct {
 // NewCatalog returns the catalog of a checkpoint.
 func NewCatalog(s *state.State, p *policy.Policy) *Catalog {
 	c := &Catalog{state: s, policy: p, version: 1, watch: func(events.TableName) {}}
+	for name, table := range s.Tables {
+		if keyed := c.keyedForSink(table); keyed != table {
+			s.SetTable(name, keyed)
+		}
+	}
 	c.staged = c.Scratch()
 	return c
 }
@@ -75,7 +80,7 @@ func (c *Catalog) Version() uint64 { return c.version }
 // Set replaces a definition with one that was read elsewhere, or with nil forgets it.
 // The new definition inherits the former names of the old one's columns.
 func (c *Catalog) Set(name events.TableName, table *events.Table) {
-	table = withLineage(c.state, name, table)
+	table = c.keyedForSink(withLineage(c.state, name, table))
 	if table == nil {
 		c.staged.Forget(name)
 	} else {

@@ -32,6 +32,7 @@ func (c *Catalog) Stage(ctx context.Context, s *ddl.Statement, undefined []event
 			return nil, err
 		}
 	}
+	c.keyForSink(d.Effects)
 	d.Moves, d.MoveOf = netMoves(d.Effects)
 	mergeSwaps(d.Moves, c.policy.Captures, func(working, original events.TableName) bool {
 		return c.IsOnlineSchemaChange(s, working, original)
@@ -87,5 +88,7 @@ func (c *Catalog) Commit(d *Draft) {
 // Apply follows a statement in one step and asks no server, for a stream that copies no tables.
 // A table whose statement is not understood is forgotten.
 func (c *Catalog) Apply(s *ddl.Statement) {
-	c.Commit(&Draft{Statement: s, Effects: c.staged.Apply(*s)})
+	effects := c.staged.Apply(*s)
+	c.keyForSink(effects)
+	c.Commit(&Draft{Statement: s, Effects: effects})
 }

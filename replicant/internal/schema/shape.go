@@ -12,7 +12,8 @@ import (
 // SameShape reports whether row events read under one definition mean the same under the other.
 // Either may have been followed through DDL or shown by the server, which spell much else differently.
 func SameShape(a, b *events.Table) bool {
-	return slices.Equal(a.Key, b.Key) && slices.Equal(a.Members, b.Members) && (a.Members == nil) == (b.Members == nil) &&
+	sameKey := slices.Equal(a.Key, b.Key) || a.KeyLeftOut || b.KeyLeftOut
+	return sameKey && slices.Equal(a.Members, b.Members) && (a.Members == nil) == (b.Members == nil) &&
 		slices.EqualFunc(a.Columns, b.Columns, sameColumn) &&
 		actsWithin(a.ForeignKeys, b.ForeignKeys) && actsWithin(b.ForeignKeys, a.ForeignKeys)
 }

@@ -69,6 +69,7 @@ type parts struct {
 func (s *session) newPolicy(dialect ddl.Server) (*policy.Policy, error) {
 	settings := s.config.Settings
 	settings.HasStart, settings.AskFilter = s.config.Start.isGiven(), s.traits.Filter
+	settings.Keyless = s.traits.Keyless
 	return policy.New(settings, s.config.Input, policy.ReceiverOf(s.traits), dialect)
 }
 

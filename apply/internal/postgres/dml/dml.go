@@ -49,8 +49,9 @@ func New(m *mapping.Mapper, source *events.Table, shape *catalog.Table) (*Table,
 				return nil, fmt.Errorf("table %s in the target has no column %q for column %q of %s, but has %q: "+
 					"rename that, or have target.names or target.columns give its name", t.name, name, c.Name, source.TableName, other)
 			}
-			return nil, fmt.Errorf("table %s in the target has no column %q for column %q of %s: add it, or map it with target.columns",
-				t.name, name, c.Name, source.TableName)
+			return nil, fmt.Errorf("table %s in the target has no column %q for column %q of %s: "+
+				"to leave it out, %s; otherwise add it, or map it with target.columns",
+				t.name, name, c.Name, source.TableName, mapping.AdviseLeavingOut(source, i))
 		}
 		t.Codecs = append(t.Codecs, m.Codec(source, i, *column))
 		if !column.Computed {

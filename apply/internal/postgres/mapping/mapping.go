@@ -97,6 +97,15 @@ func (m *Mapper) Columns(t *events.Table, positions []int) []string {
 	return names
 }
 
+// AdviseLeavingOut returns the setting by which a column that the target lacks is not delivered.
+func AdviseLeavingOut(t *events.Table, i int) string {
+	expression := regexp.QuoteMeta(t.String() + "." + t.Columns[i].Name)
+	if strings.Contains(expression, "'") {
+		return fmt.Sprintf("add %q to columns.exclude", expression)
+	}
+	return "add '" + expression + "' to columns.exclude"
+}
+
 // CheckDistinct refuses a table with two columns that have one name in the target.
 func (m *Mapper) CheckDistinct(t *events.Table) error {
 	if err := m.checkShardColumn(t); err != nil {
