@@ -10,6 +10,7 @@ import (
 
 	"github.com/replicant-cdc/replicant/apply/internal/applier"
 	"github.com/replicant-cdc/replicant/apply/internal/applier/recovery"
+	"github.com/replicant-cdc/replicant/apply/internal/aside"
 	"github.com/replicant-cdc/replicant/apply/internal/check"
 	"github.com/replicant-cdc/replicant/apply/internal/postgres"
 	"github.com/replicant-cdc/replicant/apply/internal/postgres/mapping"
@@ -132,6 +133,7 @@ func (s *target) Traits() events.Traits {
 	traits.DeadLetters = s.countLetters
 	traits.Reconciling, traits.ReadReconciling = s.lastReconciling, s.readReconciling
 	traits.ReadRetired = s.readRetired
+	traits.ReadKeysAside = s.readKeysAside
 	traits.WatchRetries = func(report func(error)) { s.retryWatcher = report }
 	return traits
 }
@@ -145,6 +147,16 @@ func (s *target) lastReconciling() []events.TableName {
 
 func (s *target) readReconciling(ctx context.Context) ([]events.TableName, error) {
 	return read(ctx, s.streamStore, func(st store.Store) ([]events.TableName, error) { return st.Tables().Reconciling(ctx) })
+}
+
+func (s *target) readKeysAside(ctx context.Context) ([]events.KeyAside, error) {
+	return read(ctx, s.streamStore, func(st store.Store) (listed []events.KeyAside, err error) {
+		keys, err := aside.Keys{Store: st}.Owed(ctx)
+		for _, k := range keys {
+			listed = append(listed, events.KeyAside{Table: k.Child.Table.Schema + "." + k.Child.Table.Name, Name: k.Name, SQL: k.Script()})
+		}
+		return listed, err
+	})
 }
 
 func (s *target) Write(ctx context.Context, batch *events.Batch) error {

@@ -35,6 +35,8 @@ type Report struct {
 	Remembered []events.RememberedTable `json:"remembered,omitempty"`
 	// PinnedTopics have partitions that the stream leaves unused.
 	PinnedTopics []events.PinnedTopic `json:"pinned_topics,omitempty"`
+	// KeysAside are the target's foreign keys that are yet to be restored. Only a report that is read from outside the stream has them.
+	KeysAside []events.KeyAside `json:"foreign_keys_aside,omitempty"`
 	// Retrying is nil unless something is being tried again.
 	Retrying  *Retry   `json:"retrying"`
 	LastError *Failure `json:"last_error"`

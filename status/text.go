@@ -30,6 +30,7 @@ func (r *Report) Text() string {
 	}
 	line("name", r.Name)
 	line("phase", strings.TrimSuffix(string(r.Phase)+": "+r.Detail, ": "))
+	line("keys aside", keysAsideText(r.KeysAside))
 	if r.Phase == New {
 		return out.String()
 	}
@@ -72,6 +73,21 @@ func (r *Report) Text() string {
 		line("last error", "none")
 	}
 	return out.String()
+}
+
+func keysAsideText(keys []events.KeyAside) string {
+	const named = 3
+	if len(keys) == 0 {
+		return ""
+	}
+	var names []string
+	for _, k := range keys[:min(named, len(keys))] {
+		names = append(names, k.Name+" of "+k.Table)
+	}
+	if len(keys) > named {
+		names = append(names, fmt.Sprintf("and %d more", len(keys)-named))
+	}
+	return strings.Join(names, ", ") + "\nthe stream restores these foreign keys once all copies have ended and their rows have parents"
 }
 
 func (r *Report) lagText() string {

@@ -28,7 +28,14 @@ func releaseCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			_, err = fmt.Fprintf(cmd.OutOrStdout(), "tables that stream %q has released: %d\n", launch.StreamName(c), released)
+			fmt.Fprintf(cmd.OutOrStdout(), "tables that stream %q has released: %d\n", launch.StreamName(c), released)
+			keys, err := sink.Traits().ReadKeysAside(cmd.Context())
+			if len(keys) > 0 {
+				fmt.Fprintln(cmd.OutOrStdout(), "foreign keys are still set aside; the next stream that fills their tables restores them, or you can:")
+			}
+			for _, key := range keys {
+				fmt.Fprintln(cmd.OutOrStdout(), key.SQL)
+			}
 			return err
 		},
 	})

@@ -224,15 +224,3 @@ func TestAReloadReconcilesAtItsEnd(t *testing.T) {
 	})
 	x.catchUpAndCompare()
 }
-
-func TestTheFirstCopyRefusesForeignKeysInTheTarget(t *testing.T) {
-	t.Parallel()
-	x := newHookedStream(t, newDatabase(t))
-	keyed(t, x.db, "parent", 10)
-	x.db.Exec(t, "CREATE TABLE child (id INT PRIMARY KEY, FOREIGN KEY (id) REFERENCES parent (id))", "INSERT INTO child SELECT id FROM parent")
-	x.target.Script(t, strings.ReplaceAll(`CREATE SCHEMA @; CREATE TABLE @.parent (id int PRIMARY KEY, a int, b int);
-		CREATE TABLE @.child (id int PRIMARY KEY CONSTRAINT link REFERENCES @.parent)`, "@", x.db.Name))
-	wantText(t, fmt.Sprint(x.stream(t.Context())), "has foreign keys", "DROP CONSTRAINT")
-	x.target.Exec(t, "ALTER TABLE "+x.db.Name+".child DROP CONSTRAINT link")
-	x.catchUpAndCompare()
-}

@@ -35,6 +35,7 @@ type copyTracker struct {
 	builds        indexBuilds
 	existingRows  existingRows
 	ignoreDeletes bool
+	setKeysAside  func(context.Context, *table) error
 
 	// ending lists the tables whose copy or reload ends with the open commit.
 	ending []*table
@@ -48,11 +49,17 @@ func (k *copyTracker) startCopy(ctx context.Context, c *events.Change) error {
 	t := b.table
 	// All the user's tables are checked now, not hours into the copy.
 	var problems []error
-	for _, unchecked := range k.provisioner.takeUnchecked(t) {
-		problems = append(problems, k.checkBeforeCopy(ctx, unchecked))
+	unchecked := k.provisioner.takeUnchecked(t)
+	for _, other := range unchecked {
+		problems = append(problems, k.checkBeforeCopy(ctx, other))
 	}
 	if err := errors.Join(problems...); err != nil {
 		return err
+	}
+	if len(unchecked) > 0 {
+		if err := k.setKeysAside(ctx, t); err != nil {
+			return err
+		}
 	}
 	if t.Phase != store.Seen || t.ForeignRows && k.existingRows.replaces() {
 		t.Incomplete = true
@@ -64,36 +71,18 @@ func (k *copyTracker) startCopy(ctx context.Context, c *events.Change) error {
 	return nil
 }
 
-// checkBeforeCopy refuses a table of the user's that has foreign keys, or rows that the settings say nothing about.
+// checkBeforeCopy refuses a table of the user's that has rows which the settings say nothing about.
 func (k *copyTracker) checkBeforeCopy(ctx context.Context, t *table) error {
 	shape, err := readExisting(ctx, k.db, t.Target)
-	if err != nil {
+	if err != nil || t.Phase != store.Seen {
 		return err
 	}
-	var problems []error
-	if len(shape.ForeignKeys) > 0 {
-		var drops, restores strings.Builder
-		for _, key := range shape.ForeignKeys {
-			drop, restore := plan.AdviseSuspendForeignKey(t.Target, key)
-			drops.WriteString("\n  " + drop)
-			restores.WriteString("\n  " + restore)
-		}
-		problems = append(problems, fmt.Errorf("table %s in the target has foreign keys, "+
-			"and a first copy may bring a child before its parent. "+
-			"Drop them:%s\nand restore them once the copy is done:%s", t.Target, &drops, &restores))
+	t.ForeignRows, err = hasRows(ctx, k.db, t.Target, scopeOf(k.planner.Mapper, t, shape))
+	if err == nil && t.ForeignRows && !k.existingRows.keeps() && !k.existingRows.replaces() {
+		return fmt.Errorf(`%s in the target is not empty, and a first copy would mix with its rows: empty it, `+
+			`set target.existing_rows to "replace" or "keep", or skip the copy with --snapshot never`, t.describeTarget())
 	}
-	if t.Phase == store.Seen {
-		t.ForeignRows, err = hasRows(ctx, k.db, t.Target, scopeOf(k.planner.Mapper, t, shape))
-		if err != nil {
-			return err
-		}
-		if t.ForeignRows && !k.existingRows.keeps() && !k.existingRows.replaces() {
-			problems = append(problems, fmt.Errorf(`%s in the target is not empty, `+
-				`and a first copy would mix with its rows: empty it, `+
-				`set target.existing_rows to "replace" or "keep", or skip the copy with --snapshot never`, t.describeTarget()))
-		}
-	}
-	return errors.Join(problems...)
+	return err
 }
 
 func (k *copyTracker) stagingPrefix() string { return "reload_" + store.Tag(k.stream) + "_" }

@@ -20,6 +20,7 @@
 //	  schemaFollower  turns a schema change into steps
 //	  remover         deletes the rows of dropped and truncated partitions
 //	  copyTracker     starts and ends copies and reloads, and truncates
+//	  keyKeeper       sets the user's foreign keys aside for first copies, and has them restored
 //	  reconciler      corrects a large table at the end of its reload, in turns with the commits
 //	  stepRunner      runs the steps that cannot be part of a commit
 //	  indexer         builds secondary indexes beside the stream

@@ -15,7 +15,7 @@ import (
 // stream runs, and they act on rows even where MySQL's did not. This file deals with both.
 
 // confirmForeignKeys has the session start over if the target's foreign keys have changed for the chosen changes' tables.
-// The user restores them after a first copy, and cutover adds them.
+// The user, cutover or another stream may add them.
 func confirmForeignKeys(ctx context.Context, db *postgres.DB, changes []change, chosen func(*change) bool) error {
 	var checked []*binding
 	for i := range changes {

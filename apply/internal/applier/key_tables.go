@@ -143,7 +143,7 @@ func (k *keyTables) create(ctx context.Context, keys *dml.KeyTable, shape *catal
 func refuseMovingKeys(shape *catalog.Table, keys *dml.KeyTable) error {
 	for _, key := range shape.ForeignKeys {
 		if key.CascadesUpdates && slices.ContainsFunc(key.Columns, func(name string) bool { return slices.Contains(keys.Of, name) }) {
-			drop, _ := plan.AdviseSuspendForeignKey(shape.Name, key)
+			drop := plan.AdviseDropConstraint(shape.Name, key.Name) + ";"
 			return fault.Usage(fmt.Errorf("merged table %s has no shard column, and a foreign key in the target cascades updates into its key, "+
 				"after which nothing would say whose those rows are: run %s", shape.Name, drop))
 		}

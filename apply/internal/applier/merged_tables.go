@@ -49,8 +49,8 @@ func (m *mergedTables) isAwaited(name postgres.Name) bool {
 }
 
 // alter follows a change of one shard's definition, and makes the new one its Source.
-func (m *mergedTables) alter(d *draft, t *table, change plan.Alteration) error {
-	edit, err := m.alteration(d, t, change)
+func (m *mergedTables) alter(ctx context.Context, d *draft, t *table, change plan.Alteration) error {
+	edit, err := m.alteration(ctx, d, t, change)
 	if err == nil && change.Shape != nil { // otherwise binding it will create the table
 		m.pending[t.Target] = append(m.pending[t.Target], edit)
 	}
@@ -62,7 +62,7 @@ func (m *mergedTables) alterAtOnce(ctx context.Context, d *draft, t *table, chan
 	if err := m.flush(ctx); err != nil {
 		return proposal{}, err
 	}
-	edit, err := m.alteration(d, t, change)
+	edit, err := m.alteration(ctx, d, t, change)
 	if err != nil {
 		return proposal{}, err
 	}
@@ -73,13 +73,15 @@ func (m *mergedTables) alterAtOnce(ctx context.Context, d *draft, t *table, chan
 	return grown, err
 }
 
-func (m *mergedTables) alteration(d *draft, t *table, change plan.Alteration) (shardEdit, error) {
+func (m *mergedTables) alteration(ctx context.Context, d *draft, t *table, change plan.Alteration) (shardEdit, error) {
 	f := m.schema
 	d.noteFormerNames(&f.planner.Rules, change.Before, change.After)
 	t.Source = change.After
 	f.tables.markChanged(t)
 	if change.Shape != nil {
-		f.dropEndedForeignKeys(d, change.Shape, change.TableChange)
+		if err := f.dropEndedForeignKeys(ctx, d, change.Shape, change.TableChange); err != nil {
+			return shardEdit{}, err
+		}
 		if _, err := f.hide(t, change); err != nil {
 			return shardEdit{}, err
 		}

@@ -23,6 +23,7 @@ type schemaFollower struct {
 	claim        *store.Claim
 	planner      *plan.Planner
 	tables       *tableSet
+	keys         *keyKeeper
 	provisioner  *provisioner
 	shards       *shardKeeper
 	swapper      *swapper

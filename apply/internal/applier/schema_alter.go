@@ -25,7 +25,9 @@ func (f *schemaFollower) alter(ctx context.Context, d *draft, t *table, change p
 	if err := f.planner.CheckDistinct(change.After); err != nil {
 		return err
 	}
-	f.dropEndedForeignKeys(d, change.Shape, change.TableChange)
+	if err := f.dropEndedForeignKeys(ctx, d, change.Shape, change.TableChange); err != nil {
+		return err
+	}
 	change.Made, change.Loosened = t.Made, t.Loosened
 	change.StaleRows = change.StaleRows || t.mayBeStale()
 	hidden, err := f.hide(t, change)
@@ -149,7 +151,7 @@ func (f *schemaFollower) alterLive(d *draft, t *table, shape *catalog.Table, out
 
 // dropEndedForeignKeys drops the target's counterparts of the foreign keys that MySQL has just dropped or given other actions.
 // They would go on deleting, changing or refusing rows that MySQL now leaves alone.
-func (f *schemaFollower) dropEndedForeignKeys(d *draft, shape *catalog.Table, tc events.TableChange) {
+func (f *schemaFollower) dropEndedForeignKeys(ctx context.Context, d *draft, shape *catalog.Table, tc events.TableChange) error {
 	for _, ended := range endedForeignKeys(tc) {
 		var columns []string
 		for _, name := range ended.Columns {
@@ -164,5 +166,11 @@ func (f *schemaFollower) dropEndedForeignKeys(d *draft, shape *catalog.Table, tc
 					"table", shape.Name.String(), "constraint", k.Name)
 			}
 		}
+		forgetting, err := f.keys.forgetting(ctx, shape.Name, columns)
+		if err != nil {
+			return err
+		}
+		d.add(forgetting...)
 	}
+	return nil
 }

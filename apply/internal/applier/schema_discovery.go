@@ -62,7 +62,7 @@ func (f *schemaFollower) catchUp(ctx context.Context, d *draft, source *events.T
 	tc := events.TableChange{Before: pairedByName(t.Source, source), After: source}
 	change := plan.Alteration{TableChange: tc, Shape: shape, StaleRows: true}
 	if t.isShard() {
-		return true, f.shards.merged.alter(d, t, change)
+		return true, f.shards.merged.alter(ctx, d, t, change)
 	}
 	return true, f.alter(ctx, d, t, change)
 }

@@ -23,7 +23,7 @@ func (f *schemaFollower) followShard(ctx context.Context, d *draft, t *table, tc
 			return err
 		}
 	}
-	if err := f.shards.merged.alter(d, t, plan.Alteration{TableChange: tc, Shape: shape}); err != nil || from == to {
+	if err := f.shards.merged.alter(ctx, d, t, plan.Alteration{TableChange: tc, Shape: shape}); err != nil || from == to {
 		return err
 	}
 	f.tables.rename(t, from)

@@ -43,6 +43,7 @@ type Session struct {
 	schema   *schemaFollower
 	remover  *remover
 	copies   *copyTracker
+	keys     *keyKeeper
 	steps    *stepQueue
 	runner   *stepRunner
 	indexer  *indexer
@@ -162,6 +163,7 @@ func (s *Session) dispatch(ctx context.Context, changes []events.Change) error {
 				discovered = append(discovered, tc.After)
 			}
 		case events.Truncate:
+			s.keys.restorer.Stop()
 			err = s.copies.truncate(ctx, c)
 		case events.CopyStart, events.ReloadStart:
 			err = s.startCopy(ctx, c)
@@ -196,6 +198,7 @@ func (s *Session) startCopy(ctx context.Context, c *events.Change) error {
 }
 
 func (s *Session) follow(ctx context.Context, c *events.Change) error {
+	s.keys.restorer.Stop()
 	if err := s.schema.follow(ctx, c); err != nil {
 		return err
 	}
@@ -243,6 +246,11 @@ func (s *Session) Commit(ctx context.Context, changed offsets.Checkpoint) error 
 	}
 	if err := s.followFeeds(ctx); err != nil {
 		return err
+	}
+	if !s.midTransaction {
+		if err := s.keys.restore(ctx); err != nil {
+			return err
+		}
 	}
 	s.passTurn()
 	return nil
@@ -344,7 +352,7 @@ func (s *Session) commitTransaction(ctx context.Context, changes []change, chang
 	return s.applyLog.record(held)
 }
 
-// Finish waits until the reloaded tables are corrected, and the secondary indexes are built.
+// Finish waits until the reloaded tables are corrected, the secondary indexes are built, and the foreign keys are restored.
 func (s *Session) Finish(ctx context.Context) error {
 	if err := s.reconciler.finish(ctx, s.turns); err != nil {
 		return err
@@ -364,7 +372,18 @@ func (s *Session) Finish(ctx context.Context) error {
 	if err := s.indexer.wait(ctx); err != nil {
 		return err
 	}
+	if err := s.finishKeys(ctx); err != nil {
+		return err
+	}
 	return s.claim.Check(ctx)
+}
+
+func (s *Session) finishKeys(ctx context.Context) error {
+	if err := s.turns.take(ctx); err != nil {
+		return err
+	}
+	defer s.passTurn()
+	return s.keys.finish(ctx)
 }
 
 // Check returns a transient error if the claim has ended, or the target has lost the session's last commit.
@@ -375,6 +394,7 @@ func (s *Session) Close() {
 	s.turns.stop()
 	s.buffer.abort()
 	s.rows.reset()
+	s.keys.restorer.Stop()
 	s.indexer.stop()
 	s.applyLog.close()
 	s.claim.Release()

@@ -71,6 +71,10 @@ func newSession(ctx context.Context, c Config, claim *store.Claim) (*Session, er
 	if err := c.Store.Owners().CheckShared(ctx, false); err != nil {
 		return nil, err
 	}
+	keys, err := newKeyKeeper(ctx, c, claim, common.tables)
+	if err != nil {
+		return nil, err
+	}
 	applyLog, err := openApplyLog(c.ApplyLog)
 	if err != nil {
 		return nil, err
@@ -119,6 +123,7 @@ func newSession(ctx context.Context, c Config, claim *store.Claim) (*Session, er
 			chosen:  recovery.Limits{Changes: c.CommitChanges, Size: int(c.CommitSize)},
 		},
 
+		keys:  keys,
 		steps: common.steps,
 		runner: &stepRunner{
 			db: c.Store.DB, plans: c.Store.Plans(), ddl: c.Store.DDL(), claim: claim, planner: common.planner, log: c.Logger,
@@ -131,6 +136,7 @@ func newSession(ctx context.Context, c Config, claim *store.Claim) (*Session, er
 			claim:           claim,
 			planner:         common.planner,
 			tables:          common.tables,
+			keys:            keys,
 			provisioner:     provisioner,
 			steps:           common.steps,
 			rows:            buffer,
@@ -165,6 +171,7 @@ func newSession(ctx context.Context, c Config, claim *store.Claim) (*Session, er
 			builds:        indexer,
 			existingRows:  existingRows,
 			ignoreDeletes: c.IgnoreDeletes,
+			setKeysAside:  func(ctx context.Context, t *table) error { return keys.setAside(ctx, t, rows) },
 		},
 	}
 	s.addHolds(c, common.planner)

@@ -52,7 +52,7 @@ func (t *inspection) checkShard(ctx context.Context, info events.CapturedTable, 
 	}
 	if !merged.awaitsCopy {
 		merged.awaitsCopy = true
-		t.checkForeignKeys(merged.shape)
+		t.checkForeignKeys(ctx, merged.shape)
 	}
 	at := shard.Column(source)
 	if at < 0 || merged.shape.Column(t.mapper.Column(source, at)) == nil {

@@ -2,9 +2,9 @@ package check
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
+	"github.com/replicant-cdc/replicant/apply/internal/aside"
 	"github.com/replicant-cdc/replicant/apply/internal/postgres"
 	"github.com/replicant-cdc/replicant/apply/internal/postgres/catalog"
 	"github.com/replicant-cdc/replicant/apply/internal/postgres/dml"
@@ -38,7 +38,9 @@ type inspection struct {
 	merged map[postgres.Name]*mergedTable
 	// missing lists the tables that are yet to be created.
 	missing []*events.Table
-	found   []events.Finding
+	// foreignKeys are the database's. They are read when they are first needed.
+	foreignKeys []aside.Present
+	found       []events.Finding
 }
 
 func newInspection(db *postgres.DB, mapper mapping.Mapper, settings settings.Target, request events.SinkCheck) *inspection {
@@ -184,21 +186,27 @@ func (t *inspection) checkTable(ctx context.Context, info events.CapturedTable) 
 		t.noteOutcome(checkReplicaIdentity(ctx, t.db, name))
 	}
 	if info.Copied && record == nil && !t.request.TakesOver {
-		t.checkForeignKeys(shape)
+		t.checkForeignKeys(ctx, shape)
 		return t.checkEmpty(ctx, name, nil, "table "+name.String())
 	}
 	return nil
 }
 
-// checkForeignKeys fails those of a table that is to get a first copy.
-func (t *inspection) checkForeignKeys(shape *catalog.Table) {
-	for _, key := range shape.ForeignKeys {
-		alter := "ALTER TABLE " + shape.Name.String()
-		fix := fmt.Sprintf("%s DROP CONSTRAINT %s;\n-- and once the copy is done: %[1]s ADD CONSTRAINT %[2]s %[3]s;",
-			alter, postgres.Quote(key.Name), key.Definition)
-		t.note(finding.Fail(targetCheck, fix,
-			"table %s in the target has foreign key %q, and a first copy may bring a child before its parent",
-			shape.Name, key.Name).With(events.QuietAtStart))
+// checkForeignKeys fails those that the stream could not set aside for a table's first copy, and restore.
+func (t *inspection) checkForeignKeys(ctx context.Context, shape *catalog.Table) {
+	if len(shape.ForeignKeys)+len(shape.Referenced) == 0 {
+		return
+	}
+	if t.foreignKeys == nil {
+		var err error
+		t.foreignKeys, err = aside.ReadPresent(ctx, t.db)
+		t.noteError(err)
+	}
+	for i := range t.foreignKeys {
+		key := &t.foreignKeys[i]
+		if problem, fix := key.Obstacle(); problem != "" && slices.Contains(key.Roots[:], shape.Name) {
+			t.note(finding.Fail(targetCheck, fix, "%s", problem).With(events.QuietAtStart))
+		}
 	}
 }
 

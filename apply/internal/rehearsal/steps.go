@@ -40,6 +40,7 @@ func stepsFor(dialect postgres.Dialect) []step {
 		step{name: "shards without a shard column: their key table, and a row that moves", run: mergeByKey, configure: configureMergeByKey, expects: sqlstate.UniqueViolation},
 		step{name: "the application profile's types", run: tryTypes(expected), configure: chooseApplicationProfile},
 		step{name: "the application profile's keys, longer text and names of indexes", run: followProfile, configure: chooseApplicationProfile},
+		step{name: "an application's own schema: conversions, and foreign keys set aside for a copy", run: fillOwnSchema, configure: configureConversions},
 		step{name: "verify's scans, ranges and look-ups", run: verifyRanges},
 		step{name: "cutover's counters, defaults and foreign keys", run: cutOver, expects: sqlstate.ForeignKeyViolation},
 		step{name: "cutover's checks, computed columns and expression indexes", run: carryExpressions, expects: sqlstate.CheckViolation})

@@ -77,6 +77,9 @@ func askSink(ctx context.Context, r *status.Report, sink events.Traits) (err err
 	if sink.DeadLetters != nil {
 		r.Totals.DeadLetters, err = sink.DeadLetters(ctx)
 	}
+	if err == nil && sink.ReadKeysAside != nil {
+		r.KeysAside, err = sink.ReadKeysAside(ctx)
+	}
 	if err == nil && sink.ReadPinnedTopics != nil {
 		r.PinnedTopics, err = sink.ReadPinnedTopics(ctx)
 	}

@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/replicant-cdc/replicant/apply/internal/postgres"
-	"github.com/replicant-cdc/replicant/apply/internal/postgres/catalog"
 	"github.com/replicant-cdc/replicant/apply/internal/postgres/dml"
 	"github.com/replicant-cdc/replicant/apply/internal/postgres/mapping"
 )
@@ -31,13 +30,6 @@ func AdviseDropConstraint(table postgres.Name, name string) string {
 func AdviseDropIndex(dialect *postgres.Dialect, table postgres.Name, name string) string {
 	planner := Planner{Mapper: &mapping.Mapper{Dialect: *dialect}}
 	return planner.Indexes().DropOf(table, name)
-}
-
-// AdviseSuspendForeignKey returns the SQL that drops a foreign key, and the SQL that restores it.
-func AdviseSuspendForeignKey(table postgres.Name, k catalog.ForeignKey) (drop, restore string) {
-	drop = fmt.Sprintf("ALTER TABLE %s DROP CONSTRAINT %s;", table, postgres.Quote(k.Name))
-	restore = fmt.Sprintf("ALTER TABLE %s ADD CONSTRAINT %s %s;", table, postgres.Quote(k.Name), k.Definition)
-	return drop, restore
 }
 
 // AdviseDeleteShards returns the SQL that removes the rows of shards from a merged table, given the scope of any shard.

@@ -63,7 +63,7 @@ func (p Marks) CheckMarkable(source *events.Table, shape *catalog.Table, ours []
 func refuseForeignKeys(shape *catalog.Table) *postgres.TableError {
 	var fixes []string
 	for _, k := range shape.ForeignKeys {
-		drop, _ := AdviseSuspendForeignKey(shape.Name, k)
+		drop := AdviseDropConstraint(shape.Name, k.Name) + ";"
 		fixes = append(fixes, drop)
 	}
 	return &postgres.TableError{
