@@ -5,9 +5,6 @@ import (
 	"fmt"
 	"math"
 	"math/big"
-	"regexp"
-	"strconv"
-	"strings"
 
 	"github.com/replicant-cdc/replicant/apply/internal/postgres"
 	"github.com/replicant-cdc/replicant/apply/internal/postgres/mapping"
@@ -15,7 +12,7 @@ import (
 	"github.com/replicant-cdc/replicant/apply/internal/switchover/change"
 )
 
-// counted is a column that has AUTO_INCREMENT in MySQL.
+// counted is a column that has AUTO_INCREMENT in MySQL, or that a sequence fills in the target.
 type counted struct {
 	subject change.Subject
 	table   *change.Target
@@ -43,8 +40,11 @@ var counterLimits = map[sqltype.Kind]int64{
 	sqltype.Numeric: math.MaxInt64, sqltype.Float4: math.MaxInt64, sqltype.Float8: math.MaxInt64,
 }
 
-// addCounter has the column count on from MySQL's next value. It never turns a sequence back.
+// addCounter has the column count on from MySQL's next value.
 func (d *planner) addCounter(ctx context.Context, c counted, nextID string) error {
+	if sequences, err := d.sequencesOf(ctx, c, true); err != nil || len(sequences) > 0 { // PlanSequences moves them
+		return err
+	}
 	limit, counts := counterLimits[c.Type.Kind]
 	if !counts {
 		d.plan.Lose(c.subject, "the column is %s in the target", c.Type)
@@ -58,11 +58,7 @@ func (d *planner) addCounter(ctx context.Context, c counted, nextID string) erro
 		d.plan.Lose(c.subject, "its next value, %s, is more than a sequence or the column can hold", start)
 		return nil
 	}
-	switch sequence, err := d.sequenceOf(ctx, c); {
-	case err != nil:
-		return err
-	case sequence != "":
-		return d.raise(ctx, c, sequence, start.Int64())
+	switch {
 	case c.Counts: // a preview does not find an identity's sequence
 	case c.Default != "":
 		d.plan.Lose(c.subject, "the column has a default of its own, %s", c.Default)
@@ -91,39 +87,6 @@ func (d *planner) firstFree(ctx context.Context, c counted, nextID string) (*big
 		}
 	}
 	return start, nil
-}
-
-var nextval = regexp.MustCompile(`nextval\('((?:[^']|'')+)'`)
-
-// sequenceOf returns the sequence that fills a column, as SQL names it, or nothing.
-func (d *planner) sequenceOf(ctx context.Context, c counted) (string, error) {
-	if match := nextval.FindStringSubmatch(c.Default); match != nil {
-		return strings.ReplaceAll(match[1], "''", "'"), nil
-	}
-	if !c.Counts {
-		return "", nil
-	}
-	rows, err := d.ask(ctx, "SELECT pg_get_serial_sequence($1, $2)", c.table.Shape.Name.String(), c.Name)
-	if len(rows) == 0 {
-		return "", err
-	}
-	return string(rows[0][0]), nil
-}
-
-// raise moves a sequence forward, if its next value is below start. That is never taken back.
-func (d *planner) raise(ctx context.Context, c counted, sequence string, start int64) error {
-	rows, err := d.ask(ctx, "SELECT last_value, is_called FROM "+sequence)
-	if err != nil {
-		return err
-	}
-	if len(rows) > 0 {
-		last, err := strconv.ParseInt(string(rows[0][0]), 10, 64)
-		if used := string(rows[0][1]) == "t"; err != nil || last >= start || last == start-1 && used {
-			return err
-		}
-	}
-	d.add(c, []string{fmt.Sprintf("SELECT setval(%s, %d, false)", postgres.Literal(sequence), start)}, nil)
-	return nil
 }
 
 // addSequence is for the types and engines that cannot make an existing column an identity.

@@ -93,6 +93,11 @@ func TestDefaults(t *testing.T) {
 			if err := d.addDefaults(t.Context(), tableOf(c.from, c.to), "100"); err != nil {
 				t.Fatal(err)
 			}
+			table := tableOf(c.from, c.to)
+			table.NextID, table.Shards = "100", []*change.Table{table}
+			if err := d.planSequences(t.Context(), table.Shards); err != nil {
+				t.Fatal(err)
+			}
 			expect(t, p, c.want...)
 		})
 	}
