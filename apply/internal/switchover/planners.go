@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/replicant-cdc/replicant/apply/internal/postgres"
+	"github.com/replicant-cdc/replicant/apply/internal/switchover/carry"
 	"github.com/replicant-cdc/replicant/apply/internal/switchover/change"
 	"github.com/replicant-cdc/replicant/apply/internal/switchover/defaults"
 	"github.com/replicant-cdc/replicant/apply/internal/switchover/expressions"
@@ -22,11 +23,11 @@ var planners = []change.Planner{
 	defaults.Plan,
 	defaults.PlanSequences,
 	expressions.Plan,
-	noteTables,
+	carry.Plan,
 	references.PlanRestoring,
 	references.Plan,
 	naming.Plan,
-	noteObjects,
+	carry.Handover,
 }
 
 // makePlan returns what is left to do.

@@ -7,7 +7,6 @@ import (
 	"fmt"
 
 	"github.com/replicant-cdc/replicant/apply/internal/postgres"
-	"github.com/replicant-cdc/replicant/apply/internal/postgres/sqltype"
 	"github.com/replicant-cdc/replicant/apply/internal/switchover/change"
 	"github.com/replicant-cdc/replicant/events"
 )
@@ -67,27 +66,14 @@ func (d *planner) addDefaults(ctx context.Context, t *change.Table, nextID strin
 				return fmt.Errorf("plan %s: %w", counter, err)
 			}
 		case to.Default != "":
-		case from.Default.Kind == events.NowDefault && now(to.Type.Kind, from.Scale) != "":
+		case from.Default.Kind == events.NowDefault && change.Now(to.Type.Kind, from.Scale) != "":
 			d.plan.Add(change.Change{
 				Subject: t.Subject(change.Default, from.Name, "CURRENT_TIMESTAMP"), Stage: change.Final, On: t.Shape.Name,
-				Do: []string{alter + "SET DEFAULT " + now(to.Type.Kind, from.Scale)}, Undo: []string{alter + "DROP DEFAULT"},
+				Do: []string{alter + "SET DEFAULT " + change.Now(to.Type.Kind, from.Scale)}, Undo: []string{alter + "DROP DEFAULT"},
 			})
 		case from.Default.Kind == events.NowDefault:
 			d.plan.Lose(t.Subject(change.Default, from.Name, "CURRENT_TIMESTAMP"), "the column is %s in the target", to.Type)
 		}
 	}
 	return nil
-}
-
-// now returns the SQL for the current time in a type of the target, or "" if the type holds no time.
-func now(kind sqltype.Kind, decimals int) string {
-	switch kind {
-	case sqltype.TimestampTZ:
-		return fmt.Sprintf("CURRENT_TIMESTAMP(%d)", decimals)
-	case sqltype.Timestamp:
-		return fmt.Sprintf("LOCALTIMESTAMP(%d)", decimals)
-	case sqltype.Date:
-		return "CURRENT_DATE"
-	}
-	return ""
 }
