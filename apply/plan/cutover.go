@@ -3,7 +3,9 @@ package plan
 import (
 	"context"
 	"errors"
+	"fmt"
 
+	"github.com/replicant-cdc/replicant/apply/internal/postgres"
 	"github.com/replicant-cdc/replicant/apply/internal/switchover"
 	"github.com/replicant-cdc/replicant/apply/internal/switchover/change"
 	"github.com/replicant-cdc/replicant/apply/internal/watch"
@@ -12,21 +14,11 @@ import (
 )
 
 // previewCutover adds what a cutover would run, what it would not carry over, and what it would refuse.
-func (s *study) previewCutover(ctx context.Context, r *Report) error {
-	source, err := openSource(ctx, s.source.URL)
-	if err != nil {
-		return err
-	}
-	defer source.Close()
-	definitions := switchover.Definitions{Mapper: s.layout.Mapper, Settings: s.advice.Settings, MySQL: source, Catalog: s.ends.db}
-	for _, t := range s.layout.Tables {
-		if result := s.results[t.Source.Name]; result == nil || !result.IsGone {
-			definitions.Deliveries = append(definitions.Deliveries, t.Delivery)
-		}
-	}
-	preview, err := switchover.Preview(ctx, definitions)
-	if err != nil {
-		return err
+func (s *study) previewCutover(ctx context.Context, r *Report) {
+	preview, err := s.preview(ctx)
+	if err != nil { // the scan may have taken hours, and its findings are still worth having
+		r.Checks = append(r.Checks, finding.Of("cutover", fmt.Errorf("the cutover cannot be planned: %w", postgres.Explain(err))))
+		return
 	}
 	s.loseNotNull(preview)
 	r.DDL.Cutover = preview.Statements()
@@ -36,7 +28,26 @@ func (s *study) previewCutover(ctx context.Context, r *Report) error {
 	for _, obstacle := range preview.Obstacles {
 		r.Checks = append(r.Checks, finding.Of("cutover", errors.New(obstacle)))
 	}
-	return nil
+}
+
+// preview passes over the tables that were dropped during the scan, as the working tables of an online schema change are.
+func (s *study) preview(ctx context.Context) (*change.Plan, error) {
+	present, err := s.ends.scanner.Tables(ctx)
+	if err != nil {
+		return nil, err
+	}
+	source, err := openSource(ctx, s.source.URL)
+	if err != nil {
+		return nil, err
+	}
+	defer source.Close()
+	definitions := switchover.Definitions{Mapper: s.layout.Mapper, Settings: s.advice.Settings, MySQL: source, Catalog: s.ends.db}
+	for _, now := range present {
+		if t := s.layout.Table(now.Name); t != nil {
+			definitions.Deliveries = append(definitions.Deliveries, t.Delivery)
+		}
+	}
+	return switchover.Preview(ctx, definitions)
 }
 
 // loseNotNull lists the columns that cannot be NOT NULL, because some of their values become NULL. A preview knows no rows.

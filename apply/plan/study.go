@@ -140,9 +140,7 @@ func (s *study) report(ctx context.Context) (*Report, error) {
 		r.Tables = append(r.Tables, Table{Table: t.Name.String(), Bytes: t.Bytes, Problem: t.Err.Error()})
 	}
 	r.Time = estimate.total()
-	if err := s.previewCutover(ctx, r); err != nil {
-		return nil, err
-	}
+	s.previewCutover(ctx, r)
 	if err := s.check(ctx, r); err != nil {
 		return nil, err
 	}

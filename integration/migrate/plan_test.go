@@ -276,6 +276,24 @@ func TestPlanGoesOnAfterALostConnection(t *testing.T) {
 	}
 }
 
+// The tables are scanned in the order of their names, and a lock holds the scan in the second while the others are dropped.
+func TestPlanOutlastsDroppedTables(t *testing.T) {
+	t.Parallel()
+	p := newPair(t, pgproxy.PostgreSQL)
+	p.source.Exec(t, "CREATE TABLE a (id INT PRIMARY KEY)", "CREATE TABLE b LIKE a", "CREATE TABLE c LIKE a", "INSERT INTO b VALUES (1)")
+	gate := p.source.Session(t)
+	gate.Exec(t, "DO GET_LOCK('"+p.source.Name+"', 0)")
+	p.configure("[source.copy]\nwhere = { \"DB.b\" = \"GET_LOCK('DB', 50)\" }")
+	planning := p.command("plan").Start(t)
+	planning.WaitForLog(t, p.source.Name+".a")
+	p.source.Exec(t, "DROP TABLE a, c")
+	gate.Exec(t, "DO RELEASE_LOCK('"+p.source.Name+"')")
+	if code := planning.Wait(t); code != 1 {
+		t.Errorf("it exited with %d", code)
+	}
+	mentions(t, planning.Stdout(), "Incomplete: 1 table not read to the end.", ".c: it was dropped or renamed meanwhile")
+}
+
 func TestPlanForOtherEngines(t *testing.T) {
 	t.Parallel()
 	for engine, want := range map[pgproxy.Engine][]string{

@@ -56,7 +56,7 @@ func (s *scan) run(ctx context.Context) (*Result, error) {
 	case isOutOfReach(err):
 		return nil, fmt.Errorf("scan %q: %w", name, err)
 	case err != nil:
-		s.result.Problem, s.result.IsGone = s.explain(err), mysqlconn.IsMissing(err)
+		s.result.Problem = s.explain(err)
 	}
 	if err := s.judge.settle(ctx); err != nil {
 		return nil, fmt.Errorf("scan %q: %w", name, err)

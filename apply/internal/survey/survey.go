@@ -40,9 +40,8 @@ type Result struct {
 	// Rows of about that many Bytes were read. That took Reading, without the pauses and the search for orphans.
 	Rows, Bytes int64
 	Reading     time.Duration
-	// Problem says why not all rows were read. IsGone means that the table was dropped or renamed meanwhile.
+	// Problem says why not all rows were read.
 	Problem  string
-	IsGone   bool
 	Findings []*Finding
 	// Unchecked says what was not looked for.
 	Unchecked []string
