@@ -51,8 +51,12 @@ def read_every_field_type():
 
 @script
 def read_the_shop_and_its_users():
-    models = [User, Permission, LogEntry, Category, Product, Product.tags.through, Book, Profile, Order, Line, Note]
-    return {model.__name__: model.objects.order_by("pk").values() for model in models}
+    models = [User, Permission, LogEntry, Category, Product, Product.tags.through, Book, Profile, Note]
+    return {model.__name__: model.objects.order_by("pk").values() for model in models} | {
+        # Not by their keys, since MariaDB sorts UUIDs in its own way.
+        "Order": Order.objects.order_by("number").values(),
+        "Line": Line.objects.order_by("order__number", "product_id").values(),
+    }
 
 
 @script
@@ -175,7 +179,7 @@ def go_on_trading_with_the_next_ids():
     for number in range(last + 1, last + 9):
         trade(number)
     Book.objects.create(name="Almanac", sku="BOOK-2", price=5, added=EPOCH, category=Category.objects.create(name="Maps"), pages=9)
-    return {model.__name__: ids(model.objects) for model in [User, Profile, Category, Product, Book, Note, Specimen, Order]}
+    return {model.__name__: ids(model.objects) for model in [User, Profile, Category, Product, Book, Note, Specimen]}
 
 
 @script

@@ -25,7 +25,8 @@ SPECIMENS = [
         small=12, integer=34, big=56, positive_small=7, positive=8, positive_big=9, real=0.1, exact=Decimal("1234.500000"),
         day=date(2024, 2, 29), moment=EPOCH, clock=time(13, 14, 15, 161718), duration=timedelta(days=1, hours=2, microseconds=3),
         token=uuid.UUID("12345678-9abc-4def-8123-456789abcdef"), address="192.0.2.1",
-        document={"name": "Zoë", "sizes": [1, 2.5, None], "inner": {"ok": True}}, blob=bytes(range(256)),
+        blob=bytes(range(256)),
+        document={"name": "Zoë", "inner": {"ok": True}, "sizes": [1, 2.5, None]},  # in the order that jsonb gives keys
     ),
     dict(
         maybe=True, char="x" * 40, text="long " * 20000, small=32767, integer=2**31 - 1, big=2**63 - 1,
