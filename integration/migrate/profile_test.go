@@ -70,12 +70,14 @@ func TestTheMendOfAValueThatTheProfileRefusesLasts(t *testing.T) {
 	t.Parallel()
 	p := newPair(t, pgproxy.PostgreSQL)
 	p.configure(applicationProfile)
-	p.source.Exec(t, `CREATE TABLE t (id BIGINT UNSIGNED PRIMARY KEY, flag BOOL NOT NULL DEFAULT 1, took TIME DEFAULT '01:00', n TINYINT, code VARCHAR(3))`, "INSERT INTO t (id, n, code) VALUES (1, 1, 'k')")
+	p.source.Exec(t, `CREATE TABLE t (id BIGINT UNSIGNED PRIMARY KEY, flag BOOL NOT NULL DEFAULT 1, took TIME DEFAULT '01:00', n TINYINT,
+		code VARCHAR(3) COLLATE utf8mb4_danish_ci UNIQUE)`, "INSERT INTO t (id, n, code) VALUES (1, 1, 'aa')")
 	p.catchUp()
 	for _, c := range []struct{ column, statement string }{
 		{"flag", "INSERT INTO t (id, flag) VALUES (2, 2)"},
 		{"took", "INSERT INTO t (id, took) VALUES (3, '-30:00')"},
 		{"id", "INSERT INTO t (id) VALUES (18446744073709551615)"},
+		{"code", "INSERT INTO t (id, code) VALUES (6, 'aA')"}, // in Danish, only the other is one letter
 		{"n", "INSERT INTO t (id, n) VALUES (4, 5); ALTER TABLE t MODIFY n BOOL"},
 	} {
 		p.source.Script(t, c.statement)
@@ -85,7 +87,7 @@ func TestTheMendOfAValueThatTheProfileRefusesLasts(t *testing.T) {
 	}
 	p.source.Exec(t, "ALTER TABLE t ALTER flag SET DEFAULT 3, MODIFY took TIME(3), ADD more BOOL", "INSERT INTO t (id, took) VALUES (5, '100:00:00.5')")
 	p.catchUp()
-	p.hasColumns("t", "id numeric(20,0), flag smallint, took interval, n smallint, code citext_3, more boolean")
+	p.hasColumns("t", "id numeric(20,0), flag smallint, took interval, n smallint, code text, more boolean")
 	p.equalsSource()
 
 	p.configure("")
@@ -122,7 +124,7 @@ func TestShardsOfUnlikeTypesMergeUnderTheProfile(t *testing.T) {
 	t.Parallel()
 	p := newPair(t, pgproxy.PostgreSQL)
 	p.configure(applicationProfile + `merge = [{ from = "DB.s*", into = "public.merged" }]`)
-	p.source.Script(t, `CREATE TABLE s1 (k VARCHAR(4) PRIMARY KEY, flag BOOL, both_flags BOOL, word VARCHAR(3), at TIME);
+	p.source.Script(t, `CREATE TABLE s1 (k VARCHAR(4) PRIMARY KEY, flag BOOL, both_flags BOOL, word VARCHAR(3), at TIME, KEY by_word (word));
 CREATE TABLE s2 (k VARCHAR(9) PRIMARY KEY, flag BOOL, both_flags BOOL, word VARCHAR(3), at TIME(3));
 INSERT INTO s1 VALUES ('a', 1, 1, 'x', '01:00'); INSERT INTO s2 VALUES ('ninechars', 0, 0, 'y', '02:00:00.5')`)
 	p.catchUp()
@@ -131,7 +133,9 @@ INSERT INTO s1 VALUES ('a', 1, 1, 'x', '01:00'); INSERT INTO s2 VALUES ('ninecha
 ALTER TABLE s2 MODIFY flag INT, MODIFY word VARCHAR(5) COLLATE utf8mb4_bin, MODIFY k VARCHAR(10); INSERT INTO s2 VALUES ('ten chars!', 70000, 1, 'Fives', NULL)`)
 	p.catchUp()
 	p.hasColumns("merged", "k citext_10, flag integer, both_flags boolean, word text, at time(3)")
-	p.equalsSource()
+	p.follow().WaitForLog(t, "streaming")
+	p.expect(0, "cutover", "--writes-stopped") // which verifies
+	p.rows("SELECT indexname FROM pg_indexes WHERE tablename = 'merged' AND indexname NOT LIKE 'mysql%' ORDER BY 1", "(by_word) (merged_pkey)")
 }
 
 func TestCheckForeseesWhatTheProfileNeeds(t *testing.T) {

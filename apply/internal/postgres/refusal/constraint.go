@@ -40,6 +40,12 @@ func adviceOnConstraint(ctx context.Context, db *postgres.DB, to *dml.Table, abo
 	case about.Constraint == to.Shape.KeyName:
 		return on + ": remove the row that has this key in the target"
 	}
+	for _, c := range to.Codecs {
+		if c.Target.Loose && slices.Contains(columns, c.Target.Name) {
+			return fmt.Sprintf("%s: remove the other row if only the target has it; column %q ignores case or accents in the target, "+
+				"so if the source has values that differ only in those, have it compare exactly (%s)", on, c.Target.Name, c.Retype())
+		}
+	}
 	return fmt.Sprintf("%s: remove the other row if only the target has it, or let the target hold both (%s;)", on, drop)
 }
 

@@ -17,3 +17,11 @@ func TestAStoredReconciliationIsRead(t *testing.T) {
 		t.Errorf("got %+v and %v", table.Reconciling, table.ReplacedLetters)
 	}
 }
+
+func TestAStoredProfileIsRead(t *testing.T) {
+	for stored, want := range map[string]bool{`{"source":{},"made":true}`: false, `{"source":{},"made":true,"for_application":true}`: true} {
+		if table, err := (Tables{}).parse([]byte(stored)); err != nil || table.ForApplication != want {
+			t.Errorf("%s gives %+v, %v", stored, table, err)
+		}
+	}
+}
