@@ -15,7 +15,7 @@ import (
 	"github.com/replicant-cdc/replicant/internal/base/human"
 )
 
-// mostDigests bounds the memory of the search for duplicates in one table of the target, at about 40 MiB.
+// mostDigests bounds the memory of the search for duplicates in one table of the target, at about 80 MiB.
 const mostDigests = 2_000_000
 
 // digests holds those of the values that one table's unique indexes have had, each mixed with its index's name.
