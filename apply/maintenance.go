@@ -7,6 +7,7 @@ import (
 
 	"github.com/replicant-cdc/replicant/apply/internal/applier"
 	"github.com/replicant-cdc/replicant/apply/internal/postgres/store"
+	"github.com/replicant-cdc/replicant/apply/internal/switchover/journal"
 	"github.com/replicant-cdc/replicant/events"
 )
 
@@ -95,6 +96,9 @@ func (s *Sink) RetryDeadLetters(ctx context.Context, report func(id int64, still
 func (s *Sink) Release(ctx context.Context, tables ...string) (released int, err error) {
 	return read(ctx, s.streamStore, func(st store.Store) (int, error) {
 		names, err := st.Owners().Release(ctx, tables)
-		return len(names), err
+		if err != nil {
+			return 0, err
+		}
+		return len(names), journal.Of(st).Release(ctx, names)
 	})
 }

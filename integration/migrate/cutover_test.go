@@ -2,6 +2,7 @@ package migrate
 
 import (
 	"context"
+	"regexp"
 	"strings"
 	"sync"
 	"testing"
@@ -148,7 +149,20 @@ func TestCutoverRefusesUntilItIsSafe(t *testing.T) {
 
 	mentions(t, p.expect(1, "cutover").Stderr, "MySQL can still be written to", "SET GLOBAL read_only = ON", "--writes-stopped")
 	p.source.Exec(t, "CREATE USER app IDENTIFIED BY 'pw'", "GRANT READ_ONLY ADMIN ON *.* TO app", "SET GLOBAL read_only = ON")
-	mentions(t, p.expect(1, "cutover").Stderr, "does not stop the accounts", `"app@%"`, `"root@localhost"`)
+	passing := p.expect(1, "cutover").Stderr
+	mentions(t, passing, "does not stop the accounts", `"app@%"`, `"root@localhost"`, "ACCOUNT LOCK")
+	admin, err := p.source.DB.Conn(t.Context()) // it outlasts the lock on its account
+	rig.Must(t, err)
+	defer admin.Close()
+	lock := func(how string) {
+		for _, account := range regexp.MustCompile(`"(\w+)@([^"]+)"`).FindAllStringSubmatch(passing, -1) {
+			_, err := admin.ExecContext(t.Context(), "ALTER USER '"+account[1]+"'@'"+account[2]+"' ACCOUNT "+how)
+			rig.Must(t, err)
+		}
+	}
+	lock("LOCK")
+	mentions(t, p.expect(1, "cutover").Stderr, "rows have no parent") // which it looks for only once writes have stopped
+	lock("UNLOCK")
 
 	p.target.Exec(t, "UPDATE own SET n = 0 WHERE id = 9")
 	mentions(t, p.expect(1, "cutover", "--writes-stopped", "--no-validate").Stderr, "changed   id=9 in n", "verify --repair", "--no-verify")

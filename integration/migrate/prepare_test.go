@@ -1,6 +1,7 @@
 package migrate
 
 import (
+	"fmt"
 	"net/url"
 	"strings"
 	"syscall"
@@ -32,7 +33,7 @@ func TestTheStreamNeverStopsForWhatWasPrepared(t *testing.T) {
 			p := newPair(t, engine)
 			// A deferred key refuses a row only at the commit. A dead letter would be no stop, and must not come of it either.
 			deferred := engine == pgproxy.PostgreSQL
-			p.configure(map[bool]string{true: "defer_foreign_keys = true", false: "dead_letters = true"}[deferred])
+			p.configure(fmt.Sprintf("defer_foreign_keys = %t\ndead_letters = %t", deferred, !deferred))
 			p.source.Script(t, families("altered", "kept", "orphaned", "reloaded", "renamed", "truncated"))
 			stream := p.follow()
 			mentions(t, p.expect(2, "cutover", "--prepare", "--dry-run").Stderr, "only one of them")
@@ -50,6 +51,10 @@ func TestTheStreamNeverStopsForWhatWasPrepared(t *testing.T) {
 			mentions(t, stream.Stderr(), "has taken back changes that cutover made", "foreign key orphaned of")
 
 			p.source.Exec(t, "DELETE FROM orphaned_child WHERE id = 3")
+			if deferred { // the server runs out of locks once, as it does with some thousand tables
+				p.target.Exec(t, "CREATE SEQUENCE tries")
+				p.before("CREATE SEQUENCE", "IF nextval('public.tries') = 1 THEN RAISE out_of_memory; END IF")
+			}
 			done := p.expect(0, "cutover", "--writes-stopped").Stdout
 			if strings.Contains(done, `"kept"`) {
 				t.Errorf("what was prepared was done again:\n%s", done)
@@ -57,7 +62,9 @@ func TestTheStreamNeverStopsForWhatWasPrepared(t *testing.T) {
 			p.holds(foreignKeysSQL, "altered kept orphaned reloaded renamed truncated")
 			if deferred {
 				p.holds("SELECT bool_and(condeferred) FROM pg_constraint WHERE contype = 'f'", "true")
+				mentions(t, done, "run one by one")
 			}
+			p.holds("INSERT INTO kept_child (parent) VALUES (5) RETURNING id", "3")
 			if code := stream.Wait(t); code != 0 {
 				t.Errorf("the stream exited with %d", code)
 			}
@@ -94,6 +101,11 @@ func TestDDLThatComesWhilePreparing(t *testing.T) {
 	p.holds(schemaSQL, "1 0 f")
 	p.expect(0, "cutover", "--prepare")
 	p.holds(foreignKeysSQL, "first second third")
+
+	// Nothing that could stop another writer stays on a table that is given up.
+	stream.Stop(t)
+	p.expect(0, "release", "public.third_parent")
+	p.holds(foreignKeysSQL, "first second")
 }
 
 func TestAnInterruptedCutoverIsTakenBack(t *testing.T) {

@@ -106,7 +106,7 @@ CREATE TABLE counted (id serial PRIMARY KEY, n int4 DEFAULT 3); COMMENT ON COLUM
 	s.exec(fmt.Sprintf("UPDATE %s.item SET n = 9 WHERE id = 9; INSERT INTO %[1]s.tag VALUES ('x'); DELETE FROM %[1]s.tag WHERE name = 'b'", d.Name))
 	run(3, whole("verify", "--repair")...)
 	run(0, whole("reload", d.Name+".item", d.Name+".twins", d.Name+".many", d.Name+".tag")...)
-	s = configured(sharding + "writers = 2\n")
+	s = configured(sharding + "writers = 2\ndefer_foreign_keys = true\n")
 	running := s.start()
 	d.Exec(t, "CREATE TABLE late (id INT AUTO_INCREMENT PRIMARY KEY)")
 	for round := 1; round <= 3; round++ { // each writer's first commit differs from its later ones

@@ -14,6 +14,15 @@ func (j Journal) TakeBackAll(ctx context.Context, onStatement func(sql string)) 
 	return j.TakeBack(ctx, func(*Entry) bool { return true }, onStatement)
 }
 
+// Release takes back what was prepared on tables that the stream gives up, since it could stop their next writer.
+// A retired stream's tables keep what the application relies on.
+func (j Journal) Release(ctx context.Context, tables []postgres.Name) error {
+	if status, err := j.own.Status(ctx); err != nil || status.Retired {
+		return err
+	}
+	return j.TakeBack(ctx, func(e *Entry) bool { return e.concerns(tables) }, func(string) {})
+}
+
 // TakeBack undoes the chosen entries, the last one first, and removes them. It calls onStatement before each statement.
 // A cutover that runs meanwhile fails with ErrWithdrawn. After an error it can be called again.
 func (j Journal) TakeBack(ctx context.Context, chosen func(*Entry) bool, onStatement func(sql string)) error {
