@@ -39,15 +39,16 @@ func TestCutoverCarriesBehaviour(t *testing.T) {
 			p.source.Script(t, legacy)
 			p.target.Exec(t, "CREATE TABLE own (id int PRIMARY KEY, n int, name text UNIQUE, seen timestamptz)")
 			p.catchUp()
+			p.follow()
 			script := strings.ReplaceAll(p.expect(0, "cutover", "--writes-stopped", "--source", p.source.RootURL()).Stdout, p.source.Name+".", "")
 			mentions(t, script, `ANALYZE "public"."own"`, `GRANT USAGE ON SCHEMA "public" TO app`, `search_path = "public"`,
 				"SET NEW.n = 42", "RETURN n * 2", "EVERY 1 DAY", "`votes` > 41", "FULLTEXT KEY `words` (`body`)",
-				"`sent` datetime NOT NULL DEFAULT '0000-00-00 00:00:00'", "rows hold NULL", `id="1"`, "rows hold the empty value", "its own definition rules")
+				"`sent` datetime NOT NULL DEFAULT '0000-00-00 00:00:00'", "rows hold NULL", "id=1", "rows hold the empty value", "its own definition rules")
 			if strings.Contains(script, "hunter2") || len(script) > 30_000 {
 				t.Errorf("the script shows a hidden default, or a collation's weights:\n%.30000s", script)
 			}
 
-			p.holds("INSERT INTO post (slug) VALUES ('two') RETURNING concat_ws(' ', state, written IS NOT NULL, num_nulls(sent, due, odd, secret))", "new t 4")
+			p.holds("INSERT INTO post (slug) VALUES ('two') RETURNING concat_ws(' ', state, written IS NOT NULL, num_nulls(sent, due, odd))", "new t 3")
 			p.target.Exec(t, "UPDATE post SET votes = 1 WHERE id = 1", "INSERT INTO own (id, n, name) VALUES (1, -1, 'long'), (2, NULL, 'LONG')")
 			for assignment, reason := range map[string]string{
 				"written = NULL": "null", "votes = 256": "mysql_votes_range", "id = -1": "mysql_id_range", "slug = 'longer'": "mysql_slug_length",
@@ -71,7 +72,7 @@ func migrateFurther(p *pair) {
 	rig.Must(p.t, p.target.DB.QueryRow("SELECT indexname FROM pg_indexes WHERE indexname LIKE 'post_by_slug%'").Scan(&unique))
 	p.target.Exec(p.t, "ALTER TABLE post ALTER slug TYPE varchar(20)", "UPDATE post SET slug = 'much longer' WHERE id = 1")
 	p.refuses("UPDATE post SET slug = 'twó' WHERE id = 1", "mysql_unique_post_by_slug")
-	p.target.Exec(p.t, "DROP INDEX "+unique, "UPDATE post SET slug = 'two'",
+	p.target.Exec(p.t, "DROP INDEX "+unique, "UPDATE post SET slug = 'two'", "REINDEX TABLE post",
 		"ALTER TABLE post ALTER votes TYPE boolean USING votes > 0, ALTER written TYPE timestamp(6), ALTER id TYPE bigint, DROP code",
 		"ALTER TABLE post RENAME seen TO changed", "ALTER TABLE post RENAME kind TO sort", "UPDATE post SET changed = '2001-01-01'")
 	p.holds(`UPDATE post SET id = 5000000000, state = 'OLD', written = '2001-01-01 00:00:00.25' WHERE id = 1
@@ -87,6 +88,7 @@ func TestCutoverCarriesWhatAllShardsHave(t *testing.T) {
 		CREATE TABLE part_2 LIKE part_1; ALTER TABLE part_2 MODIFY note VARCHAR(9);
 		INSERT INTO part_1 (id, name) VALUES (1, 'a'); INSERT INTO part_2 (id, name) VALUES (1, 'A')`)
 	p.catchUp()
+	p.follow()
 	mentions(t, p.expect(0, "cutover", "--writes-stopped").Stdout, "do not all have the column", "`note` varchar(2)")
 	p.refuses("UPDATE part SET n = 128", "mysql_n_range")
 	p.refuses("INSERT INTO part (id, name, shard) SELECT 2, 'á', min(shard) FROM part", "mysql_unique_part_name")

@@ -51,10 +51,11 @@ func cutOver(ctx context.Context, t *scenario) {
 		OnDelete: events.Cascade, OnUpdate: events.Cascade,
 	}}
 	t.load(ctx, children, []string{"1", "1", "2024-02-29 12:00:00", "2024-02-29 12:00:00"})
+	limited := loadLimited(ctx, t)
 	t.do(func() error {
 		return switchover.Rehearsal{
 			Store: store.Store{DB: t.db, Stream: t.options.Name}, Mapper: t.mapper, Options: switchover.OptionsOf(t.options),
-			Tables: []*events.Table{parents.Table, children.Table}, NextID: nextID,
+			Tables: []*events.Table{parents.Table, children.Table, limited.Table}, NextID: nextID,
 		}.Run(ctx)
 	})
 	t.readBack(ctx)
@@ -62,6 +63,7 @@ func cutOver(ctx context.Context, t *scenario) {
 	t.do(func() error {
 		return writeAsApplication(ctx, t.db, t.mapper.Table(parents.TableName), t.mapper.Table(children.TableName))
 	})
+	t.do(func() error { return meetLimits(ctx, t.db, t.mapper.Table(limited.TableName)) })
 }
 
 // writeAsApplication relies on what a cutover adds.

@@ -44,7 +44,7 @@ func partitioningText(t *change.Table) string {
 func (pl *planner) listIndexes(t *change.Table) {
 	for _, part := range t.Shards {
 		for _, x := range part.Source.Indexes {
-			if !hasColumnsOnly(x) || hasIndex(part, x) {
+			if !hasColumnsOnly(x) || indexFor(part, x) != nil {
 				continue
 			}
 			subject := part.Subject(change.Index, x.Name, indexText(part.Definition, x.Name))

@@ -1,6 +1,7 @@
 package carry
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -32,9 +33,11 @@ type keyPart struct {
 
 func (pl *planner) addCompanions(t *change.Table) {
 	for _, x := range t.Source.Indexes {
-		// If the target lacks the first index, that is listed.
-		if x.Unique && hasColumnsOnly(x) && hasIndex(t, x) && !slices.ContainsFunc(t.Shards, func(other *change.Table) bool { return !hasAlike(other, t, x) }) {
-			pl.addCompanion(t, x)
+		if !x.Unique || !hasColumnsOnly(x) || slices.ContainsFunc(t.Shards, func(other *change.Table) bool { return !hasAlike(other, t, x) }) {
+			continue
+		}
+		if first := indexFor(t, x); first != nil { // otherwise the index is listed as missing
+			pl.addCompanion(t, x, first)
 		}
 	}
 }
@@ -54,7 +57,7 @@ func hasAlike(shard, t *change.Table, x events.Index) bool {
 	})
 }
 
-func (pl *planner) addCompanion(t *change.Table, x events.Index) {
+func (pl *planner) addCompanion(t *change.Table, x events.Index, first *catalog.Index) {
 	subject := t.Subject(change.UniqueIndex, x.Name, indexText(t.Definition, x.Name))
 	var parts, plain []string
 	isNeeded := false
@@ -82,8 +85,15 @@ func (pl *planner) addCompanion(t *change.Table, x events.Index) {
 	if existing != nil {
 		c.Do = []string{drop}
 	}
-	c.Do = append(c.Do, fmt.Sprintf("CREATE UNIQUE %s %s ON %s (%s)",
-		strings.TrimSpace("INDEX "+pl.dialect.IndexMode), postgres.Quote(name), t.Shape.Name, strings.Join(parts, ", ")))
+	create := fmt.Sprintf("CREATE UNIQUE %s %s ON %s (%s)",
+		strings.TrimSpace("INDEX "+pl.dialect.IndexMode), postgres.Quote(name), t.Shape.Name, strings.Join(parts, ", "))
+	if pl.isPostgreSQL() {
+		create += pl.whileStanding(t, x, first)
+	} else {
+		pl.plan.Advise("The indexes named " + companionPrefix + "TABLE_INDEX keep text unique by MySQL's collations and prefixes. " +
+			"A later migration that drops a unique key must drop its index of that name too.")
+	}
+	c.Do = append(c.Do, create)
 	// By MySQL's own weights, the rows of one of its tables cannot clash.
 	if t.IsMerged() || !pl.hasKeyFunctions() {
 		c.Probe = &change.Probe{Table: t, Unique: plain, Problem: "rows in the target would be duplicates by its collation or prefix"}
@@ -91,16 +101,12 @@ func (pl *planner) addCompanion(t *change.Table, x events.Index) {
 	pl.plan.Add(c)
 }
 
-// companionName also notes that the table's schema has a companion.
 func (pl *planner) companionName(t *change.Table, x events.Index) string {
 	name := postgres.Name{Schema: t.Shape.Name.Schema}
 	for suffix := ""; name.Name == "" || pl.named[name]; suffix += "_" {
 		name.Name = mapping.Fit(companionPrefix + t.Shape.Name.Name + "_" + strings.ToLower(x.Name) + suffix)
 	}
 	pl.named[name] = true
-	if !slices.Contains(pl.companionSchemas, name.Schema) {
-		pl.companionSchemas = append(pl.companionSchemas, name.Schema)
-	}
 	return name.Name
 }
 
@@ -156,8 +162,8 @@ func hasColumnsOnly(x events.Index) bool {
 	return !slices.ContainsFunc(x.Parts, func(part events.IndexPart) bool { return part.Column == "" })
 }
 
-// hasIndex reports whether the target has an index that does the work of one on columns.
-func hasIndex(t *change.Table, x events.Index) bool {
+// indexFor returns the target's index that does the work of one on columns, or nil.
+func indexFor(t *change.Table, x events.Index) *catalog.Index {
 	var all, whole []string
 	for _, part := range x.Parts {
 		all = append(all, part.Column)
@@ -166,58 +172,48 @@ func hasIndex(t *change.Table, x events.Index) bool {
 		}
 	}
 	all, whole = t.Names(all), t.Names(whole)
-	if x.Special || all == nil {
-		return false
+	switch {
+	case x.Special || all == nil:
+		return nil
+	case t.Shape.DigestKey != "" && catalog.SameColumns(all, keyOf(t)):
+		return t.Shape.Index(t.Shape.DigestKey)
+	case catalog.SameColumns(all, t.Shape.Key):
+		return &catalog.Index{Name: t.Shape.KeyName, Columns: all, Unique: true, Valid: true, Plain: true}
 	}
-	if catalog.SameColumns(t.Shape.Key, all) || t.Shape.DigestKey != "" && x.Name == "PRIMARY" {
-		return true
-	}
-	return slices.ContainsFunc(t.Shape.Indexes, func(built catalog.Index) bool {
+	i := slices.IndexFunc(t.Shape.Indexes, func(built catalog.Index) bool {
 		// The catalog does not show which column an expression is a prefix of.
 		onPrefixes := len(whole) < len(all) && !built.Plain && isSubset(whole, built.Columns) && isSubset(built.Columns, all)
 		return (built.Unique || !x.Unique) && !strings.HasPrefix(built.Name, companionPrefix) && (catalog.SameColumns(built.Columns, all) || onPrefixes)
 	})
+	if i < 0 {
+		return nil
+	}
+	return &t.Shape.Indexes[i]
+}
+
+func keyOf(t *change.Table) (names []string) {
+	for _, i := range t.Source.Key {
+		names = append(names, t.Columns[i].Name)
+	}
+	return names
 }
 
 func isSubset(some, all []string) bool {
 	return !slices.ContainsFunc(some, func(name string) bool { return !slices.Contains(all, name) })
 }
 
-// sweepBody drops each companion whose table no longer has another unique index on the same columns. It takes the schema and the prefix.
-const sweepBody = `DECLARE
-  stray regclass;
-BEGIN
-  IF NOT EXISTS (SELECT FROM pg_event_trigger_dropped_objects() WHERE object_type = 'index' AND schema_name = %[1]s) THEN RETURN; END IF;
-  FOR stray IN WITH keys AS (
-    SELECT i.indexrelid, i.indrelid, c.relowner, starts_with(c.relname, '%[2]s') AS is_companion,
-      ARRAY(SELECT unnest(i.indkey::int4[]) UNION SELECT d.refobjsubid FROM pg_depend d
-        WHERE (d.classid, d.objid, d.refobjid) = (c.tableoid, c.oid, i.indrelid) EXCEPT SELECT 0 ORDER BY 1) AS numbers
-    FROM pg_index i JOIN pg_class c ON c.oid = i.indexrelid JOIN pg_namespace n ON n.oid = c.relnamespace WHERE i.indisunique AND n.nspname = %[1]s)
-    SELECT k.indexrelid FROM keys k WHERE k.is_companion AND pg_has_role(k.relowner, 'USAGE')
-      AND NOT EXISTS (SELECT FROM keys o WHERE NOT o.is_companion AND (o.indrelid, o.numbers) = (k.indrelid, k.numbers))
-  LOOP
-    EXECUTE format('DROP INDEX IF EXISTS %%s', stray);
-  END LOOP;
-END`
-
-// tieCompanions has a companion go when a migration drops the constraint that it stands beside. Only an event trigger can do that.
-func (pl *planner) tieCompanions() {
-	for _, schema := range pl.companionSchemas {
-		f := function{
-			name: functionName(schema, "drop_stray_indexes"), attributes: "RETURNS event_trigger SET search_path = pg_catalog, pg_temp",
-			body: fmt.Sprintf(sweepBody, postgres.Literal(schema), companionPrefix),
-		}
-		switch name := mapping.Fit(companionPrefix + schema); {
-		case pl.present.has(isEventTrigger, postgres.Name{}, name):
-		case pl.present.makesEventTriggers:
-			pl.plan.Add(change.Change{
-				Subject: change.Subject{Kind: "event trigger", Name: name}, Stage: change.Final,
-				Do:   []string{f.create(), "CREATE EVENT TRIGGER " + postgres.Quote(name) + " ON sql_drop EXECUTE FUNCTION " + f.name.String() + "()"},
-				Undo: []string{"DROP EVENT TRIGGER IF EXISTS " + postgres.Quote(name), f.drop()},
-			})
-		default:
-			pl.plan.Advise("The indexes named " + companionPrefix + "TABLE_INDEX keep text unique by MySQL's collations and prefixes. " +
-				"A later migration that drops a unique key must drop its index of that name too.")
-		}
+// whileStanding returns the WHERE clause by which a companion lapses when a migration drops the index that it stands beside.
+// That one may have either name: the stream's, or the one that the cutover's last stage gives it.
+//
+// Nothing else can tie the two: an index depends only on columns, and an event trigger needs a superuser. The function is not
+// truly immutable, which does no harm here. Its unused argument keeps the planner from folding it, so no query ever reads the index.
+func (pl *planner) whileStanding(t *change.Table, x events.Index, first *catalog.Index) string {
+	schema := t.Shape.Name.Schema
+	f := function{
+		name: functionName(schema, "index_exists"), parameters: "anyelement, text, text", attributes: "RETURNS boolean IMMUTABLE",
+		body: "BEGIN RETURN coalesce(to_regclass($2), to_regclass($3)) IS NOT NULL; END",
 	}
+	pl.addShared(f, change.Ahead)
+	now, later := postgres.Name{Schema: schema, Name: first.Name}, postgres.Name{Schema: schema, Name: cmp.Or(pl.finalNames.Index(t, x.Name), first.Name)}
+	return fmt.Sprintf(" WHERE %s(%s, %s)", f.name, postgres.Quote(t.Names([]string{x.Parts[0].Column})[0]), literals([]string{now.String(), later.String()}))
 }
