@@ -25,7 +25,7 @@ var (
 	number        = regexp.MustCompile(`'[^']*'|(?:OFFSET |-)?\b\d+\b`)
 	scale         = regexp.MustCompile(`(\w\(\d+,)\d+`)
 	counter       = regexp.MustCompile(`(START WITH |\w\()\d+`)
-	ownerLiteral  = regexp.MustCompile(`(table_schema|table_name|stream) = '[^']*'`)
+	ownerLiteral  = regexp.MustCompile(`(table_schema|table_name|stream|foreign_keys WHERE id) = '[^']*'`)
 	writerCount   = regexp.MustCompile(`(w\.writer|\)\)) = \d+`)
 	typeName      = `((?:timestamp|time)(?:\(N\))? with(?:out)? time zone|double precision|(?:character|bit) varying|` +
 		`tbl|u?[a-z]+[248]?)((?:\(N(?:, ?N)?\))?(?:\[\])?)`

@@ -28,9 +28,9 @@ func fillOwnSchema(ctx context.Context, t *scenario) {
 	setKey(children.Table, "id")
 	parent, child := t.mapper.Table(parents.TableName), t.mapper.Table(children.TableName)
 	for _, sql := range []string{
-		fmt.Sprintf("CREATE TABLE %s (id int4 PRIMARY KEY, amount int4, label text)", parent),
-		fmt.Sprintf(`CREATE TABLE %s (id int4 PRIMARY KEY, parent int4, took interval, ends timestamptz, `+
-			`CONSTRAINT "has_parent" FOREIGN KEY (parent) REFERENCES %s (id))`, child, parent),
+		fmt.Sprintf(`CREATE TABLE %s ("id" int4 NOT NULL, "amount" int4, "label" text, PRIMARY KEY ("id"))`, parent),
+		fmt.Sprintf(`CREATE TABLE %s ("id" int4 NOT NULL, "parent" int4, "took" interval, "ends" timestamptz, PRIMARY KEY ("id"), `+
+			`CONSTRAINT "has_parent" FOREIGN KEY ("parent") REFERENCES %s ("id"))`, child, parent),
 	} {
 		t.do(func() error {
 			return postgres.Explain(store.Store{DB: t.db, Stream: t.options.Name}.DDL().Run(ctx, sql))
