@@ -17,6 +17,8 @@ CREATE TABLE account (id INT PRIMARY KEY, email VARCHAR(50), status VARCHAR(9) N
   KEY by_total (total, domain), UNIQUE KEY one_email ((LOWER(email))), KEY by_month ((MONTH(due)) DESC, id), KEY tags ((CAST(extra->'$.tags' AS UNSIGNED ARRAY))),
   CONSTRAINT known_status CHECK (status IN ('new', 'paid')), CONSTRAINT cheap CHECK (total < 1000), CONSTRAINT lax CHECK (id < 0) NOT ENFORCED,
   CONSTRAINT not_guessed CHECK (secret <> 'hunter2'), CONSTRAINT dated CHECK (due IS NOT NULL));
+CREATE TABLE visit (id INT, at DATETIME NOT NULL, found INT NOT NULL DEFAULT (id + 1), day DATE AS (DATE(at) + INTERVAL found DAY) STORED, PRIMARY KEY (id, day));
+INSERT INTO visit (id, at) VALUES (1, '2024-01-01 10:00');
 SET sql_mode = '';
 INSERT INTO account (id, email, price, qty, due, extra) VALUES (1, 'Émile@a.org', 2.50, 3, '0000-00-00', '{"e": 1e25}'), (2, NULL, NULL, NULL, '2024-01-01', NULL);`
 
@@ -39,7 +41,7 @@ func TestCutoverCarriesExpressions(t *testing.T) {
 			done := strings.ReplaceAll(p.expect(0, "cutover", "--writes-stopped").Stdout, p.source.Name+".", "")
 			stream.Wait(t)
 			mentions(t, prepared, `ADD CONSTRAINT "known_status" CHECK`, `INDEX`)
-			mentions(t, done, "SOUNDEX is not translated", "soundex(`email`)", "a CAST to UNSIGNED ARRAY is not translated", "it reads a column",
+			mentions(t, done, "SOUNDEX is not translated", "soundex(`email`)", "a CAST to UNSIGNED ARRAY is not translated", "it reads other columns",
 				"rows in the target fail it", "(`due` is not null)", "not_guessed of account")
 			for _, absent := range []string{"hunter2", "lax", `"known_status"`, "GENERATED ALWAYS AS (", `"by_month`} {
 				if strings.Contains(done, absent) {
@@ -58,11 +60,15 @@ func TestCutoverCarriesExpressions(t *testing.T) {
 					t.Errorf("%s: %v", statement, err)
 				}
 			}
+			if engine == pgproxy.PostgreSQL {
+				p.holds("INSERT INTO visit (id, at) VALUES (2, '2024-02-01 10:00') RETURNING concat_ws(' ', found, day)", "3 2024-02-04")
+				p.holds("UPDATE visit SET found = 9 WHERE id = 1 RETURNING day::text", "2024-01-10")
+			}
 			if engine == pgproxy.DSQL {
 				mentions(t, done, "cannot add a computed column")
 				return
 			}
-			mentions(t, done, "its translation gives other values than MySQL", `1 row: id="1"`)
+			mentions(t, done, "its translation gives other values than MySQL", "1 row: id=1")
 			p.holds("SELECT concat_ws(' ', total, taxed, domain, length(token), due - current_date, extra, note) FROM account WHERE id = 4", `2.10 2.50 c.org 16 30 {"v": 1} it's`)
 			p.holds("SELECT total FROM account WHERE id = 3", "4.00")
 			p.holds(`SELECT count(*) FROM pg_indexes WHERE indexdef LIKE '%(total, domain)'`, "1")

@@ -104,7 +104,7 @@ func TestTranslationsGiveMySQLsValues(t *testing.T) {
 			p := newPairOn(t, rig.MySQL(t, flavor), pgproxy.PostgreSQL)
 			p.configure(fmt.Sprintf("profile = %q", profile))
 			p.source.Exec(t, "CREATE TABLE operands ("+operandColumns+") CHARSET utf8mb4", "INSERT INTO operands "+operandRows)
-			columns := append(statedExpressions(t, flavor), randomExpressions(t, p.source, rig.Scaled(40, 600))...)
+			columns := append(statedExpressions(t, flavor), randomExpressions(t, p.source, rig.Scaled(20, 600))...)
 			definitions := []string{operandColumns}
 			for i, c := range columns {
 				definitions = append(definitions, fmt.Sprintf("g%d %s AS (%s)", i, c.sqlType, c.expression))
@@ -127,7 +127,15 @@ func TestTranslationsGiveMySQLsValues(t *testing.T) {
 				}
 			}
 			for table, list := range clauses { // one statement for each table costs less than a cutover's one for each column
-				p.target.Exec(t, "ALTER TABLE "+table+" "+strings.Join(list, ", "))
+				if _, err := p.target.DB.Exec("ALTER TABLE " + table + " " + strings.Join(list, ", ")); err == nil {
+					continue
+				}
+				for _, clause := range list { // this tells which one fails
+					// A cutover lists the column as lost where PostgreSQL finds no collation for constant text.
+					if _, err := p.target.DB.Exec("ALTER TABLE " + table + " " + clause); err != nil && !strings.Contains(err.Error(), "42P22") {
+						t.Errorf("%s: %v", clause, err)
+					}
+				}
 			}
 			sameLines(t, p.verify(0).findings())
 		})

@@ -255,7 +255,7 @@ func (p *provisioner) takeUnchecked(first *table) []*table {
 func (p *provisioner) nameIndexes(t *table) {
 	t.Indexes = p.planner.Indexes().Name(t.Source, t.Indexes)
 	if _, skipped := p.planner.Indexes().Of(t.Source); len(skipped) > 0 && !p.skipIndexes {
-		p.log.Warn("indexes of a kind that the target lacks are left out", "table", t.Source.String(), "indexes", skipped)
+		p.log.Warn("indexes of a kind that the stream cannot build are left out; a cutover builds those on expressions", "table", t.Source.String(), "indexes", skipped)
 	}
 }
 

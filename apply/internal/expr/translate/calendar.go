@@ -41,17 +41,16 @@ func instant(t *translator) string {
 // clock is for the functions that give the present, in the session's zone or in UTC.
 func clock(to class, inUTC bool) func(*translator, []value) value {
 	return func(t *translator, args []value) value {
-		v := value{sql: cast(instant(t), "timestamp"), class: classDateTime}
-		if inUTC {
-			v.sql = invoke("timezone", "'UTC'", instant(t))
-		} else {
-			t.readsLocalClock = true
+		v := value{sql: invoke("timezone", "'UTC'", instant(t)), class: classDateTime}
+		if !inUTC && !t.inTrial { // a trial's sessions are in UTC
+			v.sql = "LOCALTIMESTAMP"
 		}
+		t.readsLocalClock = t.readsLocalClock || !inUTC
 		if len(args) > 0 {
 			v.scale = constant(t, args[0], "the precision of the clock")
 		}
 		if to != classDate {
-			v.sql = cutOff(t, v, v.scale)
+			v.sql = cutOff(v.sql, v.scale)
 		}
 		return as(t, to, v)
 	}
@@ -100,14 +99,17 @@ var (
 func shift(operator string) func(*translator, []value) value {
 	return func(t *translator, args []value) value {
 		v, amount, unit := asMoment(t, args[0]), args[1], args[2].word()
-		var step string
+		var (
+			step     int
+			stepUnit string
+		)
 		switch {
 		case unitSeconds[unit] > 0:
-			step = fmt.Sprintf("%d second", unitSeconds[unit])
+			step, stepUnit = unitSeconds[unit], "seconds"
 		case unitDays[unit] > 0:
-			step = fmt.Sprintf("%d day", unitDays[unit])
+			step, stepUnit = unitDays[unit], "days"
 		case unitMonths[unit] > 0:
-			step = fmt.Sprintf("%d month", unitMonths[unit])
+			step, stepUnit = unitMonths[unit], "months"
 		default:
 			return t.refuse("the unit %s is not translated", strings.ToUpper(unit))
 		}
@@ -117,7 +119,10 @@ func shift(operator string) func(*translator, []value) value {
 		if amount.class > classInteger {
 			return t.refuse("it takes %s for the length of an interval", amount.class)
 		}
-		interval := infix("*", as(t, classFloat, amount).sql, "INTERVAL '"+step+"'")
+		interval := infix("*", as(t, classFloat, amount).sql, fmt.Sprintf("INTERVAL '%d %s'", step, stepUnit))
+		if n, isConstant := amount.smallInteger(); isConstant {
+			interval = fmt.Sprintf("INTERVAL '%d %s'", n*step, stepUnit)
+		}
 		moved := value{sql: infix(operator, as(t, classDateTime, v).sql, interval), class: classDateTime, scale: v.scale}
 		if v.class == classDate && unitSeconds[unit] == 0 {
 			return as(t, classDate, moved)

@@ -61,8 +61,14 @@ func foldingOf(t *translator, p purpose, values []value) (f folding) {
 		}
 	}
 	f.lowers, f.trims = ignoresCase(c), c.PadSpace && p == forEquality
+	f.letters = map[rune]string{}
 	if p != forSearch {
 		f.letters = equalLetters(c, strings.Join(constants, ""), p == forEquality)
+	}
+	if f.lowers && t.lacksCase() {
+		for capital, small := range casesBeyondASCII(unicode.ToLower) {
+			f.letters[capital] = f.apply(small)
+		}
 	}
 	if len(values)-len(constants) > 1 {
 		return f
@@ -132,7 +138,7 @@ func (f folding) apply(text string) string {
 	}
 	var spelling strings.Builder
 	for _, r := range text {
-		if to, replaced := f.letters[r]; replaced {
+		if to, found := f.letters[r]; found {
 			spelling.WriteString(to)
 		} else {
 			spelling.WriteRune(r)
@@ -149,9 +155,14 @@ func (f folding) sql(t *translator, sql string) string {
 	if f.trims {
 		sql = invoke("rtrim", sql, "' '")
 	}
+	return replaced(sql, f.letters)
+}
+
+// replaced returns SQL for text in which some letters are replaced.
+func replaced(sql string, letters map[rune]string) string {
 	var from, to string
-	for _, r := range slices.Sorted(maps.Keys(f.letters)) {
-		if replacement := f.letters[r]; utf8.RuneCountInString(replacement) == 1 {
+	for _, r := range slices.Sorted(maps.Keys(letters)) {
+		if replacement := letters[r]; utf8.RuneCountInString(replacement) == 1 {
 			from, to = from+string(r), to+replacement
 		} else {
 			sql = invoke("replace", sql, postgres.Literal(string(r)), postgres.Literal(replacement))
@@ -169,6 +180,30 @@ func cased(t *translator, sql string) string {
 		return sql
 	}
 	return infix("COLLATE", sql, postgres.Quote(t.CaseCollation))
+}
+
+func (s Servers) lacksCase() bool { return s.ASCIICase && s.CaseCollation == "" }
+
+// changeCase returns SQL for the function lower or upper, whose twin in Go is change.
+func changeCase(t *translator, function string, change func(rune) rune, sql string) string {
+	sql = invoke(function, cased(t, sql))
+	if t.lacksCase() {
+		return replaced(sql, casesBeyondASCII(change))
+	}
+	return sql
+}
+
+// casesBeyondASCII returns the European letters whose case a function changes, each with the result.
+func casesBeyondASCII(change func(rune) rune) map[rune]string {
+	letters := map[rune]string{}
+	for _, span := range europeanLetters[1:] {
+		for r := span[0]; r <= span[1]; r++ {
+			if change(r) != r {
+				letters[r] = string(change(r))
+			}
+		}
+	}
+	return letters
 }
 
 // inOrder returns SQL for strings of one collation, which the target orders as MySQL does.

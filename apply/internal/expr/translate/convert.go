@@ -131,6 +131,10 @@ func rounded(t *translator, v value) value {
 		return n
 	case v.class == classFloat:
 		return value{sql: cast(v.sql, "int8"), class: classInteger, width: sqltype.Int8}
+	case v.class == classJSON: // a number with a point is a float there
+		digits := numeral(t, v)
+		sql := fmt.Sprintf("CASE WHEN strpos(%s, '.') > 0 THEN %s ELSE %s END", digits, cast(cast(n.sql, "int8"), "numeric"), cast(digits, "numeric"))
+		return value{sql: sql, class: classInteger, width: sqltype.Numeric}
 	}
 	return value{sql: invoke("round", exact(t, v).sql), class: classInteger, width: sqltype.Numeric}
 }

@@ -83,8 +83,8 @@ func scalarAt(t *translator, args []value) value {
 		length := constant(t, t.translate(args[2].keyword.Args[0]), "a type's size")
 		return jsonText(fmt.Sprintf("CASE WHEN char_length(%s) <= %d THEN %[1]s END", text, length))
 	case args[2].word() == "signed":
-		digits := jsonText(fmt.Sprintf(`CASE WHEN jsonb_typeof(%s) IN ('number', 'boolean') OR %s ~ '^-?[0-9]+$' THEN %s END`, found, text, numeral(t, jsonOf(found))))
-		return castTo(t, []value{digits, args[2]})
+		number := jsonOf(fmt.Sprintf(`CASE WHEN jsonb_typeof(%s) IN ('number', 'boolean') OR %s ~ '^-?[0-9]+$' THEN %[1]s END`, found, text))
+		return castTo(t, []value{number, args[2]})
 	}
 	return t.refuse("JSON_VALUE is not translated for this type")
 }

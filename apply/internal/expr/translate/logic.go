@@ -100,6 +100,9 @@ func in(t *translator, args []value) value {
 }
 
 func between(t *translator, args []value) value {
+	if args[0].class == classTime && !t.MariaDB && t.Version < 80000 {
+		return t.refuse("MySQL 5.7's BETWEEN does not compare a TIME as one")
+	}
 	operands := comparands(t, true, args...)
 	return booleanOf("(%s BETWEEN %s AND %s)", operands[0], operands[1], operands[2])
 }

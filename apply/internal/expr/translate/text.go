@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 
 	"github.com/replicant-cdc/replicant/apply/internal/postgres"
@@ -21,8 +22,8 @@ func textFunctions() map[string]function {
 		}}
 	}
 	return map[string]function{
-		"lower lcase": ofText(func(t *translator, text string) string { return invoke("lower", cased(t, text)) }),
-		"upper ucase": ofText(func(t *translator, text string) string { return invoke("upper", cased(t, text)) }),
+		"lower lcase": ofText(func(t *translator, text string) string { return changeCase(t, "lower", unicode.ToLower, text) }),
+		"upper ucase": ofText(func(t *translator, text string) string { return changeCase(t, "upper", unicode.ToUpper, text) }),
 		"ltrim":       ofText(func(_ *translator, text string) string { return invoke("ltrim", text, "' '") }),
 		"rtrim":       ofText(func(_ *translator, text string) string { return invoke("rtrim", text, "' '") }),
 		"reverse":     ofText(func(_ *translator, text string) string { return invoke("reverse", text) }),

@@ -2,6 +2,7 @@ package translate
 
 import (
 	"fmt"
+	"math"
 	"regexp"
 	"strings"
 	"time"
@@ -93,28 +94,34 @@ func withDecimals(t *translator, v value, decimals int) value {
 	sql := v.sql
 	switch {
 	case v.scale <= decimals:
+	case v.class == classInstant:
+		inUTC := value{sql: invoke("timezone", "'UTC'", v.sql), class: classDateTime, scale: v.scale}
+		sql = invoke("timezone", "'UTC'", withDecimals(t, inUTC, decimals).sql)
 	case t.MariaDB:
-		sql = cutOff(t, v, decimals)
-	default:
-		sql = cast(v.sql, fmt.Sprintf("%s(%d)", classes[v.class].sqlType, decimals))
+		sql = cutOff(v.sql, decimals)
+	case v.class == classTime:
+		sql = cast(v.sql, fmt.Sprintf("interval(%d)", decimals))
+	default: // the target's own cast rounds a half down before the year 2000
+		sql = cutOff(infix("+", v.sql, fmt.Sprintf("INTERVAL '%d microseconds'", lastDigit(decimals)/2)), decimals)
 	}
 	return value{sql: sql, class: v.class, scale: decimals}
 }
 
-var fractionUnits = map[int]string{0: "'second'", 3: "'milliseconds'"}
+const maxDecimals = 6
 
-func cutOff(t *translator, v value, decimals int) string {
-	if decimals == 6 {
-		return v.sql
+// lastDigit returns the microseconds in the last of so many decimals of a second.
+func lastDigit(decimals int) int { return int(math.Pow10(maxDecimals - max(decimals, 0))) }
+
+// cutOff drops the further decimals of a timestamp or an interval.
+func cutOff(sql string, decimals int) string {
+	switch {
+	case decimals >= maxDecimals:
+		return sql
+	case decimals == 0:
+		return invoke("date_trunc", "'second'", sql)
 	}
-	unit, known := fractionUnits[decimals]
-	if !known {
-		return t.refuse("it cuts a time to %d decimals", decimals).sql
-	}
-	if v.class == classInstant {
-		return invoke("timezone", "'UTC'", invoke("date_trunc", unit, invoke("timezone", "'UTC'", v.sql)))
-	}
-	return invoke("date_trunc", unit, v.sql)
+	excess := fmt.Sprintf("CAST(CAST(EXTRACT(microseconds FROM %s) AS int4) %% %d AS float8)", sql, lastDigit(decimals))
+	return infix("-", sql, infix("*", excess, "INTERVAL '1 microsecond'"))
 }
 
 // printTemporal returns SQL for a date or a time as MySQL prints it.

@@ -5,7 +5,6 @@
 package translate
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -27,7 +26,9 @@ type Servers struct {
 	// Zone is that of the application's times, or nil if it is not known.
 	Zone    *time.Location
 	Dialect *postgres.Dialect
-	// CaseCollation, if set, is a collation of the target that knows the case of all letters, which the database's own does not.
+	// ASCIICase means that the target's lower and upper change only the letters of ASCII, unless they are given CaseCollation.
+	// That is empty if the target has no collation that does better.
+	ASCIICase     bool
 	CaseCollation string
 }
 
@@ -76,14 +77,18 @@ func (table Table) Computed(column int) (Computed, error) {
 	return Computed{SQL: enclosed(sql), Differs: held + " IS DISTINCT FROM " + computed}, err
 }
 
+// Default is a column's default in the target.
+type Default struct {
+	SQL string
+	// ReadsRow means that it reads other columns, which no DEFAULT clause of the target can.
+	ReadsRow bool
+}
+
 // Default translates the default of the column at a position.
-func (table Table) Default(column int, text string) (string, error) {
-	t := &translator{Table: table}
-	v := t.translate(t.parse(text))
-	if len(t.inputs) > 0 {
-		return "", errors.New("it reads a column, which no default in the target can")
-	}
-	return t.finish(store(t, v, &table.Columns[column]))
+func (table Table) Default(column int, text string) (Default, error) {
+	t := &translator{Table: table, inlines: true}
+	sql, err := t.finish(store(t, t.translate(t.parse(text)), &table.Columns[column]))
+	return Default{SQL: sql, ReadsRow: len(t.inputs) > 0}, err
 }
 
 // Key is a part of an index in the target. Each form is in parentheses, unless it is a column.
@@ -121,7 +126,7 @@ func (table Table) Key(part syntax.Part, unique bool) (key Key, err error) {
 			return Key{}, err
 		}
 	}
-	table.CaseCollation = "" // no query would name it
+	table.ASCIICase, table.CaseCollation = false, "" // no query would make up for it
 	key.Lookup, err = form(table, false)
 	return key, err
 }

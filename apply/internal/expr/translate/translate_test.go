@@ -91,8 +91,8 @@ func TestDefaults(t *testing.T) {
 		{"id", "uuid_to_bin(uuid(), true)", "gen_random_uuid()"},
 		{"j", "json_array()", "CAST('[]' AS jsonb)"},
 		{"at", "utc_timestamp()", "date_trunc('second', timezone('UTC', CURRENT_TIMESTAMP))"},
-		{"ts", "now()", "CAST(date_trunc('second', CAST(CURRENT_TIMESTAMP AS timestamp)) AS timestamptz)"},
-		{"u", "a + 1", "error: it reads a column, which no default in the target can"},
+		{"ts", "now()", "CAST(date_trunc('second', LOCALTIMESTAMP) AS timestamptz)"},
+		{"u", "g", `CAST(CAST(CAST("a" AS int8) + 1 AS int4) AS int8)`},
 		{"f", "sqrt(rand())", "error: its translation would draw a random value twice"},
 		{"took", "5", "error: took is bigint in MySQL and interval in the target"},
 	} {
@@ -100,7 +100,8 @@ func TestDefaults(t *testing.T) {
 		for table.Columns[at].Name != c.column {
 			at++
 		}
-		if got := outcome(table.Default(at, c.text)); got != c.want {
+		translated, err := table.Default(at, c.text)
+		if got := outcome(translated.SQL, err); got != c.want {
 			t.Errorf("%s\n got %s\nwant %s", c.text, got, c.want)
 		}
 	}
@@ -157,7 +158,7 @@ func FuzzTranslate(f *testing.F) {
 		computed, _ := table.Computed(0)
 		key, _ := table.Key(syntax.Part{Expression: syntax.Expression{Text: text}}, true)
 		value, _ := table.Default(len(text)%len(table.Columns), text)
-		for _, sql := range []string{check, computed.SQL, key.Unique, value} {
+		for _, sql := range []string{check, computed.SQL, key.Unique, value.SQL} {
 			outside := quotedSQL.ReplaceAllString(sql, "x")
 			if strings.ContainsAny(outside, `;'"\$`+"\x00") || strings.Contains(outside, "--") || strings.Contains(outside, "/*") ||
 				strings.Count(outside, "(") != strings.Count(outside, ")") {

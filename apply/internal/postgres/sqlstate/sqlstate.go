@@ -56,6 +56,7 @@ const (
 	NoConflictIndex          = "42P10"
 	InvalidTableDefinition   = "42P16"
 	InvalidObjectDefinition  = "42P17"
+	IndeterminateCollation   = "42P22"
 	DiskFull                 = "53100"
 	OutOfMemory              = "53200"
 	TooManyConnections       = "53300"

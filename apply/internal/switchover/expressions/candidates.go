@@ -79,14 +79,3 @@ func (src *source) position(name string) int {
 func (src *source) columnOf(name string) *change.Column {
 	return &src.Columns[src.Source.ColumnIndex(name)]
 }
-
-// update has the planners that follow see a column as a change will leave it.
-func (t *table) update(name string, change func(*change.Column)) {
-	for _, shard := range t.Shards {
-		for i := range shard.Columns {
-			if shard.Columns[i].Name == name {
-				change(&shard.Columns[i])
-			}
-		}
-	}
-}

@@ -99,9 +99,8 @@ func (src *source) isHidden(name string) bool {
 	return src.Delivery.Shape.Source.ColumnIndex(name) >= 0
 }
 
-// caseCollationSQL finds a collation that knows the case of all letters, if the database's own does not. ICU's is the last resort,
-// since it makes two letters of some.
-const caseCollationSQL = `SELECT collname FROM pg_collation WHERE lower('É') <> 'é' AND collname IN ('pg_c_utf8', 'C.utf8', 'und-x-icu')
+// caseCollationSQL finds a collation that knows the case of all letters. ICU's is the last resort, since it makes two letters of some.
+const caseCollationSQL = `SELECT collname FROM pg_collation WHERE collname IN ('pg_c_utf8', 'C.utf8', 'und-x-icu')
 ORDER BY collname = 'und-x-icu', collname <> 'pg_c_utf8' LIMIT 1`
 
 // rehearsedVersion is the release of MySQL whose spellings a rehearsal has.
@@ -118,15 +117,30 @@ func readServers(ctx context.Context, s *change.Schema) (translate.Servers, erro
 		servers.MariaDB, servers.Version = s.MySQL.MariaDB, s.MySQL.Version
 		servers.RefusesZeroDivisor = strings.Contains(rows[0][0], "STRICT_") && strings.Contains(rows[0][0], "ERROR_FOR_DIVISION_BY_ZERO")
 	}
-	if s.DB == nil || dialect.Name != postgres.PostgreSQL.Name {
+	if s.DB == nil {
 		return servers, nil
 	}
-	result, err := s.DB.Run(ctx, postgres.SQL(caseCollationSQL))
-	if err != nil && !change.IsUnevaluable(err) { // the database's encoding may lack the letter
-		return servers, fmt.Errorf("read the target's collations: %w", err)
-	}
-	if len(result.Rows) > 0 {
-		servers.CaseCollation = string(result.Rows[0][0])
+	if err := readCase(ctx, s.DB, &servers); err != nil {
+		return servers, fmt.Errorf("find out how the target changes the case of letters: %w", err)
 	}
 	return servers, nil
+}
+
+func readCase(ctx context.Context, db *postgres.DB, servers *translate.Servers) error {
+	lowered, err := db.Run(ctx, postgres.SQL("SELECT lower('É')"))
+	if change.IsUnevaluable(err) { // the database's encoding lacks the letter
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	servers.ASCIICase = string(lowered.Rows[0][0]) != "é"
+	if !servers.ASCIICase || db.Dialect.Name != postgres.PostgreSQL.Name {
+		return nil
+	}
+	collations, err := db.Run(ctx, postgres.SQL(caseCollationSQL))
+	if len(collations.Rows) > 0 {
+		servers.CaseCollation = string(collations.Rows[0][0])
+	}
+	return err
 }

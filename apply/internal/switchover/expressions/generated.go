@@ -33,11 +33,20 @@ func PlanGenerated(ctx context.Context, s *change.Schema, p *change.Plan) error 
 	for t, columns := range planned {
 		for _, c := range columns {
 			if !p.IsLost(c.Kind, c.Table, c.Name) && len(t.ActiveStreams) == 0 {
-				t.update(c.translated.name, func(c *change.Column) { c.Computed = true })
+				t.markComputed(c.translated.name)
 			}
 		}
 	}
 	return nil
+}
+
+// markComputed tells the planners that follow what a column will be.
+func (t *table) markComputed(name string) {
+	for _, shard := range t.Shards {
+		for i := range shard.Columns {
+			shard.Columns[i].Computed = shard.Columns[i].Computed || shard.Columns[i].Name == name
+		}
+	}
 }
 
 // computedColumn is a column of the target, with its expression.
@@ -66,7 +75,10 @@ func generatedOf(src *source) (found []candidate[computedColumn]) {
 }
 
 // refusalsOfExpressions are the codes by which the target declines an expression in a column or an index that it has evaluated in a query.
-var refusalsOfExpressions = []string{sqlstate.FeatureNotSupported, sqlstate.InvalidObjectDefinition, sqlstate.ProgramLimitExceeded}
+// Some releases of PostgreSQL find no collation for a function of constant text in a generated column.
+var refusalsOfExpressions = []string{
+	sqlstate.FeatureNotSupported, sqlstate.InvalidObjectDefinition, sqlstate.ProgramLimitExceeded, sqlstate.IndeterminateCollation,
+}
 
 func (t *table) planGenerated(ctx context.Context) (planned []candidate[computedColumn], _ error) {
 	admitted, dialect := admit(t, generatedOf), &t.schema.Mapper.Dialect
@@ -80,11 +92,17 @@ func (t *table) planGenerated(ctx context.Context) (planned []candidate[computed
 	}
 	for _, c := range admitted {
 		name := c.translated.name
-		switch {
+		probe := &change.Probe{Table: t.Table, Where: c.translated.Differs, Problem: reasonDiffers}
+		switch isFixed := slices.Contains(t.Shape.Key, name) || slices.Contains(t.Shape.Referenced, name); {
 		case !dialect.Constrain:
 			t.plan.Lose(c.Subject, "the target cannot add a computed column to a table")
 			continue
-		case slices.Contains(t.Shape.Key, name), slices.Contains(t.Shape.Referenced, name):
+		case isFixed && t.takesTriggers():
+			added := t.fillByTrigger(c.Subject, c.from, c.translated.SQL)
+			added.Probe = probe
+			t.plan.Add(added)
+			continue
+		case isFixed:
 			t.plan.Lose(c.Subject, "it is in the target's primary key, or a foreign key there refers to it, so it cannot be replaced")
 			continue
 		}
@@ -101,7 +119,7 @@ func (t *table) planGenerated(ctx context.Context) (planned []candidate[computed
 		r.sqlType = sqlType
 		added := change.Change{
 			Subject: c.Subject, Stage: change.Ahead, On: t.Shape.Name, Refusals: append(slices.Clone(refusalsOfExpressions), sqlstate.DependentObjects),
-			Probe: &change.Probe{Table: t.Table, Where: c.translated.Differs, Problem: reasonDiffers},
+			Probe: probe,
 		}
 		added.Do, added.Undo = r.statements(c.translated.SQL)
 		t.plan.Add(added)

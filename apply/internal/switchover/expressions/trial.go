@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
 
+	"github.com/replicant-cdc/replicant/apply/internal/expr/syntax"
 	"github.com/replicant-cdc/replicant/apply/internal/expr/translate"
 	"github.com/replicant-cdc/replicant/apply/internal/postgres"
 	"github.com/replicant-cdc/replicant/apply/internal/switchover/change"
@@ -21,6 +23,9 @@ const (
 	longestSample = 8 << 10
 )
 
+// errorsOfValues are MySQL's for a bad argument, a result out of range and invalid JSON.
+var errorsOfValues = []uint16{1210, 1411, 1690, 3140, 3141, 3146}
+
 // prove has both sides compute an expression from the same values, and lists the subject as lost unless they agree.
 // MySQL supplies the values with its results, so writes that go on meanwhile do not disturb the comparison.
 // stored, unless it is empty, is further SQL that the target must be able to evaluate.
@@ -32,14 +37,17 @@ func (t *table) prove(ctx context.Context, s change.Subject, src *source, expres
 		t.plan.AddLoss(change.Loss{Subject: s, Reason: reason, Detail: detail})
 		return false, nil
 	}
-	if src.Source.ColumnIndex(strings.ReplaceAll(strings.Trim(expression, "`"), "``", "`")) >= 0 {
-		return true, nil // a bare column is no translation
+	if n, err := syntax.Parse(expression); err == nil && n.Kind == syntax.Column { // there is nothing to compute
+		return true, nil
 	}
 	trial, err := src.translator.Trial(expression)
 	if err != nil {
 		return lose(reasonUntranslated, err.Error())
 	}
 	rows, err := t.sample(ctx, src, trial)
+	if slices.Contains(errorsOfValues, mysqlconn.Code(err)) { // a default may fail on rows that have changed since they got it
+		return lose("MySQL cannot compute it for the rows that it has, so its translation is not proved", fmt.Sprint("error ", mysqlconn.Code(err)))
+	}
 	if err != nil {
 		return false, fmt.Errorf("try %s in MySQL: %w", s, err)
 	}
