@@ -43,18 +43,17 @@ func TestCutoverCarriesExpressions(t *testing.T) {
 			mentions(t, prepared, `ADD CONSTRAINT "known_status" CHECK`, `INDEX`)
 			mentions(t, done, "SOUNDEX is not translated", "soundex(`email`)", "a CAST to UNSIGNED ARRAY is not translated", "it reads other columns",
 				"rows in the target fail it", "(`due` is not null)", "not_guessed of account")
-			for _, absent := range []string{"hunter2", "lax", `"known_status"`, "GENERATED ALWAYS AS (", `"by_month`} {
+			for _, absent := range []string{"hunter2", "lax", `"known_status"`, "ADD COLUMN", `"by_month`} {
 				if strings.Contains(done, absent) {
 					t.Errorf("%q is in:\n%s", absent, done)
 				}
 			}
 
 			for statement, isAccepted := range map[string]bool{
-				"INSERT INTO account (id, email, status, price, qty, domain) VALUES (4, 'd@c.org', 'PÄID', 1.05, 2, DEFAULT)": engine != pgproxy.DSQL,
-				"UPDATE account SET status = 'PÄID' WHERE id = 2":                                                             true,
-				"UPDATE account SET status = 'lost' WHERE id = 2":                                                             false,
-				"UPDATE account SET email = 'emile@A.org' WHERE id = 2":                                                       false,
-				"UPDATE account SET qty = 1000 WHERE id = 3":                                                                  engine == pgproxy.DSQL,
+				"INSERT INTO account (id, email, status, price, qty) VALUES (4, 'd@c.org', 'PÄID', 1.05, 2)": true,
+				"UPDATE account SET status = 'lost' WHERE id = 2":                                            false,
+				"UPDATE account SET email = 'emile@A.org' WHERE id = 2":                                      false,
+				"UPDATE account SET qty = 1000 WHERE id = 3":                                                 false,
 			} {
 				if _, err := p.target.DB.Exec(statement); (err == nil) != isAccepted {
 					t.Errorf("%s: %v", statement, err)

@@ -26,7 +26,7 @@ func columnSQL(t *translator, c *Column) string {
 	switch {
 	case slices.Contains(t.inlining, c):
 		return t.refuse("%s is computed from itself", c.Source.Name).sql
-	case t.inlines && c.Generated != "":
+	case c.Generated != "" && (t.inlines || !c.Computed):
 		t.inlining = append(t.inlining, c)
 		defer func() { t.inlining = t.inlining[:len(t.inlining)-1] }()
 		return store(t, t.translate(t.parse(c.Generated)), c)

@@ -46,6 +46,8 @@ type Column struct {
 	// Name and Type are the target's.
 	Name string
 	Type sqltype.Type
+	// Computed means that the target computes it too.
+	Computed bool
 	// Hex means that the target keeps its bytes as hexadecimal text.
 	Hex bool
 }
@@ -149,7 +151,7 @@ type translator struct {
 	Table
 	// immutable means that the SQL must give the same value in every session and at any time.
 	immutable bool
-	// inlines means that a generated column is replaced by its expression.
+	// inlines means that every generated column is replaced by its expression, and not only those that the target does not compute.
 	inlines bool
 	// inTrial means that the column Now stands in for the clock.
 	inTrial bool

@@ -84,7 +84,7 @@ func (src *source) addColumn(i int, isHex bool) {
 	if src.isHidden(from.Name) {
 		return
 	}
-	c := translate.Column{Source: from, Name: src.Columns[i].Name, Type: src.Columns[i].Type, Hex: isHex}
+	c := translate.Column{Source: from, Name: src.Columns[i].Name, Type: src.Columns[i].Type, Computed: src.Columns[i].Computed, Hex: isHex}
 	if e := src.definition.Generated[from.Name]; !slices.ContainsFunc(e.Names, src.isHidden) {
 		c.Generated = e.Text
 	}
