@@ -105,18 +105,6 @@ func (t *inspection) retypeFix(source *events.Table, i int, have *catalog.Column
 	return codec.Retype()
 }
 
-// checkChosenTypes warns of the narrower types that target.types gives a table that is yet to be created.
-func (t *inspection) checkChosenTypes(source *events.Table) {
-	for i := range source.Columns {
-		rule, chosen := t.mapper.Rules.TypeRule(source, i)
-		have := &catalog.Column{Name: t.mapper.Column(source, i), Type: sqltype.Parse(rule.Value)}
-		if chosen && t.mapper.Compatibility(source, i, have) == mapping.Narrower {
-			fix := fmt.Sprintf("none is needed while all values fit; for others, remove %q from target.types", rule.Key)
-			t.note(t.narrowerWarning(source, i, have, fix))
-		}
-	}
-}
-
 // checkLabels warns of the labels of an ENUM that an enum type in the target lacks.
 func (t *inspection) checkLabels(ctx context.Context, source *events.Table, shape *catalog.Table) error {
 	for i, c := range source.Columns {

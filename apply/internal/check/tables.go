@@ -102,7 +102,7 @@ func (t *inspection) run(ctx context.Context, stream string) error {
 	t.checkUnions(ctx, t.own.Unions())
 	t.noteOutcome(t.checkRemnants(ctx, t.own))
 	t.checkMissingTables(ctx)
-	t.checkWideKeys()
+	newTypes{t}.checkWideKeys()
 	return nil
 }
 
@@ -112,8 +112,8 @@ func (t *inspection) checkMissingTables(ctx context.Context) {
 		return
 	}
 	t.note(hotNewKeys(&t.mapper, t.missing)...)
-	t.noteError(t.checkCIText(ctx))
-	t.checkJoins()
+	t.noteError(newTypes{t}.checkCIText(ctx))
+	newTypes{t}.checkJoins()
 	var names []postgres.Name
 	schemas := map[string]bool{}
 	for _, source := range t.missing {
@@ -154,7 +154,7 @@ func (t *inspection) checkTable(ctx context.Context, info events.CapturedTable) 
 	t.note(t.limits().ofRows(source)...)
 	if exists, err := t.existsOrCheckCreate(ctx, name); !exists {
 		t.checkTypes(source, nil)
-		t.checkChosenTypes(source)
+		newTypes{t}.checkChosenTypes(source)
 		t.note(t.limits().ofNewTable(source, t.mismatchEffect())...)
 		t.missing = append(t.missing, source)
 		return err

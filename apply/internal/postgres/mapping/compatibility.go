@@ -32,7 +32,9 @@ func (m *Mapper) Compatibility(t *events.Table, i int, to *catalog.Column) Compa
 	case m.IsChosen(t, i):
 		return min(fitOf(from, to.Type), Narrower)
 	}
-	if created := m.Type(t, i); created != losslessType(from) && created.Kind == to.Type.Kind && created.Size() == to.Type.Size() && created.Kind != sqltype.Numeric {
+	created := m.Type(t, i)
+	isAsCreated := created.Kind == to.Type.Kind && created.Size() == to.Type.Size() && created.Scale() == to.Type.Scale()
+	if isAsCreated && created != losslessType(from) {
 		return Fits
 	}
 	return fitOf(from, to.Type)

@@ -43,7 +43,12 @@ func (c *Codec) widerType() sqltype.Type {
 	return losslessType(c.Source)
 }
 
-func (c *Codec) retypeTo(want sqltype.Type) string {
+func (c *Codec) retypeTo(want sqltype.Type) string { return retyper{c}.statements(want) }
+
+// retyper words the SQL that gives a codec's column another type.
+type retyper struct{ *Codec }
+
+func (c retyper) statements(want sqltype.Type) string {
 	table, name := c.mapper.Table(c.table), postgres.Quote(c.Target.Name)
 	dialect := &c.mapper.Dialect
 	if c.Target.Type.Kind == sqltype.Bool && c.Source.Default.Kind == events.LiteralDefault && dialect.Name != postgres.DSQL.Name {
@@ -66,8 +71,8 @@ func (c *Codec) retypeTo(want sqltype.Type) string {
 }
 
 // retypeWithDefault takes a boolean's default off meanwhile, since the engine would refuse to cast that to a number.
-func (c *Codec) retypeWithDefault(want sqltype.Type) string {
-	bare, source := *c, *c.Source
+func (c retyper) retypeWithDefault(want sqltype.Type) string {
+	bare, source := *c.Codec, *c.Source
 	bare.Source, source.Default = &source, events.Default{}
 	alter := fmt.Sprintf("ALTER TABLE %s ALTER COLUMN %s", c.mapper.Table(c.table), postgres.Quote(c.Target.Name))
 	return fmt.Sprintf("%s DROP DEFAULT; %s %[1]s SET DEFAULT %[3]s;", alter, bare.retypeTo(want), postgres.Literal(c.Source.Default.Text))
@@ -94,7 +99,7 @@ func alterType(table postgres.Name, column *catalog.Column, want sqltype.Type, u
 }
 
 // using returns the expression that turns the column's stored values into another type.
-func (c *Codec) using(want sqltype.Type) string {
+func (c retyper) using(want sqltype.Type) string {
 	name, from := postgres.Quote(c.Target.Name), c.Source
 	have, cast := c.Target.Type.Kind, "::"+want.String()
 	switch {
@@ -134,7 +139,7 @@ func (c *Codec) using(want sqltype.Type) string {
 }
 
 // dateAsText spells a stored date as MySQL does.
-func (c *Codec) dateAsText(name string) string {
+func (c retyper) dateAsText(name string) string {
 	clock := name + "::timestamp"
 	if c.Target.Type.Kind == sqltype.TimestampTZ {
 		clock = name + " AT TIME ZONE " + c.zoneSQL()
@@ -148,7 +153,7 @@ func (c *Codec) dateAsText(name string) string {
 }
 
 // zoneSQL returns the zone of the source's clocks. As text, PostgreSQL would read an offset with the opposite sign.
-func (c *Codec) zoneSQL() string {
+func (c retyper) zoneSQL() string {
 	name := cmp.Or(c.mapper.Zone(), time.UTC).String()
 	if strings.HasPrefix(name, "+") || strings.HasPrefix(name, "-") {
 		return "INTERVAL " + postgres.Literal(name)

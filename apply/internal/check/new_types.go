@@ -7,6 +7,8 @@ import (
 	"slices"
 
 	"github.com/replicant-cdc/replicant/apply/internal/postgres"
+	"github.com/replicant-cdc/replicant/apply/internal/postgres/catalog"
+	"github.com/replicant-cdc/replicant/apply/internal/postgres/mapping"
 	"github.com/replicant-cdc/replicant/apply/internal/postgres/sqltype"
 	"github.com/replicant-cdc/replicant/events"
 	"github.com/replicant-cdc/replicant/internal/base/columnkey"
@@ -14,6 +16,21 @@ import (
 )
 
 const profileCheck = "target.profile"
+
+// newTypes checks the types that the profile and target.types give the tables which are yet to be created.
+type newTypes struct{ *inspection }
+
+// checkChosenTypes warns of the narrower types that target.types gives a table that is yet to be created.
+func (t newTypes) checkChosenTypes(source *events.Table) {
+	for i := range source.Columns {
+		rule, chosen := t.mapper.Rules.TypeRule(source, i)
+		have := &catalog.Column{Name: t.mapper.Column(source, i), Type: sqltype.Parse(rule.Value)}
+		if chosen && t.mapper.Compatibility(source, i, have) == mapping.Narrower {
+			fix := fmt.Sprintf("none is needed while all values fit; for others, remove %q from target.types", rule.Key)
+			t.note(t.narrowerWarning(source, i, have, fix))
+		}
+	}
+}
 
 // citextSQL tells whether the extension citext is installed, whether the server has it, whether the user could install
 // it, and whether the database's locale knows the case of more than ASCII. From release 13 on, it needs no superuser.
@@ -23,7 +40,7 @@ current_schema() IS NOT NULL AND (current_setting('is_superuser') = 'on'
 getdatabaseencoding() <> 'UTF8' OR lower(chr(196)) = chr(228)`
 
 // checkCIText checks that the tables which are yet to be created can have their citext columns.
-func (t *inspection) checkCIText(ctx context.Context) error {
+func (t newTypes) checkCIText(ctx context.Context) error {
 	example := t.firstCIText()
 	if example == "" || t.db.Dialect.Name != postgres.PostgreSQL.Name {
 		return nil
@@ -48,7 +65,7 @@ func (t *inspection) checkCIText(ctx context.Context) error {
 	return nil
 }
 
-func (t *inspection) firstCIText() string {
+func (t newTypes) firstCIText() string {
 	for _, source := range t.missing {
 		for i, c := range source.Columns {
 			if t.mapper.Type(source, i).Kind == sqltype.CIText {
@@ -60,7 +77,7 @@ func (t *inspection) firstCIText() string {
 }
 
 // checkJoins warns of the foreign keys between new tables that cutover could not add, because of the types that their sides get.
-func (t *inspection) checkJoins() {
+func (t newTypes) checkJoins() {
 	tables := map[events.TableName]*events.Table{}
 	for _, source := range t.missing {
 		tables[source.TableName] = source
@@ -74,7 +91,7 @@ func (t *inspection) checkJoins() {
 	}
 }
 
-func (t *inspection) checkJoin(child, parent *events.Table, k events.ForeignKey) {
+func (t newTypes) checkJoin(child, parent *events.Table, k events.ForeignKey) {
 	for n := range min(len(k.Columns), len(k.ParentColumns)) {
 		i, j := child.ColumnIndex(k.Columns[n]), parent.ColumnIndex(k.ParentColumns[n])
 		if i < 0 || j < 0 || child.Columns[i].Mask.Kind != "" || parent.Columns[j].Mask.Kind != "" {
@@ -95,7 +112,7 @@ func joins(child, parent sqltype.Kind) bool {
 }
 
 // checkWideKeys warns of the patterns in target.types that match no column. A type that no column has is no sign of a slip.
-func (t *inspection) checkWideKeys() {
+func (t newTypes) checkWideKeys() {
 	source := t.request.Source
 	if source.Truncated || len(source.Tables) == 0 {
 		return
