@@ -40,7 +40,7 @@ func (p *Planner) provideTypes(types []sqltype.Type) (steps []store.Step) {
 	slices.SortFunc(types, func(a, b sqltype.Type) int { return a.Size() - b.Size() })
 	for _, t := range slices.Compact(types) {
 		if t.IsCITextDomain() {
-			steps = append(steps, unlessPresent(fmt.Sprintf("CREATE DOMAIN %s AS citext CHECK (char_length(VALUE::text) <= %d)", t, t.Size())))
+			steps = append(steps, unlessPresent(fmt.Sprintf("CREATE DOMAIN %s AS citext CHECK (char_length(rtrim(VALUE::text)) <= %d)", t, t.Size())))
 		}
 	}
 	return steps

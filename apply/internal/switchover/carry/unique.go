@@ -140,7 +140,7 @@ func (pl *planner) textPart(c column, prefix int) keyPart {
 	rules, known := collation.Lookup(c.from.Collation)
 	isBinary := strings.HasSuffix(c.from.Collation, "_bin") || c.from.Collation == ""
 	if mapping.PadsSpace(c.from) && c.from.Collation != "" {
-		part.plain, part.isLooser = "rtrim("+part.plain+")", part.isLooser || c.from.Type != events.Char
+		part.plain, part.isLooser = "rtrim("+part.plain+", ' ')", part.isLooser || c.from.Type != events.Char
 	}
 	if known && rules.Compare([]byte("AI"), []byte("ai")) == 0 {
 		part.plain, part.isLooser = "lower("+part.plain+")", true
