@@ -83,6 +83,40 @@ func TestAnotherConversionReloadsAndAnUnreadableValueWaits(t *testing.T) {
 	sameLines(t, p.verify(0).findings(), "job: 1 by invalid_dates at")
 }
 
+func TestConversionsHoldForReceivedEventsAndMergedShards(t *testing.T) {
+	t.Parallel()
+	const (
+		table  = "(token BINARY(4) PRIMARY KEY, packed BLOB, took BIGINT DEFAULT 7, clock INT, made_at CHAR(14), real_at DATETIME)"
+		values = "VALUES ('ab', X'ff', 1500000, 60, '20240101000000', '2024-01-01 09:00:00')"
+		row    = `(ab,"\\xff",00:00:01.5,"1970-01-01 00:01:00+00","2024-01-01 00:00:00+00")`
+	)
+	for _, format := range []string{"debezium-schema", "debezium"} {
+		t.Run(format, func(t *testing.T) {
+			t.Parallel()
+			p := newPair(t, pgproxy.PostgreSQL)
+			p.source.Exec(t, "CREATE TABLE t "+table, "INSERT INTO t "+values)
+			if format == "debezium" {
+				p.target.Exec(t, "CREATE TABLE t (token text PRIMARY KEY, packed text, took interval, clock timestamptz, made_at timestamptz, real_at timestamp)")
+			}
+			p.configure(conversions)
+			p.receive(0, format)
+			p.rows("SELECT token, packed, took, clock, made_at FROM t", row)
+		})
+	}
+	t.Run("merged", func(t *testing.T) {
+		t.Parallel()
+		p := newPair(t, pgproxy.PostgreSQL)
+		p.source.Exec(t, "CREATE TABLE t_1 "+table, "CREATE TABLE t_2 LIKE t_1", "INSERT INTO t_1 "+values, "INSERT INTO t_2 "+values)
+		p.configure(conversions + `merge = [{ from = "DB.t_*", into = "public.t", shard_column = "shard" }]`)
+		p.catchUp()
+		p.source.Script(t, "ALTER TABLE t_1 ADD lap INT DEFAULT 90; ALTER TABLE t_2 MODIFY clock BIGINT; UPDATE t_2 SET real_at = NULL")
+		p.catchUp()
+		p.rows("SELECT DISTINCT token, packed, took, clock, made_at FROM t", row)
+		p.rows("SELECT lap FROM t ORDER BY shard", "(00:01:30) ()")
+		p.verify(0)
+	})
+}
+
 func TestAKeyThatTheTargetLacksCanBeLeftOut(t *testing.T) {
 	t.Parallel()
 	p := newPair(t, pgproxy.PostgreSQL)
@@ -110,4 +144,23 @@ func TestAKeyThatTheTargetLacksCanBeLeftOut(t *testing.T) {
 	p.expect(0, "reload", "--skip-changes", p.source.Name+".word")
 	p.catchUp()
 	p.verify(0)
+}
+
+func TestAKeyCanBeLeftOutOfATableThatIsFilled(t *testing.T) {
+	t.Parallel()
+	p := newPair(t, pgproxy.PostgreSQL)
+	p.source.Exec(t, "CREATE TABLE t (id INT PRIMARY KEY, n INT)", "INSERT INTO t VALUES (1, 1), (2, 1), (3, 3)")
+	p.catchUp()
+	p.configure("[columns]\nexclude = ['DB\\.t\\.id']")
+	p.source.Exec(t, "DELETE FROM t WHERE id = 1")
+	p.catchUp()
+	p.rows("SELECT * FROM t ORDER BY n", "(1) (3)")
+
+	p.configure("[columns]\nallow_clear = true")
+	p.source.Exec(t, "UPDATE t SET n = 4 WHERE id = 3")
+	p.catchUp()
+	p.source.Exec(t, "ALTER TABLE t ADD m INT", "UPDATE t SET m = 5 WHERE id = 3")
+	p.catchUp()
+	p.rows("SELECT id, n, m FROM t ORDER BY n", "(2,1,) (3,4,5)")
+	p.holds("SELECT pg_get_constraintdef(oid) FROM pg_constraint WHERE conrelid = 't'::regclass", "PRIMARY KEY (id)")
 }

@@ -1,6 +1,7 @@
 package migrate
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/replicant-cdc/replicant/integration/internal/pgproxy"
@@ -20,7 +21,7 @@ func (p *pair) value(query string) (value string) {
 	return value
 }
 
-func TestForeignKeysSurviveACrashAndAResetAndComeBackExactly(t *testing.T) {
+func TestForeignKeysSurviveACrashAndAReleaseAndComeBackExactly(t *testing.T) {
 	t.Parallel()
 	p := newPair(t, pgproxy.PostgreSQL)
 	p.source.Script(t, `CREATE TABLE a_line (id INT PRIMARY KEY, item INT, shop INT, next INT);
@@ -61,6 +62,25 @@ func TestForeignKeysSurviveACrashAndAResetAndComeBackExactly(t *testing.T) {
 	p.holds(`SELECT count(*) FROM "O'ther"."no(t) copied"`, "1")
 	p.holds("SELECT count(*) FROM _replicant.foreign_keys", "0")
 	p.verify(0, "--name", "second")
+}
+
+func TestNoKeyIsDroppedThatTheUserCouldNotRestore(t *testing.T) {
+	t.Parallel()
+	p := newPair(t, pgproxy.PostgreSQL)
+	user := p.source.Name
+	p.source.Exec(t, "CREATE TABLE line (id INT PRIMARY KEY, item INT)", "INSERT INTO line VALUES (1, 1)")
+	p.target.Exec(t, strings.ReplaceAll(`CREATE ROLE @ LOGIN; GRANT CREATE ON DATABASE `+p.target.Name+` TO @; GRANT CREATE ON SCHEMA public TO @;
+		CREATE TABLE item (id int PRIMARY KEY); INSERT INTO item VALUES (1); GRANT SELECT ON item TO @;
+		CREATE TABLE line (id int PRIMARY KEY, item int CONSTRAINT fk REFERENCES item); ALTER TABLE line OWNER TO @`, "@", user))
+	p.to = strings.Replace(p.to, "postgres@", user+"@", 1)
+	grant := `GRANT REFERENCES ON "public"."item" TO ` + user + ";"
+	mentions(t, p.expect(1, "check").Stdout, grant)
+	mentions(t, p.expect(1, "run", "--until-caught-up").Stderr, grant)
+	p.holds(keyNamesSQL, "fk")
+
+	p.target.Exec(t, grant)
+	mentions(t, p.expect(0, "run", "--until-caught-up").Stderr, "foreign keys are restored")
+	p.holds(keyNamesSQL, "fk")
 }
 
 func TestAViolatedKeyStaysAsideAndFollowsDDL(t *testing.T) {

@@ -15,6 +15,8 @@ type Present struct {
 	Key
 	// MayDrop and MayAdd say whether the user has the privileges to drop the key, and to add it again.
 	MayDrop, MayAdd bool
+	// user is that of the session, as SQL.
+	user string
 }
 
 // rootSQL selects the schema and the name of the table that a partition is a part of, or else NULLs.
@@ -40,10 +42,10 @@ func rootOf(fields [][]byte) postgres.Name {
 
 // ReadPresent returns the database's foreign keys, without those that partitions inherit.
 func ReadPresent(ctx context.Context, db *postgres.DB) ([]Present, error) {
-	particulars, uninherited := "false, true, true", ""
+	particulars, uninherited := "false, true, true, NULL", ""
 	if db.Dialect.Name == postgres.PostgreSQL.Name {
 		particulars = "EXISTS (SELECT 1 FROM pg_trigger g WHERE g.tgconstraint = k.oid AND g.tgenabled = 'A'), pg_has_role(c.relowner, 'USAGE'), " +
-			"(SELECT bool_and(has_column_privilege(k.confrelid, a, 'REFERENCES')) FROM unnest(k.confkey) AS a)"
+			"(SELECT bool_and(has_column_privilege(k.confrelid, a, 'REFERENCES')) FROM unnest(k.confkey) AS a), quote_ident(current_user)"
 		uninherited = " AND k.conparentid = 0"
 	}
 	result, err := db.Run(ctx, postgres.SQL(fmt.Sprintf(`SELECT k.conname, pg_get_constraintdef(k.oid), k.convalidated, d.description, c.relkind,
@@ -67,6 +69,7 @@ WHERE k.contype = 'f'%s ORDER BY cn.nspname, c.relname, k.conname`, rootSQL(db, 
 		}
 		k.Roots, k.Partitioned = [2]postgres.Name{rootOf(r[7:]), rootOf(r[13:])}, string(r[4]) == "p"
 		k.MayDrop, k.MayAdd = is(18), is(19)
+		k.user = string(r[20])
 		if !parseDefinition(&k.ForeignKey, string(r[1])) {
 			return nil, fmt.Errorf("the definition of %s cannot be read: %s", &k.Key, r[1])
 		}

@@ -102,7 +102,7 @@ func (k *Present) Obstacle() (problem, fix string) {
 			fmt.Sprintf("%s;\n-- and once the copy is done: %s;", k.Drop(), k.Add())
 	case !k.MayAdd:
 		return fmt.Sprintf(why+"may not refer to %s to restore it", &k.Key, k.Parent.Table),
-			fmt.Sprintf("GRANT REFERENCES ON %s TO the_user;", k.Parent.Table)
+			fmt.Sprintf("GRANT REFERENCES ON %s TO %s;", k.Parent.Table, k.user)
 	}
 	return "", ""
 }
