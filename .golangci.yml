@@ -125,6 +125,7 @@ linters:
           files:
             - "${config-path}/apply/**"
             - "!${config-path}/apply/verify/**"
+            - "!${config-path}/apply/cutover/**"
             - "!${config-path}/apply/plan/**"
             - "!${config-path}/apply/internal/survey/**"
             - "!$test"
@@ -144,6 +145,7 @@ linters:
         both-ends:
           files:
             - "${config-path}/apply/verify/**"
+            - "${config-path}/apply/cutover/**"
             - "${config-path}/apply/plan/**"
             - "${config-path}/apply/internal/survey/**"
             - "!$test"

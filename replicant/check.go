@@ -7,6 +7,7 @@ import (
 
 	"github.com/replicant-cdc/replicant/events"
 	"github.com/replicant-cdc/replicant/internal/core/finding"
+	"github.com/replicant-cdc/replicant/internal/core/state"
 	"github.com/replicant-cdc/replicant/offsets"
 	"github.com/replicant-cdc/replicant/replicant/internal/check"
 )
@@ -49,7 +50,12 @@ func (s *Source) CheckPosition(ctx context.Context, from offsets.Checkpoint) []e
 	options.ServerID = 0 // the server would disconnect a running stream that has the same id
 	probe, err := New(options)
 	if err == nil {
-		err = probe.Run(ctx, from, events.Traits{}, func(*events.Batch) error { return errFirstBatch })
+		err = probe.Run(ctx, from, events.Traits{}, func(b *events.Batch) error {
+			if state.NotesRefusal(b.Checkpoint) { // the refusal itself follows
+				return nil
+			}
+			return errFirstBatch
+		})
 	}
 	if err == nil || errors.Is(err, errFirstBatch) {
 		return nil

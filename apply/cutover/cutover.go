@@ -80,7 +80,12 @@ func run(ctx context.Context, o Options, stream *watch.Stream, script switchover
 	if err != nil {
 		return Report{}, err
 	}
-	if view.Retired {
+	switch undoing, err := stream.Store.Undo().IsUnfinished(ctx); {
+	case err != nil:
+		return Report{}, err
+	case undoing:
+		return Report{}, errors.New("an earlier cutover is half undone, so the target may differ from MySQL: run 'replicant cutover --undo' to its end")
+	case view.Retired:
 		script.Comment("Stream %q is retired already. Nothing was changed.", stream.Store.Stream)
 		return Report{Retired: true}, nil
 	}

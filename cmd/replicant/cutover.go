@@ -12,6 +12,7 @@ import (
 
 func cutoverCommand() *cobra.Command {
 	var options cutover.Options
+	var undo bool
 	command := &cobra.Command{
 		Use:   "cutover",
 		Short: "Make a SQL target ready for the application, and retire the stream",
@@ -21,6 +22,9 @@ func cutoverCommand() *cobra.Command {
 		Example: "  replicant cutover --dry-run --source mysql://user:pw@127.0.0.1:3306/shop --to postgresql://root@127.0.0.1:26257/defaultdb",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			if undo {
+				return undoCutover(cmd, options)
+			}
 			c, err := loadTargetConfig(cmd)
 			if err != nil {
 				return err
@@ -40,6 +44,7 @@ func cutoverCommand() *cobra.Command {
 	flags.BoolVar(&options.WritesStopped, "writes-stopped", false, "go on although MySQL is not read-only, since nothing writes to the captured tables")
 	flags.BoolVar(&options.NoVerify, "no-verify", false, "do not compare the rows of both sides first")
 	flags.BoolVar(&options.NoValidate, "no-validate", false, "do not check existing rows against the foreign keys")
+	flags.BoolVar(&undo, "undo", false, "take the stream up again, and discard what was written to the target since the cutover")
 	flags.DurationVar(&options.Wait, "wait", time.Minute, "how long a running stream may take to catch up")
 	return addStreamFlags(command)
 }

@@ -128,6 +128,9 @@ func (k *keyKeeper) start(ctx context.Context) error {
 // isSettled reports whether the tables together hold a state that MySQL had, so that keys may be restored.
 // Only the source's checkpoint tells of the copies that have yet to start, and of rows that are ahead of the stream.
 func (k *keyKeeper) isSettled(ctx context.Context) (bool, error) {
+	if k.tables.diverged {
+		return false, nil
+	}
 	for t := range k.tables.all() {
 		if t.Phase == store.Copying || t.Staging != "" {
 			return false, nil

@@ -238,7 +238,7 @@ func (w *rowWriter) refuse(ctx context.Context, one []change, cause error) error
 	case repaired:
 	case w.tables.actsOnStaleRows(c):
 		w.tables.deferActions(c, "a foreign key acted on it where stale rows are in the way")
-	case mayClashWithStaleRows(c, cause), w.mayMeetUncorrectedRow(c, cause):
+	case w.mayClashWithStaleRows(c, cause), w.mayMeetUncorrectedRow(c, cause):
 		c.outcome = leftToReload
 		w.tables.leaveToReload(c.to.table)
 	default:
@@ -248,9 +248,10 @@ func (w *rowWriter) refuse(ctx context.Context, one []change, cause error) error
 }
 
 // mayClashWithStaleRows reports whether the live table may have refused a row only because of rows that a reload will correct.
-func mayClashWithStaleRows(c *change, cause error) bool {
+func (w *rowWriter) mayClashWithStaleRows(c *change, cause error) bool {
 	code := postgres.Code(cause)
-	return c.to.table.mayBeStale() && goesToLiveTable(c) && (code == sqlstate.UniqueViolation || code == sqlstate.ForeignKeyViolation)
+	isSuspect := c.to.table.mayBeStale() || w.tables.diverged
+	return isSuspect && goesToLiveTable(c) && (code == sqlstate.UniqueViolation || code == sqlstate.ForeignKeyViolation)
 }
 
 // mayMeetUncorrectedRow reports whether a foreign key may have refused a row only because the reconciler has yet to correct the other.

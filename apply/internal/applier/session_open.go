@@ -71,6 +71,10 @@ func newSession(ctx context.Context, c Config, claim *store.Claim) (*Session, er
 	if err := c.Store.Owners().CheckShared(ctx, false); err != nil {
 		return nil, err
 	}
+	common.tables.diverged, err = isBeingUndone(ctx, c)
+	if err != nil {
+		return nil, err
+	}
 	keys, err := newKeyKeeper(ctx, c, claim, common.tables)
 	if err != nil {
 		return nil, err
@@ -302,4 +306,17 @@ func (s *Session) followDeletesSetting(ctx context.Context) error {
 	}
 	s.steps.add(steps...)
 	return s.commit(ctx, nil)
+}
+
+// isBeingUndone reports whether the undoing of a cutover has yet to repair the tables. It warns if nothing is doing that.
+func isBeingUndone(ctx context.Context, c Config) (bool, error) {
+	unfinished, err := c.Store.Undo().IsUnfinished(ctx)
+	if err != nil || !unfinished {
+		return false, err
+	}
+	runs, err := c.Store.Cutover().IsRunning(ctx)
+	if err == nil && !runs {
+		c.Logger.Warn("a cutover is half undone, so the target may hold rows that MySQL lacks: run replicant cutover --undo again")
+	}
+	return true, err
 }

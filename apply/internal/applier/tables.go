@@ -61,6 +61,8 @@ type tableSet struct {
 	byName map[events.TableName]*table
 	// changed holds the tables whose record must be stored, by ID. The record of a nil table is deleted.
 	changed map[string]*table
+	// diverged means that a cutover is being undone, so any table may have rows that the application wrote.
+	diverged bool
 	// reloads lists the tables that the source must be asked to reload.
 	reloads []events.TableName
 	// reconciling is the reconciler's queue. It may still hold tables that have left it.

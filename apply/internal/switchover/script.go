@@ -25,8 +25,8 @@ func (s Script) Comment(format string, args ...any) {
 	}, fmt.Sprintf(format, args...)))
 }
 
-// lines writes a text of several lines as comments.
-func (s Script) lines(indent, text string) {
+// Lines writes a text of several lines as comments.
+func (s Script) Lines(indent, text string) {
 	for line := range strings.Lines(text) {
 		s.Comment("%s%s", indent, strings.TrimRight(line, "\r\n"))
 	}
@@ -41,7 +41,7 @@ func (s Script) Losses(losses []change.Loss) {
 		first := group[0]
 		if len(group) == 1 {
 			s.Comment("  %s", first)
-			s.lines("      ", first.Source)
+			s.Lines("      ", first.Source)
 			continue
 		}
 		s.Comment("  %s", strings.TrimSuffix(fmt.Sprintf("%s (%d): %s", first.Kind, len(group), first.Reason), " "))
@@ -51,7 +51,7 @@ func (s Script) Losses(losses []change.Loss) {
 			} else {
 				s.Comment("    %s (%s)", l.Place(), l.Detail)
 			}
-			s.lines("      ", l.Source)
+			s.Lines("      ", l.Source)
 		}
 	}
 }
@@ -61,7 +61,7 @@ func (s Script) Advice(advice []change.Advice) {
 	for _, a := range advice {
 		s.Comment("%s", a.Text)
 		for _, sql := range a.SQL {
-			s.lines("  ", strings.TrimSuffix(sql, ";")+";")
+			s.Lines("  ", strings.TrimSuffix(sql, ";")+";")
 		}
 	}
 }

@@ -27,3 +27,6 @@ func (s *State) SetRefusal(cause string) {
 		s.Refusal, s.changed[refusalKey] = cause, cause
 	}
 }
+
+// NotesRefusal reports whether the entries of a commit record that the stream's own server was refused.
+func NotesRefusal(entries map[string]string) bool { return entries[refusalKey] != "" }

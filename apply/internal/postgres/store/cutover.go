@@ -19,7 +19,7 @@ type JournalRow struct {
 
 // Load returns the journal, in order.
 func (s Cutover) Load(ctx context.Context) ([]JournalRow, error) {
-	rows, err := s.read(ctx, "SELECT id, state, entry FROM _replicant.cutovers WHERE stream = $1 ORDER BY id")
+	rows, err := s.read(ctx, "SELECT id, state, entry FROM _replicant.cutovers WHERE stream = $1 AND id > 0 ORDER BY id")
 	journal := make([]JournalRow, len(rows))
 	for i, row := range rows {
 		id, _ := strconv.ParseInt(string(row[0]), 10, 64) // the column is an int8

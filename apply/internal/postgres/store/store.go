@@ -54,6 +54,9 @@ func (s Store) DDL() DDL { return DDL{s.scope()} }
 // Cutover returns the part that holds the journal of what cutover has added.
 func (s Store) Cutover() Cutover { return Cutover{s.scope()} }
 
+// Undo returns the part that says whether a cutover is being undone.
+func (s Store) Undo() Undo { return Undo{s.scope()} }
+
 // Reports returns the part that holds the last status report.
 func (s Store) Reports() Reports { return Reports{s.scope()} }
 

@@ -23,6 +23,17 @@ func (j Journal) Release(ctx context.Context, tables []postgres.Name) error {
 	return j.TakeBack(ctx, func(e *Entry) bool { return e.concerns(tables) }, func(string) {})
 }
 
+// Undoing returns the statements that TakeBackAll would run.
+func (j Journal) Undoing(ctx context.Context) (statements []string, err error) {
+	entries, err := j.Load(ctx)
+	for _, e := range slices.Backward(entries) {
+		if e.State != Planned {
+			statements = append(statements, e.Undo...)
+		}
+	}
+	return statements, err
+}
+
 // TakeBack undoes the chosen entries, the last one first, and removes them. It calls onStatement before each statement.
 // A cutover that runs meanwhile fails with ErrWithdrawn. After an error it can be called again.
 func (j Journal) TakeBack(ctx context.Context, chosen func(*Entry) bool, onStatement func(sql string)) error {

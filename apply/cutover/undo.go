@@ -1,0 +1,159 @@
+package cutover
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/replicant-cdc/replicant/apply/internal/postgres"
+	"github.com/replicant-cdc/replicant/apply/internal/switchover"
+	"github.com/replicant-cdc/replicant/apply/internal/switchover/journal"
+	"github.com/replicant-cdc/replicant/apply/internal/switchover/undo"
+	"github.com/replicant-cdc/replicant/apply/internal/watch"
+	"github.com/replicant-cdc/replicant/apply/verify"
+	"github.com/replicant-cdc/replicant/internal/base/fault"
+	"github.com/replicant-cdc/replicant/replicant"
+)
+
+// UndoOptions configures the undoing of a cutover.
+type UndoOptions struct {
+	// Verify has the settings that the stream runs with, and says how the rows are compared. Start from verify.DefaultOptions.
+	Verify verify.Options
+	// RunStream runs the stream with those settings until the context ends, or with untilCaughtUp until it has caught up.
+	RunStream func(ctx context.Context, untilCaughtUp bool) error
+	// DryRun lists the statements and the rows that differ, and changes nothing.
+	DryRun bool
+	// Script, if set, gets each statement before it runs, and all else as SQL comments.
+	Script io.Writer
+}
+
+// Undo takes back what a cutover has added, and makes the target equal MySQL again: all that the application has written
+// to the target is lost. Afterwards the stream can be started as before. After an error Undo can be called again.
+func Undo(ctx context.Context, o UndoOptions) error {
+	if o.RunStream == nil && !o.DryRun {
+		return fault.Usage(errors.New("UndoOptions.RunStream is not set"))
+	}
+	v := o.Verify
+	stream, err := watch.Open(ctx, watch.Options{Source: v.Source.URL, Target: v.To, Settings: v.Target, Wait: v.Wait}, connections)
+	if err != nil {
+		return err
+	}
+	defer stream.Close()
+	u := undoing{UndoOptions: o, stream: stream, script: switchover.Script{Out: cmp.Or(o.Script, io.Discard)}}
+	return postgres.Explain(u.run(ctx))
+}
+
+// undoing is one call of Undo.
+type undoing struct {
+	UndoOptions
+	stream *watch.Stream
+	script switchover.Script
+}
+
+func (u undoing) run(ctx context.Context) error {
+	own := u.stream.Store
+	if !u.DryRun {
+		end, err := journal.Of(own).Begin(ctx)
+		if err != nil {
+			return err
+		}
+		defer end()
+	}
+	view, err := u.stream.Look(ctx)
+	if err != nil {
+		return err
+	}
+	unfinished, err := own.Undo().IsUnfinished(ctx)
+	if err != nil {
+		return err
+	}
+	if view.Retired {
+		if err := errors.Join(undo.Obstacle(ctx, u.stream, view), u.checkBinlog(ctx)); err != nil {
+			return err
+		}
+	}
+	switch wasCutOver := view.Retired || unfinished; {
+	case u.DryRun:
+		return u.foresee(ctx, wasCutOver)
+	case !wasCutOver:
+		if err := journal.Of(own).TakeBackAll(ctx, u.script.Statement); err != nil {
+			return err
+		}
+		u.script.Comment("Stream %q is not retired, so no row was changed. Nothing that cutover --prepare added is left.", own.Stream)
+		return nil
+	}
+	if err := u.takeUp(ctx, view); err != nil {
+		return fmt.Errorf("%w\nthe undo is not finished, and the target may differ from MySQL: run 'replicant cutover --undo' again", postgres.Explain(err))
+	}
+	return nil
+}
+
+// checkBinlog makes sure that MySQL still has all that it has logged since the cutover.
+func (u undoing) checkBinlog(ctx context.Context) error {
+	checkpoint, err := u.stream.Store.Checkpoints().Load(ctx)
+	if err != nil {
+		return err
+	}
+	source, err := replicant.New(u.Verify.Source)
+	if err != nil {
+		return err
+	}
+	if found := source.CheckPosition(ctx, checkpoint); len(found) > 0 {
+		return fmt.Errorf("the cutover cannot be undone, since the stream could not go on: %s; "+
+			`if the binlog is gone, copy again under another --name with target.existing_rows = "replace"`, found[0].Message)
+	}
+	return nil
+}
+
+func (u undoing) foresee(ctx context.Context, wasCutOver bool) error {
+	statements, err := journal.Of(u.stream.Store).Undoing(ctx)
+	if err != nil {
+		return err
+	}
+	for _, sql := range statements {
+		u.script.Statement(sql)
+	}
+	if wasCutOver {
+		differing, err := differingTables(ctx, u.Verify)
+		if err != nil {
+			return err
+		}
+		u.report("These rows would be made equal to MySQL's. They include what MySQL has changed since the cutover:", differing)
+	}
+	u.script.Comment("Nothing was changed.")
+	return nil
+}
+
+func (u undoing) report(heading string, tables []verify.TableReport) {
+	if len(tables) > 0 {
+		u.script.Comment("%s", heading)
+		u.script.Lines("  ", (&verify.Report{Tables: tables}).Details())
+	}
+}
+
+func (u undoing) takeUp(ctx context.Context, view *watch.View) error {
+	own := u.stream.Store
+	if view.Retired {
+		if err := undo.Begin(ctx, u.stream, view, u.script.Statement); err != nil {
+			return err
+		}
+	}
+	if err := u.besideStream(ctx, u.repair); err != nil {
+		return err
+	}
+	if err := own.Undo().End(ctx); err != nil {
+		return err
+	}
+	running, err := own.Lease().IsHeld(ctx)
+	if err != nil || running {
+		u.script.Comment("The target equals MySQL again, and stream %q is running.", own.Stream)
+		return err
+	}
+	if err := u.RunStream(ctx, true); err != nil { // it restores the foreign keys
+		u.script.Comment("The stream has stopped, which 'replicant run' will explain: %v", err)
+	}
+	u.script.Comment("The target equals MySQL again. Start stream %q with 'replicant run', as before.", own.Stream)
+	return nil
+}
