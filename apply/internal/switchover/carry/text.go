@@ -28,8 +28,8 @@ func indexText(definition, name string) string {
 
 func definitionLine(definition string, matches func(line string) bool) string {
 	for line := range strings.Lines(definition) {
-		if line = strings.TrimSuffix(strings.TrimSpace(line), ","); matches(line) {
-			return line
+		if bare := strings.TrimSuffix(strings.TrimSpace(line), ","); matches(bare) {
+			return bare
 		}
 	}
 	return ""
