@@ -82,7 +82,7 @@ func (r replacement) restore() (statements []string) {
 		name := postgres.Quote(object.Name)
 		switch {
 		case !r.dialect.TransactionalDDL && object.Index:
-			statements = append(statements, strings.Replace(object.Definition, " INDEX ", " INDEX IF NOT EXISTS ", 1))
+			statements = append(statements, r.repeatableIndex(object))
 		case !r.dialect.TransactionalDDL:
 			statements = append(statements, r.Alter()+"ADD CONSTRAINT IF NOT EXISTS "+name+" "+object.Definition)
 		case !object.Index:
@@ -97,4 +97,11 @@ func (r replacement) restore() (statements []string) {
 		statements = append(statements, fmt.Sprintf("COMMENT ON COLUMN %s.%s IS %s", r.Shape.Name, postgres.Quote(r.column.Name), postgres.Literal(r.comment)))
 	}
 	return statements
+}
+
+// repeatableIndex names the table as our own statements do, which is how one that has schema_locked is found and unlocked.
+func (r replacement) repeatableIndex(index catalog.Dependent) string {
+	kind, _, _ := strings.Cut(index.Definition, " INDEX ")
+	_, parts, _ := strings.Cut(index.Definition, " USING ")
+	return fmt.Sprintf("%s INDEX IF NOT EXISTS %s ON %s USING %s", kind, postgres.Quote(index.Name), r.Shape.Name, parts)
 }
