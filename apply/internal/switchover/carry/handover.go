@@ -87,7 +87,7 @@ func adviseRole(ctx context.Context, s *change.Schema, p *change.Plan) error {
 		}
 	}
 	all := postgres.QuoteAll("", schemas)
-	p.Advise("If the application logs in as another role than "+owner+", here called app, grant it the following. "+
+	p.Advise("If the application logs in as another role than "+owner+", grant it the following, with its name in place of app. "+
 		"To run migrations it must own the tables, or be a member of their owner.",
 		"GRANT USAGE ON SCHEMA "+all+" TO app",
 		"GRANT SELECT, INSERT, UPDATE, DELETE ON ALL TABLES IN SCHEMA "+all+" TO app",
