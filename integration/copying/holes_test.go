@@ -3,7 +3,6 @@ package copying
 import (
 	"context"
 	"fmt"
-	"strings"
 	"testing"
 	"time"
 

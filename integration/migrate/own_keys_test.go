@@ -64,6 +64,29 @@ func TestForeignKeysSurviveACrashAndAReleaseAndComeBackExactly(t *testing.T) {
 	p.verify(0, "--name", "second")
 }
 
+func TestACutoverAndTheStreamMayRestoreAKeyTogether(t *testing.T) {
+	t.Parallel()
+	p := newPair(t, pgproxy.PostgreSQL)
+	p.source.Script(t, `CREATE TABLE item (id INT PRIMARY KEY); CREATE TABLE line (id INT PRIMARY KEY, item INT, FOREIGN KEY (item) REFERENCES item (id));
+		SET foreign_key_checks = 0; INSERT INTO line VALUES (1, 1)`)
+	p.target.Exec(t, "CREATE TABLE item (id int PRIMARY KEY); CREATE TABLE line (id int PRIMARY KEY, item int CONSTRAINT own REFERENCES item)")
+	p.catchUp()
+	p.interpose(pgproxy.PostgreSQL)
+	p.source.Exec(t, "INSERT INTO item VALUES (1)")
+	p.target.Exec(t, "INSERT INTO item VALUES (1)")
+	// Each that would add the key finds that the other has just done so.
+	p.proxy.Intercept(func(s *pgproxy.Statement) *pgproxy.Refusal {
+		if strings.Contains(s.Sent, `CONSTRAINT "own"`) || strings.Contains(s.Sent, `IF EXISTS "own"`) {
+			_, _ = p.target.DB.Exec("SET lock_timeout = 50; ALTER TABLE line ADD CONSTRAINT own FOREIGN KEY (item) REFERENCES item NOT VALID")
+		}
+		return nil
+	})
+	p.follow()
+	p.expect(0, "cutover", "--writes-stopped")
+	p.holds(keyNamesSQL, "own")
+	p.holds("SELECT count(*) FROM _replicant.foreign_keys", "0")
+}
+
 func TestNoKeyIsDroppedThatTheUserCouldNotRestore(t *testing.T) {
 	t.Parallel()
 	p := newPair(t, pgproxy.PostgreSQL)

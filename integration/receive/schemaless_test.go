@@ -61,14 +61,14 @@ func TestValuesWithoutASchemaAreReadByTheSourcesTypes(t *testing.T) {
 
 func TestValuesWithoutASchemaThatWouldChangeStop(t *testing.T) {
 	t.Parallel()
-	retype := regexp.MustCompile(`ALTER TABLE [^;]*;`)
+	retype, convert := regexp.MustCompile(`ALTER TABLE [^;]*;`), regexp.MustCompile(`add ("\S+" = "\w+") to target.convert`)
 	for _, c := range []struct{ from, value, to, refusal, settings, want string }{
 		{"DECIMAL(8,4)", "1.2345", "numeric(8,2)", "would change", "target.rounding = 'allow'", "1.23"},
 		{"DATETIME(6)", "'2024-01-02 03:04:05.678912'", "timestamp(3)", "would change", "target.rounding = 'allow'", "2024-01-02 03:04:05.679"},
 		{"DATETIME", "'2024-01-02 09:00:00'", "timestamptz(6)", "datetime_zone", "target.datetime_zone = '+09:00'", "2024-01-02 00:00:00+00"},
-		{"BIGINT", "5000000", "interval", "another kind", "", "5000000"},
-		{"BIGINT", "1700000000", "timestamp(3)", "another kind", "", "1700000000"},
-		{"INT", "19000", "date", "another kind", "", "19000"},
+		{"BIGINT", "5000000", "interval", "another kind", "", "5 seconds"},
+		{"BIGINT", "1700000000", "timestamp(3)", "another kind", "", "2023-11-14 22:13:20"},
+		{"INT", "172800", "date", "another kind", "", "1970-01-03"},
 		{"DATE", "'2024-01-02'", "int", "another kind", "", "2024-01-02"},
 		{"TIME", "'00:00:01'", "int8", "another kind", "", "00:00:01"},
 	} {
@@ -84,7 +84,9 @@ func TestValuesWithoutASchemaThatWouldChangeStop(t *testing.T) {
 			}
 			contains(t, refused.Stderr, c.refusal, `"v"`)
 			s.expect("SELECT count(*) FROM "+d.Name+".t", "(0)")
-			if c.settings == "" {
+			if entry := convert.FindStringSubmatch(refused.Stderr); entry != nil {
+				c.settings = "target.datetime_zone = 'UTC'\ntarget.convert = { " + entry[1] + " }"
+			} else if c.settings == "" {
 				s.Exec(t, retype.FindString(refused.Stderr))
 			}
 			succeeds(t, s.pipe(c.settings, lines))

@@ -38,7 +38,8 @@ func (k *keyKeeper) setAside(ctx context.Context, first *table, rows *rowWriter)
 	k.restorer.Stop()
 	tables := map[postgres.Name]bool{first.Target: true}
 	for t := range k.tables.all() {
-		if t.Phase == store.Seen {
+		// A first copy into a table that the stream has written follows a reset, after which all are copied.
+		if t.Phase == store.Seen || first.Phase != store.Seen && !t.Made {
 			tables[t.Target] = true
 		}
 	}

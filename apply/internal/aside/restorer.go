@@ -157,6 +157,8 @@ func (w *round) leave(k Key, err error) error {
 	switch code := postgres.Code(err); {
 	case code == sqlstate.ForeignKeyViolation, errors.Is(err, postgres.ErrJobFailed):
 		err = errViolated // the server's message quotes a row
+	case code == sqlstate.DuplicateObject, code == sqlstate.UndefinedObject:
+		err = nil // a cutover or another stream is restoring it too
 	case code == sqlstate.LockNotAvailable, code == sqlstate.QueryCanceled:
 	case code == "" || fault.IsTransient(postgres.Explain(err)):
 		return err

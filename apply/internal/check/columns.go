@@ -9,6 +9,7 @@ import (
 	"github.com/replicant-cdc/replicant/apply/internal/postgres"
 	"github.com/replicant-cdc/replicant/apply/internal/postgres/catalog"
 	"github.com/replicant-cdc/replicant/apply/internal/postgres/mapping"
+	"github.com/replicant-cdc/replicant/apply/internal/postgres/shard"
 	"github.com/replicant-cdc/replicant/apply/internal/postgres/sqltype"
 	"github.com/replicant-cdc/replicant/events"
 	"github.com/replicant-cdc/replicant/internal/core/finding"
@@ -28,8 +29,10 @@ func (t *inspection) checkShape(source *events.Table, shape *catalog.Table) {
 	for i := range source.Columns {
 		name := t.mapper.Column(source, i)
 		if column := shape.Column(name); column == nil {
-			fix := fmt.Sprintf("%s ADD COLUMN %s %s; -- or to leave it out, %s",
-				alter, postgres.Quote(name), t.mapper.Type(source, i), mapping.AdviseLeavingOut(source, i))
+			fix := fmt.Sprintf("%s ADD COLUMN %s %s;", alter, postgres.Quote(name), t.mapper.Type(source, i))
+			if i != shard.Column(source) {
+				fix += " -- or to leave it out, " + mapping.AdviseLeavingOut(source, i)
+			}
 			t.note(finding.Fail(columnsCheck, fix,
 				"table %s in the target has no column %q for column %q of %s",
 				shape.Name, name, source.Columns[i].Name, source.TableName).With(t.mismatchEffect()))
@@ -39,8 +42,9 @@ func (t *inspection) checkShape(source *events.Table, shape *catalog.Table) {
 	}
 	t.checkTypes(source, shape)
 	key := t.mapper.Columns(source, source.Key)
-	lacksColumn := slices.ContainsFunc(key, func(name string) bool { return shape.Column(name) == nil })
-	if len(key) > 0 && !lacksColumn && !enforcesKey(shape, key) {
+	// A column that is left out takes the key with it.
+	mayGo := slices.ContainsFunc(source.Key, func(i int) bool { return i != shard.Column(source) && shape.Column(t.mapper.Column(source, i)) == nil })
+	if len(key) > 0 && !mayGo && !enforcesKey(shape, key) {
 		columns := postgres.QuoteAll("", key)
 		t.note(finding.Fail(targetCheck, fmt.Sprintf("%s ADD UNIQUE (%s);", alter, columns),
 			"table %s in the target needs a primary key or a unique index on (%s), the key of %s",

@@ -9,6 +9,7 @@ import (
 	"github.com/replicant-cdc/replicant/apply/internal/postgres"
 	"github.com/replicant-cdc/replicant/apply/internal/postgres/catalog"
 	"github.com/replicant-cdc/replicant/apply/internal/postgres/mapping"
+	"github.com/replicant-cdc/replicant/apply/internal/postgres/shard"
 	"github.com/replicant-cdc/replicant/events"
 )
 
@@ -49,9 +50,11 @@ func New(m *mapping.Mapper, source *events.Table, shape *catalog.Table) (*Table,
 				return nil, fmt.Errorf("table %s in the target has no column %q for column %q of %s, but has %q: "+
 					"rename that, or have target.names or target.columns give its name", t.name, name, c.Name, source.TableName, other)
 			}
-			return nil, fmt.Errorf("table %s in the target has no column %q for column %q of %s: "+
-				"to leave it out, %s; otherwise add it, or map it with target.columns",
-				t.name, name, c.Name, source.TableName, mapping.AdviseLeavingOut(source, i))
+			fix := "add it, or map it with target.columns"
+			if i != shard.Column(source) {
+				fix = "to leave it out, " + mapping.AdviseLeavingOut(source, i) + "; otherwise " + fix
+			}
+			return nil, fmt.Errorf("table %s in the target has no column %q for column %q of %s: %s", t.name, name, c.Name, source.TableName, fix)
 		}
 		t.Codecs = append(t.Codecs, m.Codec(source, i, *column))
 		if !column.Computed {

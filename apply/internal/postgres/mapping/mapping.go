@@ -97,7 +97,7 @@ func (m *Mapper) Columns(t *events.Table, positions []int) []string {
 	return names
 }
 
-// AdviseLeavingOut returns the setting by which a column that the target lacks is not delivered.
+// AdviseLeavingOut returns the setting by which one of MySQL's columns is not delivered.
 func AdviseLeavingOut(t *events.Table, i int) string {
 	expression := regexp.QuoteMeta(t.String() + "." + t.Columns[i].Name)
 	if strings.Contains(expression, "'") {

@@ -2,6 +2,7 @@ package references
 
 import (
 	"context"
+	"slices"
 
 	"github.com/replicant-cdc/replicant/apply/internal/aside"
 	"github.com/replicant-cdc/replicant/apply/internal/postgres"
@@ -18,6 +19,9 @@ func PlanRestoring(ctx context.Context, s *change.Schema, p *change.Plan) error 
 	}
 	st := store.Store{DB: s.DB, Stream: s.Stream}
 	keys, err := aside.Keys{Store: st}.Recorded(ctx)
+	if err != nil {
+		return err
+	}
 	tables := map[postgres.Name]*change.Table{}
 	for _, t := range s.Tables {
 		tables[t.Shape.Name] = t
@@ -41,15 +45,45 @@ func PlanRestoring(ctx context.Context, s *change.Schema, p *change.Plan) error 
 			last.Do, last.Undo = append(k.Describe(), last.Do...), []string{save}
 		}
 		p.Add(last)
+		if child != nil && k.State != aside.Obsolete {
+			countAsPresent(child, &k).Validated = true
+		}
+	}
+	return noteJustRestored(ctx, s, tables)
+}
+
+// noteJustRestored finds the keys that the running stream has restored since the tables were read, and so have no record any more.
+func noteJustRestored(ctx context.Context, s *change.Schema, tables map[postgres.Name]*change.Table) error {
+	if !slices.ContainsFunc(s.Tables, func(t *change.Table) bool { return !t.Made }) {
+		return nil
+	}
+	keys, err := aside.ReadPresent(ctx, s.DB)
+	for _, k := range keys {
+		if child := tables[k.Child.Table]; child != nil {
+			countAsPresent(child, &k.Key)
+		}
 	}
 	return err
 }
 
+// countAsPresent returns the child's constraint for a key, and adds one if it has none.
+func countAsPresent(child *change.Table, k *aside.Key) *change.Constraint {
+	if child.Constraint(k.Name) == nil {
+		child.Constraints = append(child.Constraints, change.Constraint{Name: k.Name, Type: "f", Validated: true, Parent: k.Roots[1]})
+	}
+	if !slices.ContainsFunc(child.Shape.ForeignKeys, func(known catalog.ForeignKey) bool { return known.Name == k.Name }) {
+		child.Shape.ForeignKeys = append(child.Shape.ForeignKeys, catalog.ForeignKey{Name: k.Name, Columns: k.Child.Columns})
+	}
+	return child.Constraint(k.Name)
+}
+
 // restore plans one key. Its child and its parent are nil if they are not captured.
 func restore(s *change.Schema, p *change.Plan, k *aside.Key, subject change.Subject, child, parent *change.Table, save string) {
-	c := change.Change{Subject: subject, Stage: change.Ahead, On: k.Roots[0], Binds: []postgres.Name{k.Roots[1]}, Undo: []string{save, k.Drop()}}
+	c := change.Change{Subject: subject, Stage: change.Ahead, On: k.Roots[0], Binds: []postgres.Name{k.Roots[1]}}
+	// The running stream may be restoring the same key. So it may be there by the time that it is added, and its record may go until it is dropped.
+	c.Undo = []string{save, k.Drop(), save}
 	if k.State == aside.Absent {
-		c.Do = []string{k.AddQuickly()}
+		c.Do = []string{k.Drop(), k.AddQuickly()}
 	}
 	switch validate := k.Validate(&s.Mapper.Dialect); {
 	case k.NeedsValidation() && s.NoValidate:
@@ -67,15 +101,6 @@ func restore(s *change.Schema, p *change.Plan, k *aside.Key, subject change.Subj
 	if len(c.Do)+len(c.Validate) > 0 {
 		p.Add(c)
 	}
-	if child == nil {
-		return
-	}
-	if known := child.Constraint(k.Name); known != nil {
-		known.Validated = true
-		return
-	}
-	child.Constraints = append(child.Constraints, change.Constraint{Name: k.Name, Type: "f", Validated: true, Parent: k.Roots[1]})
-	child.Shape.ForeignKeys = append(child.Shape.ForeignKeys, catalog.ForeignKey{Name: k.Name, Columns: k.Child.Columns})
 }
 
 // referring returns the table whose rows a key checks. For a partition or a table that is not captured, it is made up of the key's columns.
