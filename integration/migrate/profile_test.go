@@ -1,12 +1,15 @@
 package migrate
 
 import (
+	"context"
 	"fmt"
 	"regexp"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/replicant-cdc/replicant/integration/internal/pgproxy"
+	"github.com/replicant-cdc/replicant/integration/internal/rig"
 )
 
 const applicationProfile = "profile = \"application\"\n"
@@ -176,4 +179,32 @@ CREATE TABLE post (id INT NOT NULL, author VARCHAR(20), n INT, UNIQUE KEY post_i
 		LEFT JOIN pg_constraint k ON k.conindid = c.oid AND k.contype <> 'f' WHERE i.indrelid IN ('person'::regclass, 'post'::regclass) AND c.relname NOT LIKE 'mysql%'`,
 		"again down email_key:u id_again:u index_person_on_b person_pkey:p person_post person_shared person_taken post_by_author:u post_id:p post_shared "+long[:63])
 	p.target.Exec(t, "ALTER TABLE post DROP CONSTRAINT by_author; ALTER TABLE person DROP CONSTRAINT email_key; DROP INDEX index_person_on_b, "+long)
+}
+
+// A stream that opens during a cutover finds none of the names that it gave its indexes.
+func TestTheStreamDoesNotRebuildIndexesThatCutoverHasRenamed(t *testing.T) {
+	t.Parallel()
+	// CockroachDB shows each of the final changes before the stream is retired. PostgreSQL leaves only a moment after it.
+	p := newPairOn(t, rig.BorrowMySQL(t, rig.MySQL84, rig.MySQLOptions{}), pgproxy.CockroachDB)
+	p.configure(applicationProfile)
+	p.source.Script(t, "CREATE TABLE item (id INT PRIMARY KEY, n INT, KEY by_n (n)); INSERT INTO item VALUES (1, 1)")
+	p.catchUp()
+	var retiring atomic.Bool
+	held, release := context.WithCancel(t.Context())
+	defer release()
+	p.proxy.Intercept(func(s *pgproxy.Statement) *pgproxy.Refusal {
+		if strings.Contains(s.SQL, "SET retired = true") {
+			retiring.Store(true)
+			<-held.Done()
+		}
+		return nil
+	})
+	cutover := p.command("cutover", "--writes-stopped", "--no-verify").Start(t)
+	rig.Eventually(t, "the last step of the cutover", retiring.Load)
+	p.catchUp()
+	release()
+	if code := cutover.Wait(t); code != 0 {
+		t.Fatalf("cutover exited with %d", code)
+	}
+	p.holds("SELECT string_agg(indexname, ' ' ORDER BY indexname) FROM pg_indexes WHERE tablename = 'item'", "by_n item_pkey")
 }

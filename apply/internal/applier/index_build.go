@@ -11,6 +11,7 @@ import (
 	"github.com/replicant-cdc/replicant/apply/internal/postgres/plan"
 	"github.com/replicant-cdc/replicant/apply/internal/postgres/sqlstate"
 	"github.com/replicant-cdc/replicant/apply/internal/postgres/store"
+	"github.com/replicant-cdc/replicant/apply/internal/switchover/journal"
 	"github.com/replicant-cdc/replicant/internal/base/fault"
 )
 
@@ -18,6 +19,7 @@ import (
 type indexBuilder struct {
 	db      *postgres.DB
 	ddl     store.DDL
+	cutover journal.Journal
 	planner *plan.Planner
 	log     *slog.Logger
 }
@@ -80,6 +82,10 @@ func (x *indexBuilder) build(session, wanted context.Context, job *indexJob) err
 		existing := shape.Index(name)
 		if existing != nil && existing.Valid || wanted.Err() != nil {
 			continue
+		}
+		// No fence stops a build, and cutover renames indexes. It records that first, so the journal is read after the catalog.
+		if renamed, err := x.cutover.HasFinal(ctx); renamed || err != nil {
+			return err
 		}
 		drop := x.planner.Indexes().DropFailed(postgres.Name{Schema: job.table.Schema, Name: name})
 		if existing != nil {

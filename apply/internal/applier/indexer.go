@@ -12,6 +12,7 @@ import (
 	"github.com/replicant-cdc/replicant/apply/internal/postgres"
 	"github.com/replicant-cdc/replicant/apply/internal/postgres/plan"
 	"github.com/replicant-cdc/replicant/apply/internal/postgres/store"
+	"github.com/replicant-cdc/replicant/apply/internal/switchover/journal"
 	"github.com/replicant-cdc/replicant/internal/base/fault"
 	"github.com/replicant-cdc/replicant/internal/base/retry"
 )
@@ -76,7 +77,7 @@ func startIndexer(c Config, planner *plan.Planner, me store.Holder) *indexer {
 	ctx, cancel := context.WithCancel(context.Background())
 	var group sync.WaitGroup
 	x := &indexer{
-		builder:      indexBuilder{db: c.Store.DB, ddl: c.Store.DDL(), planner: planner, log: c.Logger},
+		builder:      indexBuilder{db: c.Store.DB, ddl: c.Store.DDL(), cutover: journal.Of(c.Store), planner: planner, log: c.Logger},
 		skipIndexes:  c.SkipIndexes,
 		retryTimeout: c.RetryTimeout,
 		onRetry:      c.OnIndexRetry,

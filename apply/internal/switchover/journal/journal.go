@@ -100,6 +100,12 @@ func (j Journal) Load(ctx context.Context) ([]*Entry, error) {
 	return entries, nil
 }
 
+// HasFinal reports whether a cutover has begun its final changes, or has made them.
+func (j Journal) HasFinal(ctx context.Context) (bool, error) {
+	entries, err := j.Load(ctx)
+	return slices.ContainsFunc(entries, func(e *Entry) bool { return e.Final && e.State != Planned }), err
+}
+
 var errNewer = errors.New("the journal of cutover was written by a newer release: upgrade replicant")
 
 func parse(row store.JournalRow) (*Entry, error) {
