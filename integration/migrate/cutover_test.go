@@ -60,7 +60,7 @@ func TestCutoverLeavesAUsableDatabase(t *testing.T) {
 			p.source.Exec(t, "CREATE TABLE unused (id INT PRIMARY KEY, code INT UNIQUE, other INT, FOREIGN KEY (other) REFERENCES unused (code))")
 			dry := p.expect(1, "cutover", "--dry-run", "--source", p.source.RootURL())
 			mentions(t, strings.ReplaceAll(dry.Stdout, p.source.Name+".", ""),
-				counter, validation, "ON DELETE CASCADE ON UPDATE CASCADE NOT VALID;", "trigger stamp on orders", "procedure tidy", "view big",
+				counter, validation, "ON DELETE CASCADE ON UPDATE CASCADE NOT VALID;", "trigger stamp", "SET NEW.region = NULL", "procedure tidy", "view big",
 				"index words of customer", "foreign key loose of orders: it needs a unique index", "For the cutover itself: MySQL can still be written to")
 			mentions(t, dry.Stderr, "foreign key buyer", `rows have no parent`, "(1 row: id=7)")
 			mentions(t, p.expect(1, "cutover", "--writes-stopped").Stderr, "(1 row: id=7)")

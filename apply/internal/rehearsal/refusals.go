@@ -22,7 +22,7 @@ type refusal struct {
 // refusals collects what the server refuses during one step. It is safe for concurrent use.
 type refusals struct {
 	mu sync.Mutex
-	// expected is the SQLSTATE that the step provokes, if any.
+	// expected is the SQLSTATE, or the class of them, that the step provokes, if any.
 	expected string
 	seen     []refusal
 }
@@ -47,7 +47,7 @@ func (r *refusals) watch(schema string) *settings.Scratch {
 func (r *refusals) isUnexpected(f refusal) bool {
 	code := f.answer.Code
 	isEarlyRead := code == sqlstate.UndefinedTable && strings.HasPrefix(f.sql, "SELECT")
-	return code != r.expected && postgres.Classify(f.answer) != postgres.Conflict && !isEarlyRead
+	return code != r.expected && sqlstate.Class(code) != r.expected && postgres.Classify(f.answer) != postgres.Conflict && !isEarlyRead
 }
 
 // judge gives a step its outcome, with the refusal that caused err, or else the first that was unexpected.

@@ -16,7 +16,7 @@ type step struct {
 	run  func(context.Context, *scenario)
 	// configure, if set, changes the stream's settings before it opens.
 	configure func(*scenario)
-	// expects is the SQLSTATE that the step provokes, if any.
+	// expects is the SQLSTATE, or the class of them, that the step provokes, if any.
 	expects string
 }
 
@@ -42,7 +42,7 @@ func stepsFor(dialect postgres.Dialect) []step {
 		step{name: "the application profile's keys, longer text and names of indexes", run: followProfile, configure: chooseApplicationProfile},
 		step{name: "an application's own schema: conversions, and foreign keys set aside for a copy", run: fillOwnSchema, configure: configureConversions},
 		step{name: "verify's scans, ranges and look-ups", run: verifyRanges},
-		step{name: "cutover's counters, defaults and foreign keys", run: cutOver, expects: sqlstate.ForeignKeyViolation},
+		step{name: "cutover's counters, defaults, limits and foreign keys", run: cutOver, expects: sqlstate.ClassIntegrity},
 		step{name: "cutover's checks, computed columns and expression indexes", run: carryExpressions, expects: sqlstate.CheckViolation})
 }
 

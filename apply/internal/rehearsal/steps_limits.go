@@ -29,12 +29,12 @@ func meetLimits(ctx context.Context, db *postgres.DB, limited postgres.Name) err
 	if _, err := db.Run(ctx, postgres.SQL(fmt.Sprintf("INSERT INTO %s (name) VALUES ('two')", limited))); err != nil {
 		return err
 	}
-	for _, assignment := range []string{"name = 'TWO'", "name = 'long'", "size = 'huge'", "tags = 'c'", "votes = 256", "changed = NULL"} {
+	for _, assignment := range []string{"name = 'TWO'", "size = 'huge'", "tags = 'c'", "votes = 256", "changed = NULL"} {
 		_, err := db.Run(ctx, postgres.SQL(fmt.Sprintf("UPDATE %s SET %s WHERE name = 'one'", limited, assignment)))
-		switch class := sqlstate.Class(postgres.Code(err)); {
+		switch {
 		case err == nil:
 			return fmt.Errorf("the target took %s, which MySQL refuses", assignment)
-		case class != sqlstate.ClassIntegrity && class != sqlstate.ClassData:
+		case sqlstate.Class(postgres.Code(err)) != sqlstate.ClassIntegrity:
 			return err
 		}
 	}

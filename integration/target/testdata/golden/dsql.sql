@@ -87,7 +87,6 @@ ALTER TABLE tbl ALTER COLUMN name DROP DEFAULT
 ALTER TABLE tbl ALTER COLUMN name DROP NOT NULL
 ALTER TABLE tbl ALTER COLUMN name SET DEFAULT '…'::T
 ALTER TABLE tbl ALTER COLUMN name SET DEFAULT (N)::T
-ALTER TABLE tbl ALTER COLUMN name SET DEFAULT CURRENT_TIMESTAMP(N)
 ALTER TABLE tbl ALTER COLUMN name SET DEFAULT LOCALTIMESTAMP(N)
 ALTER TABLE tbl DROP COLUMN name
 ALTER TABLE tbl DROP CONSTRAINT IF EXISTS name
@@ -349,7 +348,6 @@ SELECT entry, value FROM _replicant.tables WHERE stream = $n AND entry LIKE 'rec
 SELECT epoch, owner, renewed_at < now() - interval '10 seconds' FROM _replicant.leases WHERE stream = $n
 SELECT format, retired FROM _replicant.streams WHERE stream = $n
 SELECT id FROM _replicant.cutovers WHERE stream = $n AND state = $n
-SELECT id, state, entry FROM _replicant.cutovers WHERE stream = $n ORDER BY id
 SELECT id, table_id, row_key, old_key, letter FROM _replicant.dead_letters WHERE stream = $n AND id > $n ORDER BY id LIMIT N
 SELECT number, data FROM _replicant.segments WHERE stream = $n AND entry = $n AND number >= $n ORDER BY number LIMIT N
 SELECT report FROM _replicant.reports WHERE stream = $n
@@ -419,3 +417,74 @@ SELECT DISTINCT name FROM tbl WHERE (name) IN (SELECT h.name FROM tbl AS h WHERE
 SELECT u.c::T, h.name FROM tbl AS h, ROWS WHERE (h.name) = (u.c::T)
 UPDATE tbl AS t SET name = u.c::T FROM ROWS WHERE t.name = u.c::T AND EXISTS (SELECT 1 FROM tbl AS h WHERE (h.name) = (t.name) AND h.name = u.c::T)
 UPDATE tbl SET name = '…'::T WHERE (name) IN (SELECT h.name FROM tbl AS h WHERE h.name = '…') AND (name) IN (SELECT u.c::T FROM ROWS)
+
+-- The records of a cutover, and of foreign keys that are set aside.
+-- https://docs.aws.amazon.com/aurora-dsql/latest/userguide/working-with-postgresql-compatibility-supported-sql-features.html
+CREATE TABLE IF NOT EXISTS _replicant.foreign_keys (id text NOT NULL PRIMARY KEY, value text NOT NULL)
+DELETE FROM _replicant.foreign_keys WHERE id = '…'
+INSERT INTO _replicant.foreign_keys (id, value) VALUES ('…') ON CONFLICT (id) DO NOTHING
+SELECT c.oid FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace WHERE n.nspname = $n AND c.relname = 'foreign_keys'
+SELECT entry FROM _replicant.cutovers WHERE stream = $n AND id = 0
+SELECT entry, value FROM _replicant.tables WHERE stream <> $n
+SELECT id, state, entry FROM _replicant.cutovers WHERE stream = $n AND id > 0 ORDER BY id
+SELECT value FROM _replicant.foreign_keys
+
+-- cutover carries checks, defaults and computed values over.
+-- https://docs.aws.amazon.com/aurora-dsql/latest/userguide/alter-table-syntax-support.html
+ALTER TABLE tbl ADD CONSTRAINT name CHECK (char_length(rtrim(name)) <= N) NOT VALID
+ALTER TABLE tbl ADD CONSTRAINT name CHECK (name > 0) NOT VALID
+ALTER TABLE tbl ADD CONSTRAINT name CHECK (name BETWEEN '…' AND '…') NOT VALID
+ALTER TABLE tbl ADD CONSTRAINT name CHECK (name BETWEEN 0 AND N) NOT VALID
+ALTER TABLE tbl ADD CONSTRAINT name CHECK (name IN ('…')) NOT VALID
+ALTER TABLE tbl ADD CONSTRAINT name CHECK (name IS NOT NULL) NOT VALID
+ALTER TABLE tbl ADD CONSTRAINT name CHECK (octet_length(name) <= N) NOT VALID
+ALTER TABLE tbl ADD CONSTRAINT name CHECK (octet_length(rtrim(name)) <= N) NOT VALID
+ALTER TABLE tbl ADD CONSTRAINT name CHECK (string_to_array(name, '…') <@ ARRAY['…']) NOT VALID
+ALTER TABLE tbl ADD CONSTRAINT name FOREIGN KEY (name) REFERENCES tbl (name) NOT VALID
+ALTER TABLE tbl ALTER COLUMN name SET DEFAULT '…'
+ALTER TABLE tbl ALTER COLUMN name SET DEFAULT CAST(gen_random_uuid() AS text)
+ALTER TABLE tbl ALTER COLUMN name SET DEFAULT date_trunc('…', CURRENT_TIMESTAMP(N))
+ALTER TABLE tbl ALTER COLUMN name SET DEFAULT date_trunc('…', LOCALTIMESTAMP(N))
+
+-- cutover builds indexes on expressions, also to keep text unique in any case.
+-- https://docs.aws.amazon.com/aurora-dsql/latest/userguide/create-index-syntax-support.html
+CREATE INDEX ASYNC name ON tbl ((lower(name)))
+CREATE UNIQUE INDEX ASYNC name ON tbl ((lower(name::T)))
+CREATE UNIQUE INDEX ASYNC name ON tbl ((lower(rtrim(name::T, '…'))))
+CREATE UNIQUE INDEX ASYNC name ON tbl ((rtrim(translate(lower(name), '…'), '…')))
+
+-- cutover proves its changes against the rows, and has statistics collected.
+-- https://docs.aws.amazon.com/aurora-dsql/latest/userguide/working-with-postgresql-compatibility-supported-sql-features.html
+ANALYZE tbl
+SELECT 1 FROM tbl AS t WHERE t.name IS NOT NULL AND NOT EXISTS (SELECT 1 FROM tbl AS p WHERE p.name = t.name) LIMIT 1
+SELECT count(*) OVER (), t.name FROM (SELECT t.name, count(*) OVER (PARTITION BY (rtrim(translate(lower(name), '…'), '…'))) AS _replicant_alike, rank() OVER (ORDER BY (rtrim(translate(lower(name), '…'), '…'))) AS _replicant_rank FROM tbl AS t WHERE ((rtrim(translate(lower(name), '…'), '…'))) IS NOT NULL) AS t WHERE _replicant_alike > 1 ORDER BY _replicant_rank, t.name LIMIT N
+SELECT count(*) OVER (), t.name FROM (SELECT t.name, count(*) OVER (PARTITION BY lower(name::T)) AS _replicant_alike, rank() OVER (ORDER BY lower(name::T)) AS _replicant_rank FROM tbl AS t WHERE (lower(name::T)) IS NOT NULL) AS t WHERE _replicant_alike > 1 ORDER BY _replicant_rank, t.name LIMIT N
+SELECT count(*) OVER (), t.name FROM (SELECT t.name, count(*) OVER (PARTITION BY lower(rtrim(name::T, '…'))) AS _replicant_alike, rank() OVER (ORDER BY lower(rtrim(name::T, '…'))) AS _replicant_rank FROM tbl AS t WHERE (lower(rtrim(name::T, '…'))) IS NOT NULL) AS t WHERE _replicant_alike > 1 ORDER BY _replicant_rank, t.name LIMIT N
+SELECT count(*) OVER (), t.name FROM tbl AS t WHERE NOT (name IS NOT NULL) ORDER BY t.name LIMIT N
+SELECT count(CASE WHEN NOT (char_length(rtrim(name)) <= N) THEN 1 END) FROM tbl AS t
+SELECT count(CASE WHEN NOT (char_length(rtrim(name)) <= N) THEN 1 END), count(CASE WHEN NOT (name IN ('…')) THEN 1 END), count(CASE WHEN NOT (string_to_array(name, '…') <@ ARRAY['…']) THEN 1 END), count(CASE WHEN NOT (name BETWEEN 0 AND N) THEN 1 END), count(CASE WHEN NOT (name IS NOT NULL) THEN 1 END) FROM tbl AS t
+SELECT count(CASE WHEN NOT (name > 0) THEN 1 END), count(CASE WHEN ((lower(name)) IS NULL AND (lower(name)) IS NOT NULL) THEN 1 END) FROM tbl AS t
+SELECT count(CASE WHEN NOT (name BETWEEN 0 AND N) THEN 1 END), count(CASE WHEN NOT (name BETWEEN '…' AND '…') THEN 1 END), count(CASE WHEN NOT (octet_length(name) <= N) THEN 1 END), count(CASE WHEN NOT (octet_length(rtrim(name)) <= N) THEN 1 END) FROM tbl AS t
+SELECT count(CASE WHEN NOT (name BETWEEN 0 AND N) THEN 1 END), count(CASE WHEN NOT (name IS NOT NULL) THEN 1 END) FROM tbl AS t
+SELECT count(CASE WHEN NOT (name IS NOT NULL) THEN 1 END) FROM tbl AS t
+SELECT lower('É')
+
+-- What cutover reads of the catalog and the session. UNCONFIRMED: each column and function.
+-- https://docs.aws.amazon.com/aurora-dsql/latest/userguide/working-with-systems-tables.html
+SELECT c.oid, c.relkind, a.attnum, a.attname, n.nspname, c.relname, NULL FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace JOIN pg_attribute a ON a.attrelid = c.oid WHERE c.relkind IN ('r', 'p') AND a.attnum > 0 AND NOT a.attisdropped AND c.oid = $n
+SELECT current_database(), current_user
+SELECT k.conname, pg_get_constraintdef(k.oid), k.convalidated, d.description, c.relkind, k.conrelid, k.conkey, cn.nspname, c.relname, NULL, k.confrelid, k.confkey, pn.nspname, p.relname, NULL, false, true, NULL FROM pg_constraint k JOIN pg_class c ON c.oid = k.conrelid JOIN pg_namespace cn ON cn.oid = c.relnamespace JOIN pg_class p ON p.oid = k.confrelid JOIN pg_namespace pn ON pn.oid = p.relnamespace LEFT JOIN pg_description d ON d.objoid = k.oid AND d.classoid = 'pg_catalog.pg_constraint'::regclass WHERE k.contype = 'f' ORDER BY cn.nspname, c.relname, k.conname
+SELECT t.typdefault FROM pg_attribute a JOIN pg_type t ON t.oid = a.atttypid WHERE a.attrelid = $n::regclass AND a.attname = $n
+
+-- check --rehearse makes tables with foreign keys, and tries the limits that cutover has carried over.
+-- https://docs.aws.amazon.com/aurora-dsql/latest/userguide/create-table-syntax-support.html
+-- https://docs.aws.amazon.com/aurora-dsql/latest/userguide/working-with-postgresql-compatibility-supported-sql-features.html
+CREATE TABLE tbl (CONSTRAINT name FOREIGN KEY (name) REFERENCES tbl (name))
+CREATE TABLE tbl (PRIMARY KEY (name))
+INSERT INTO tbl (id, amount, doubled) VALUES (N) RETURNING doubled, token IS NOT NULL
+INSERT INTO tbl (name) VALUES ('…')
+UPDATE tbl SET changed = NULL WHERE name = '…'
+UPDATE tbl SET name = '…' WHERE name = '…'
+UPDATE tbl SET size = '…' WHERE name = '…'
+UPDATE tbl SET tags = '…' WHERE name = '…'
+UPDATE tbl SET votes = N WHERE name = '…'
