@@ -155,6 +155,9 @@ func TestAKeyCanBeLeftOutOfATableThatIsFilled(t *testing.T) {
 	p.source.Exec(t, "DELETE FROM t WHERE id = 1")
 	p.catchUp()
 	p.rows("SELECT * FROM t ORDER BY n", "(1) (3)")
+	p.source.Exec(t, "SET sql_log_bin = 0", "CREATE TABLE child (id INT PRIMARY KEY, n INT, FOREIGN KEY (id) REFERENCES t (id))", "SET sql_log_bin = 1")
+	mentions(t, p.expect(1, "check").Stdout, "the rule of its foreign key's parent", "give it a mask with a hash")
+	p.source.Exec(t, "SET sql_log_bin = 0", "DROP TABLE child", "SET sql_log_bin = 1")
 
 	p.configure("[columns]\nallow_clear = true")
 	p.source.Exec(t, "UPDATE t SET n = 4 WHERE id = 3")

@@ -243,7 +243,6 @@ func TestANewRuleFindsWhatWasLeftBehind(t *testing.T) {
 func TestColumnRulesThatATargetCannotTake(t *testing.T) {
 	t.Parallel()
 	c := newMaskedCopy(t, `CREATE TABLE t (id INT PRIMARY KEY, email VARCHAR(20), pin INT, note TEXT); INSERT INTO t VALUES (1, 'MARKER', 7, 'MARKER')`)
-	c.refuses(`columns.exclude = ['DB\.t\.id']`, "check", "give it a mask with a hash")
 	c.refuses(`columns.masks = [{ columns = ['DB\.t\.id'], with = 'asterisks' }]`, "run", "hash it instead")
 	c.refuses(`columns.exclude = ['DB\.t\.emial']`, "run", `no column "emial"`)
 
