@@ -473,6 +473,8 @@ SELECT table_schema, table_name, stream, owner FROM _replicant.owners WHERE tabl
 SELECT value FROM _replicant.tables WHERE stream = $n AND entry = $n
 
 -- The test does not reach these, which need Kafka, a failure or a rare table:
+--   COMMENT ON CONSTRAINT name ON tbl IS '…', for a foreign key that was set aside and had a comment
+--   SELECT n.nspname, pg_table_is_visible(c.oid) FROM pg_class ..., for a sequence that a default names as text
 --   An empty statement on an idle connection, and SELECT 1 on a new one while a statement is silent
 --   SELECT 1 FROM _replicant.cursors WHERE ... AND strpos(value, $n::text) > 0, and a few more look-ups by key in _replicant
 --   SELECT 1 FROM _replicant.leases or plans, and DELETE FROM _replicant.holds ... AND value = $n, for another stream of a merged table
