@@ -86,7 +86,7 @@ INSERT INTO items_N VALUES (1, NULL, 1, 1), (2, 1, 1, 1); CREATE TABLE empty_N (
 	}
 
 	output := east.prints(0, "cutover --writes-stopped", "START WITH 100", `FOREIGN KEY ("shard", "up") REFERENCES "whole"."items" ("shard", "id")`, `FOREIGN KEY ("color")`,
-		"foreign key order_1 of whole.items: the keys of merged table whole.orders", "a value for the shard column shard of whole.orders", `whole.orders is still fed by ["west"]`)
+		"foreign key (2): the keys of merged table whole.orders", "order_1 of whole.items", "a value for the shard column (3)", `whole.orders is still fed by ["west"]`)
 	for text, want := range map[string]int{"SET DEFAULT": 1, "VALIDATE": 2, "ready for the application": 0, " index ": 0} {
 		if strings.Count(output, text) != want {
 			t.Errorf("want %q %d times:\n%s", text, want, output)

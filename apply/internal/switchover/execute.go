@@ -84,6 +84,7 @@ func (e *execution) runStage(ctx context.Context, stage change.Stage) (withdrawn
 		case err == nil:
 		case errors.Is(err, journal.ErrWithdrawn):
 			withdrawn = err
+		case withdrawn != nil && postgres.Code(err) == sqlstate.UndefinedTable: // a change without an entry, on a table that the stream has since renamed
 		case slices.Contains(c.Refusals, postgres.Code(err)):
 			if err := e.lose(ctx, c, err); err != nil {
 				return err

@@ -8,6 +8,9 @@ import (
 	"github.com/replicant-cdc/replicant/offsets"
 )
 
+const cutoversTable = "CREATE TABLE IF NOT EXISTS _replicant.cutovers (stream text NOT NULL, id int8 NOT NULL, state text NOT NULL, " +
+	"entry text NOT NULL, PRIMARY KEY (stream, id))"
+
 // Cutover holds the journal of what cutover has added to the stream's tables. The package switchover/journal gives it its meaning.
 type Cutover struct{ scope }
 
@@ -71,7 +74,7 @@ func (s Cutover) lease() Lease { return Lease{s.of("cutover/" + s.stream)} }
 
 // Begin shuts out other cutovers until end is called. It returns a *offsets.HeldError while one runs.
 func (s Cutover) Begin(ctx context.Context) (end func(), err error) {
-	if err := s.prepare(ctx); err != nil { // a stream of an earlier release has not made the journal's table
+	if err := (&Owners{scope: s.scope}).create(ctx); err != nil { // a stream of an earlier release has not made the journal's table
 		return nil, err
 	}
 	claim, err := s.lease().hold(ctx, offsets.NewOwner())
@@ -79,6 +82,12 @@ func (s Cutover) Begin(ctx context.Context) (end func(), err error) {
 		return nil, err
 	}
 	return claim.Release, nil
+}
+
+// HasBegun reports whether any cutover of the stream has come as far as Begin. Before that there may be no journal to read.
+func (s Cutover) HasBegun(ctx context.Context) (bool, error) {
+	rows, err := s.lease().row(ctx)
+	return len(rows) > 0, err
 }
 
 // IsRunning reports whether a cutover runs. One that was killed does until its lease lapses.

@@ -50,12 +50,18 @@ func (s Lease) hold(ctx context.Context, owner offsets.Owner) (*Claim, error) {
 	return c, nil
 }
 
+var lapsed = fmt.Sprintf("renewed_at < now() - interval '%d seconds'", int(offsets.LeaseTerm.Seconds()))
+
+// row returns the lease's epoch, its owner and whether it has lapsed. There is no row if it was never taken.
+func (s Lease) row(ctx context.Context) ([][][]byte, error) {
+	return s.read(ctx, "SELECT epoch, owner, "+lapsed+" FROM _replicant.leases WHERE stream = $1")
+}
+
 // take uses single statements only, so a frozen process never holds the lease's row locked.
 func (s Lease) take(ctx context.Context, owner offsets.Owner) (epoch string, err error) {
 	me, _ := json.Marshal(owner) // strings and numbers always marshal
-	lapsed := fmt.Sprintf("renewed_at < now() - interval '%d seconds'", int(offsets.LeaseTerm.Seconds()))
 	for {
-		rows, err := s.read(ctx, "SELECT epoch, owner, "+lapsed+" FROM _replicant.leases WHERE stream = $1")
+		rows, err := s.row(ctx)
 		if err != nil {
 			return "", err
 		}

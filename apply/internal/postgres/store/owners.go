@@ -172,6 +172,8 @@ func (o *Owners) readRecords(ctx context.Context) error {
 	return nil
 }
 
+// create adds the tables that the first release lacked. It comes with a stream's first table, so a start that is refused adds nothing.
+// The journal's is among them, since the stream must be able to read it whichever user runs cutover.
 func (o *Owners) create(ctx context.Context) error {
 	if o.created {
 		return nil
@@ -179,6 +181,9 @@ func (o *Owners) create(ctx context.Context) error {
 	existing, err := catalog.Tables(ctx, o.scope.db, Schema)
 	if err == nil && !slices.Contains(existing, "owners") {
 		err = Create(ctx, o.scope.db, ownersTable)
+	}
+	if err == nil && !slices.Contains(existing, "cutovers") {
+		err = Create(ctx, o.scope.db, cutoversTable)
 	}
 	o.created = err == nil
 	return err

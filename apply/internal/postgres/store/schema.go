@@ -24,7 +24,6 @@ var definitions = []struct{ name, columns string }{
 	{"cursors", "stream text NOT NULL, entry text NOT NULL, epoch int8 NOT NULL, owner text NOT NULL, value text NOT NULL, " +
 		"committed_at timestamptz, PRIMARY KEY (stream, entry)"},
 	{"segments", "stream text NOT NULL, entry text NOT NULL, number int8 NOT NULL, data bytea NOT NULL, PRIMARY KEY (stream, entry, number)"},
-	{"cutovers", "stream text NOT NULL, id int8 NOT NULL, state text NOT NULL, entry text NOT NULL, PRIMARY KEY (stream, id)"},
 	{"streams", "stream text NOT NULL PRIMARY KEY, format int4 NOT NULL, epoch int8 NOT NULL, retired bool NOT NULL, " +
 		"committed_at timestamptz"},
 }

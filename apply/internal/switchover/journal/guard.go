@@ -77,6 +77,9 @@ func (g *Guard) Open(ctx context.Context, own store.Store, claim *store.Claim) e
 
 // look reads the lease first, so that the entries of a cutover seen ended are its last.
 func (g *Guard) look(ctx context.Context) (entries []*Entry, cutoverRuns bool, err error) {
+	if begun, err := g.journal.rows.HasBegun(ctx); !begun {
+		return nil, false, err
+	}
 	cutoverRuns, err = g.journal.rows.IsRunning(ctx)
 	if err == nil {
 		entries, err = g.journal.Load(ctx)
