@@ -13,8 +13,8 @@ func TestDjango(t *testing.T) {
 	t.Parallel()
 	for _, m := range []move{
 		{flavor: rig.MySQL84, route: createdSchema, prepare: true},
-		{flavor: rig.MySQL84, route: ownSchema},
-		{flavor: rig.MariaDB, route: createdSchema},
+		{flavor: rig.MySQL84, route: ownSchema, undo: true},
+		{flavor: rig.MariaDB, route: createdSchema, undo: true},
 		{flavor: rig.MariaDB, route: ownSchema, prepare: true},
 	} {
 		t.Run(m.name(), func(t *testing.T) {
@@ -49,11 +49,15 @@ func (d django) seed(t *testing.T, database *url.URL) func() error {
 }
 
 func (d django) operate(t *testing.T, database *url.URL) []answer {
-	d.site = copyOf(t, d.site)
 	args := []string{"driver.py", "operate"}
 	// In its own PostgreSQL schema Django minds case and has other ranges, whoever fills the tables.
 	if d.route == createdSchema {
 		args = append(args, "keep-mysql-ways")
 	}
-	return drive(t, d.on(database), append(args, "migrate-further")...)
+	return drive(t, d.on(database), args...)
+}
+
+func (d django) upgrade(t *testing.T, database *url.URL) []answer {
+	d.site = copyOf(t, d.site) // the driver adds the migration to it
+	return drive(t, d.on(database), "driver.py", "migrate-further")
 }

@@ -28,7 +28,7 @@ func TestMediaWiki(t *testing.T) {
 	t.Parallel()
 	for _, m := range []move{
 		{flavor: rig.MySQL84, route: ownSchema, prepare: true},
-		{flavor: rig.MariaDB, route: ownSchema},
+		{flavor: rig.MariaDB, route: ownSchema, undo: true},
 	} {
 		t.Run(m.name(), func(t *testing.T) {
 			t.Parallel()
@@ -101,12 +101,27 @@ func (w *mediaWiki) seed(t *testing.T, database *url.URL) func() error {
 	}
 }
 
-func (w *mediaWiki) operate(t *testing.T, database *url.URL) (answers []answer) {
+func (w *mediaWiki) upgrade(t *testing.T, database *url.URL) []answer {
+	php, server := w.serve(t, copyOf(t, w.site), database)
+	admin := newWikiClient(server)
+	return w.perform([]wikiOperation{
+		{"update the schema", w.maintenance(php, admin, "update.php", "--quick")},
+		{"log in after the update", func() ([]byte, error) { return admin.logIn("Admin") }},
+		{"work after the update", func() ([]byte, error) {
+			// On MySQL the update uses up a revision's id, so the answers with new ids differ.
+			if _, err := admin.changeAll(editorialWork("Late")...); err != nil {
+				return nil, err
+			}
+			return admin.query("titles=Late moved&prop=revisions&rvlimit=max&rvprop=timestamp|user|comment|content&rvslots=main")
+		}},
+	})
+}
+
+func (w *mediaWiki) perform(operations []wikiOperation) (answers []answer) {
 	if w.moved.IsZero() {
 		w.moved = time.Now().Truncate(time.Second)
 	}
-	php, server := w.serve(t, copyOf(t, w.site), database)
-	for _, op := range w.operations(php, newWikiClient(server, w.session...), newWikiClient(server)) {
+	for _, op := range operations {
 		a := answer{Operation: op.name}
 		text, err := op.run()
 		if err == nil {
@@ -121,23 +136,28 @@ func (w *mediaWiki) operate(t *testing.T, database *url.URL) (answers []answer) 
 	return answers
 }
 
+// maintenance returns an operation that runs a script, and answers with the wiki's statistics.
+func (w *mediaWiki) maintenance(php rig.Interpreter, client *wikiClient, script string, args ...string) func() ([]byte, error) {
+	return func() ([]byte, error) {
+		if _, err := php.Run(append([]string{w.script(script)}, args...)...); err != nil {
+			return nil, err
+		}
+		return client.query("meta=siteinfo&siprop=statistics")
+	}
+}
+
 type wikiOperation struct {
 	name string
 	run  func() ([]byte, error) // returns JSON
 }
 
-func (w *mediaWiki) operations(php rig.Interpreter, admin, visitor *wikiClient) []wikiOperation {
+func (w *mediaWiki) operate(t *testing.T, database *url.URL) []answer {
+	php, server := w.serve(t, copyOf(t, w.site), database)
+	admin, visitor := newWikiClient(server, w.session...), newWikiClient(server)
 	query := func(parameters string) func() ([]byte, error) {
 		return func() ([]byte, error) { return admin.query(parameters) }
 	}
-	maintain := func(script string, args ...string) func() ([]byte, error) {
-		return func() ([]byte, error) {
-			if _, err := php.Run(append([]string{w.script(script)}, args...)...); err != nil {
-				return nil, err
-			}
-			return admin.query("meta=siteinfo&siprop=statistics")
-		}
-	}
+	runJobs := w.maintenance(php, admin, "runJobs.php")
 	const (
 		pages   = "generator=allpages&gaplimit=max&prop=revisions|categories|links|templates|extlinks|iwlinks|images|pageprops&rvprop=ids|timestamp|user|comment|sha1|content&rvslots=main&cllimit=max&clprop=sortkey|timestamp&pllimit=max&tllimit=max&ellimit=max&iwlimit=max&imlimit=max"
 		logs    = "list=logevents|recentchanges&lelimit=max&rclimit=max&rcprop=title|ids|user|timestamp|comment|sizes|flags|tags"
@@ -145,7 +165,7 @@ func (w *mediaWiki) operations(php rig.Interpreter, admin, visitor *wikiClient) 
 		files   = "generator=allimages&gailimit=max&prop=imageinfo&iilimit=max&iiprop=timestamp|user|size|sha1|mime|mediatype|metadata"
 		watched = "list=watchlistraw&wrlimit=max"
 	)
-	return []wikiOperation{
+	return w.perform([]wikiOperation{
 		{"resume a session", query("assert=user&meta=userinfo&uiprop=groupmemberships|editcount|registrationdate|options")},
 		{"view the main page", func() ([]byte, error) { return article(visitor, "Main_Page") }},
 		{"view a cached page", func() ([]byte, error) { return article(visitor, "Alpha") }},
@@ -160,13 +180,13 @@ func (w *mediaWiki) operations(php rig.Interpreter, admin, visitor *wikiClient) 
 		{"list what is deleted", query("list=alldeletedrevisions|filearchive&adrlimit=max&adrprop=ids|timestamp|user&falimit=max&faprop=timestamp|sha1|metadata")},
 		{"search old text", query("list=search&srwhat=text&srsearch=marzipan&srprop=size&srinfo=")},
 		{"search old titles", query("list=search&srwhat=title&srsearch=alpha&srprop=size&srinfo=")},
-		{"run the jobs that waited", maintain("runJobs.php")},
+		{"run the jobs that waited", runJobs},
 		{"edit, move, protect, delete, block and upload", func() ([]byte, error) { return admin.changeAll(editorialWork("New")...) }},
 		{"edit as another user", func() ([]byte, error) {
 			return visitor.changeAll(request{"edit", fields{"title": "Alpha", "appendtext": " Also nougat."}})
 		}},
 		{"take back old actions", func() ([]byte, error) { return admin.changeAll(reversals...) }},
-		{"run the new jobs", maintain("runJobs.php")},
+		{"run the new jobs", runJobs},
 		{"search new text", query("list=search&srwhat=text&srsearch=liquorice&srprop=size&srinfo=")},
 		{"list a category", query("list=categorymembers&cmtitle=Category:Food&cmlimit=max&cmprop=ids|title|sortkeyprefix|type")},
 		{"read the pages again", query(pages)},
@@ -174,8 +194,7 @@ func (w *mediaWiki) operations(php rig.Interpreter, admin, visitor *wikiClient) 
 		{"list users and blocks again", query(users)},
 		{"list files again", query(files)},
 		{"list the watched pages again", query(watched)},
-		{"update the schema", maintain("update.php", "--quick")}, // last, since it ends all sessions
-	}
+	})
 }
 
 var (

@@ -18,7 +18,7 @@ const roundcubeZone = "+02:00"
 func TestRoundcube(t *testing.T) {
 	t.Parallel()
 	for _, m := range []move{
-		{flavor: rig.MySQL84, route: ownSchema, zone: roundcubeZone},
+		{flavor: rig.MySQL84, route: ownSchema, zone: roundcubeZone, undo: true},
 		{flavor: rig.MariaDB, route: ownSchema, zone: roundcubeZone, prepare: true},
 	} {
 		t.Run(m.name(), func(t *testing.T) {
@@ -60,4 +60,8 @@ func (r roundcube) seed(t *testing.T, database *url.URL) func() error {
 
 func (r roundcube) operate(t *testing.T, database *url.URL) []answer {
 	return drive(t, r.on(database), "driver.php", "operate")
+}
+
+func (r roundcube) upgrade(t *testing.T, database *url.URL) []answer {
+	return drive(t, r.on(database), "driver.php", "upgrade")
 }

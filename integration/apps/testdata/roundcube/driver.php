@@ -1,6 +1,6 @@
 <?php
 // Works Roundcube through its own classes, since its web pages need an IMAP server to log in.
-// Usage: driver.php install | seed | write | operate
+// Usage: driver.php install | seed | write | operate | upgrade
 
 define('INSTALL_PATH', getenv('ROUNDCUBE_HOME') . '/');
 require INSTALL_PATH . 'program/include/clisetup.php';
@@ -169,7 +169,6 @@ function operate(rcube_db $db): void
         rcmail_utils::indexcontacts();
         return ob_get_clean();
     });
-    operation('find the schema up to date', fn () => [rcmail_utils::db_version('roundcube'), rcmail_utils::db_update(INSTALL_PATH . 'SQL', 'roundcube')]);
 }
 
 switch ($argv[1]) {
@@ -189,5 +188,9 @@ switch ($argv[1]) {
         break;
     case 'operate':
         operate($db);
+        break;
+    case 'upgrade':
+        operation('find the schema up to date', fn () => [rcmail_utils::db_version('roundcube'), rcmail_utils::db_update(INSTALL_PATH . 'SQL', 'roundcube')]);
+        operation('work after the upgrade', fn () => [work('latecomer'), view('latecomer')]);
         break;
 }
