@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -104,7 +105,8 @@ func TestTranslationsGiveMySQLsValues(t *testing.T) {
 			p := newPairOn(t, rig.MySQL(t, flavor), pgproxy.PostgreSQL)
 			p.configure(fmt.Sprintf("profile = %q", profile))
 			p.source.Exec(t, "CREATE TABLE operands ("+operandColumns+") CHARSET utf8mb4", "INSERT INTO operands "+operandRows)
-			columns := append(statedExpressions(t, flavor), randomExpressions(t, p.source, rig.Scaled(20, 600))...)
+			stated := statedExpressions(t, flavor)
+			columns := slices.Concat(stated, randomExpressions(t, p.source, rig.Scaled(20, 600)))
 			definitions := []string{operandColumns}
 			for i, c := range columns {
 				definitions = append(definitions, fmt.Sprintf("g%d %s AS (%s)", i, c.sqlType, c.expression))
@@ -122,20 +124,15 @@ func TestTranslationsGiveMySQLsValues(t *testing.T) {
 				clauses[match[1]] = append(clauses[match[1]], match[2])
 			}
 			for i, c := range columns {
-				if !strings.Contains(script, fmt.Sprintf(`ADD COLUMN "g%d" `, i)) {
-					t.Errorf("%s is not carried: %s", c.expression, regexp.MustCompile(fmt.Sprintf(`--.* g%d of .*`, i)).FindString(script))
+				loss := regexp.MustCompile(fmt.Sprintf(`--.* g%d of .*`, i)).FindString(script)
+				// PostgreSQL may find no collation for a function of constant text, which only the random expressions have.
+				isExcused := i >= len(stated) && strings.Contains(loss, "42P22")
+				if !strings.Contains(script, fmt.Sprintf(`ADD COLUMN "g%d" `, i)) && !isExcused {
+					t.Errorf("%s is not carried: %s", c.expression, loss)
 				}
 			}
 			for table, list := range clauses { // one statement for each table costs less than a cutover's one for each column
-				if _, err := p.target.DB.Exec("ALTER TABLE " + table + " " + strings.Join(list, ", ")); err == nil {
-					continue
-				}
-				for _, clause := range list { // this tells which one fails
-					// A cutover lists the column as lost where PostgreSQL finds no collation for constant text.
-					if _, err := p.target.DB.Exec("ALTER TABLE " + table + " " + clause); err != nil && !strings.Contains(err.Error(), "42P22") {
-						t.Errorf("%s: %v", clause, err)
-					}
-				}
+				p.target.Exec(t, "ALTER TABLE "+table+" "+strings.Join(list, ", "))
 			}
 			sameLines(t, p.verify(0).findings())
 		})
