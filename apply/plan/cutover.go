@@ -50,7 +50,7 @@ func (s *study) preview(ctx context.Context) (*change.Plan, error) {
 	return switchover.Preview(ctx, definitions)
 }
 
-// loseNotNull lists the columns that cannot be NOT NULL, because some of their values become NULL. A preview knows no rows.
+// loseNotNull takes NOT NULL from the columns in which some values become NULL, and lists them. A preview knows no rows.
 func (s *study) loseNotNull(preview *change.Plan) {
 	for _, t := range s.layout.Tables {
 		result, table := s.results[t.Source.Name], t.Source.Name.String()
@@ -62,8 +62,10 @@ func (s *study) loseNotNull(preview *change.Plan) {
 		}
 		for _, f := range result.Findings {
 			name := f.Columns[0]
-			if writesNull(f) && !t.Shape.Table.Columns[t.Shape.Table.ColumnIndex(name)].Nullable && !preview.IsLost(change.NotNull, table, name) {
-				preview.Lose(change.Subject{Kind: change.NotNull, Table: table, Name: name}, "some of its values become NULL")
+			if writesNull(f) {
+				preview.Drop("some of its values become NULL", func(c *change.Change) bool {
+					return c.Kind == change.NotNull && c.Table == table && c.Name == name
+				})
 			}
 		}
 	}

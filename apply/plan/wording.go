@@ -43,6 +43,18 @@ var wordings = map[survey.Kind]wording{
 		problem: "the same values as another row, under the target's unique index {constraint}",
 		mend:    "make the rows differ in MySQL, or delete one",
 	},
+	survey.Violation: {
+		problem: "values that the target's constraint {constraint} refuses",
+		mend:    "correct the values in MySQL",
+	},
+	survey.LongEntry: {
+		problem: "more than PostgreSQL takes in an entry of index {constraint}, which is about 2,700 bytes",
+		mend:    "in MySQL, shorten the values, or put the index on a prefix of at most 600 characters",
+	},
+	survey.NULClash: {
+		problem: "a value that equals another row's once NUL is replaced, under unique index {constraint}",
+		mend:    "make the rows differ in MySQL, or delete one",
+	},
 	survey.Orphan: {
 		problem: "a reference to a row of {parent} that is missing or is not copied, under foreign key {constraint}",
 		mend:    "add the parents or remove these rows " + mendOrphans,

@@ -110,7 +110,11 @@ func nextSteps(path string, report *plan.Report, variables []string) (steps []st
 	if len(variables) > 0 {
 		steps = append(steps, fmt.Sprintf("Secrets are left out. Set %s, or for a URL's password pass its flag again.", strings.Join(variables, ", ")))
 	}
-	return append(steps, "Start the stream with: replicant run --config "+shellWord(path))
+	start := "Start the stream"
+	if report.Verdict != plan.Ready {
+		start = "Once the plan is ready, start the stream"
+	}
+	return append(steps, start+" with: replicant run --config "+shellWord(path))
 }
 
 func (f *settingsFile) write(text []byte) error {

@@ -89,6 +89,9 @@ func TestPlanOfANewSchema(t *testing.T) {
 			page, err := os.ReadFile(filepath.Join(p.dir, "plan.html"))
 			rig.Must(t, err)
 			mentions(t, string(page), "Not ready: 3 problems in the data.", "id=13")
+			if ddl := fmt.Sprint(r.DDL.Cutover); strings.Contains(ddl, `"born" SET NOT NULL`) || strings.Contains(ddl, `"born" IS NOT NULL`) {
+				t.Errorf("a column that gets NULLs is made NOT NULL: %s", ddl)
+			}
 			p.holds(`SELECT count(*) FROM pg_class WHERE relnamespace::regnamespace::text IN ('public', '_replicant')`, "0")
 
 			p.source.Exec(t, "UPDATE person SET country = 'peru', boss = NULL WHERE id >= 13")
@@ -140,15 +143,21 @@ func TestPlanAgreesWithTheStreamOnExistingTables(t *testing.T) {
 		INSERT INTO item (id, needed) VALUES (15, NULL);
 		INSERT INTO item (id, email) VALUES (16, 'ANN');
 		INSERT INTO item (id, wide) VALUES (17, 1e30);
-		INSERT INTO item (id, owner) VALUES (18, 2);`)
+		INSERT INTO item (id, owner) VALUES (18, 2);
+		INSERT INTO item (id, small) VALUES (19, 6), (20, 6), (21, 5), (22, 5), (23, -1);
+		INSERT INTO item (id, code) VALUES (24, 'Ab'), (25, 'aB'), (26, 'a b');
+		INSERT INTO item (id, needed) VALUES (27, 7);`)
 	p.target.Script(t, `
 		CREATE EXTENSION citext; CREATE TYPE mood AS ENUM ('glad', 'sad');
+		CREATE DOMAIN word AS varchar(3) CHECK (VALUE !~ ' '); CREATE FUNCTION changing(int) RETURNS bool LANGUAGE sql AS 'SELECT true';
 		CREATE TABLE owner (id int PRIMARY KEY);
 		CREATE TABLE token (id uuid PRIMARY KEY);
 		CREATE TABLE item (
-		  id int PRIMARY KEY, small int2, price numeric(5,2), code varchar(3), doc jsonb, mood mood, ip inet, raw text,
+		  id int PRIMARY KEY, small int2, price numeric(5,2), code word, doc jsonb, mood mood, ip inet, raw text,
 		  needed int NOT NULL, email citext UNIQUE, owner int CONSTRAINT owned REFERENCES owner, wide numeric(40,30));
-		CREATE UNIQUE INDEX partly ON item (small) WHERE small > 5;`)
+		CREATE UNIQUE INDEX partly ON item (small) WHERE small > 5; CREATE UNIQUE INDEX lowered ON item (lower(code));
+		ALTER TABLE item ADD CONSTRAINT signed CHECK (small <> -1 OR mood = 'sad' AND mood IS NOT NULL), ADD CONSTRAINT divides CHECK (1 / (needed - 7) < 9),
+		  ADD CONSTRAINT impure CHECK (changing(id));`)
 	p.configure("dead_letters = true\nconvert = { \"DB.item.raw\" = \"utf8\" }\n")
 	r := p.plan(exitNotReady)
 	sameLines(t, dataOf(r),
@@ -166,7 +175,12 @@ func TestPlanAgreesWithTheStreamOnExistingTables(t *testing.T) {
 		"item(owner) 1 orphan stops_cutover at 18",
 		"kanji(name) 1 unclear_key stops_stream at 髙",
 		"token(id) 1 respelt stops_stream at 1000000000000000000000000000000b",
-		`item: duplicates under the target's index "partly", which has an expression or a condition`)
+		"item(small) 1 duplicate stops_stream at 20",
+		"item(small,mood) 1 violation stops_stream at 23",
+		"item(code) 1 duplicate stops_stream at 25",
+		"item(code) 1 violation stops_stream at 26",
+		"item(needed) 1 violation stops_stream at 27",
+		`item: the target's constraint "impure": it calls a function that is not immutable`)
 	var refused int64
 	for _, f := range r.Data {
 		if f.Effect == plan.StopsStream && f.Kind != "unclear_key" { // the source stops at that
@@ -183,7 +197,42 @@ func TestPlanAgreesWithTheStreamOnExistingTables(t *testing.T) {
 	p.target.Exec(t, "ALTER TABLE item DROP CONSTRAINT owned")
 	p.catchUp()
 	p.holds("SELECT count(*) FROM _replicant.dead_letters", fmt.Sprint(refused))
-	p.holds("SELECT string_agg(id::text, ' ' ORDER BY id) FROM item", "1 11 13 18")
+	p.holds("SELECT string_agg(id::text, ' ' ORDER BY id) FROM item", "1 11 13 18 19 21 22 24")
+}
+
+func TestPlanFindsWhatIndexesWouldRefuse(t *testing.T) {
+	t.Parallel()
+	p := newPair(t, pgproxy.PostgreSQL)
+	p.source.Script(t, `
+		CREATE TABLE link (id INT PRIMARY KEY, url VARBINARY(3000), KEY by_url (url));
+		INSERT INTO link VALUES (1, REPEAT('ab', 1500)), (2, CONCAT(RANDOM_BYTES(1000), RANDOM_BYTES(1000), RANDOM_BYTES(692))),
+		  (3, CONCAT(RANDOM_BYTES(1000), RANDOM_BYTES(1000), RANDOM_BYTES(693)));
+		CREATE TABLE tag (name VARCHAR(9) COLLATE utf8mb4_bin PRIMARY KEY);
+		INSERT INTO tag VALUES (X'610062'), (X'61EFBFBD62'), (X'630062');`)
+	sameLines(t, dataOf(p.plan(exitNotReady)),
+		"link(url) 1 long_entry stops_cutover at 3",
+		"tag(name) 2 nul changed at a\x00b",
+		"tag(name) 1 nul_clash stops_cutover at a\uFFFDb")
+	p.source.Exec(t, "DELETE FROM link WHERE id = 3", "DROP TABLE tag")
+	p.plan(0)
+	p.catchUp()
+	p.holds("SELECT count(*) FROM pg_index WHERE indrelid = 'link'::regclass AND indisvalid", "2")
+}
+
+// The application's triggers are on a table with more foreign keys than the fix lists one by one.
+func TestOwnTriggersBesideManyForeignKeys(t *testing.T) {
+	t.Parallel()
+	p := newPair(t, pgproxy.PostgreSQL)
+	p.source.Exec(t, "CREATE TABLE host (id INT PRIMARY KEY, a INT, b INT, c INT)", "INSERT INTO host VALUES (1, 1, 1, 1)")
+	p.target.Exec(t, `CREATE TABLE host (id int PRIMARY KEY, a int REFERENCES host, b int REFERENCES host, c int REFERENCES host);
+		CREATE FUNCTION clear() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN NEW.a = NULL; RETURN NEW; END';
+		CREATE TRIGGER kept BEFORE INSERT ON host FOR EACH ROW EXECUTE FUNCTION clear();
+		CREATE TRIGGER idle BEFORE INSERT ON host FOR EACH ROW EXECUTE FUNCTION clear(); ALTER TABLE host DISABLE TRIGGER idle`)
+	_, loop, _ := strings.Cut(p.expect(1, "check", "--fixes=target").Stdout, "-- DO ")
+	p.target.Exec(t, "DO "+loop)
+	p.command("run").Start(t).WaitForLog(t, "foreign keys are restored")
+	mentions(t, p.expect(0, "cutover", "--dry-run").Stdout, `ALTER TABLE "public"."host" ENABLE TRIGGER "idle"`)
+	p.holds("SELECT a FROM host", "1")
 }
 
 func TestPlanUnderRulesAndReadOnlyUsers(t *testing.T) {

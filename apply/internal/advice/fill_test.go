@@ -235,7 +235,7 @@ func TestTriggers(t *testing.T) {
 	fills := before("IF NEW.title = 'x' THEN NEW.Words = to_tsvector(NEW.title); END IF; -- delete from nothing\n")
 	fills.Name = "fills"
 	builtIn := Trigger{Name: "fills", BeforeRow: true, Definition: "CREATE TRIGGER ... EXECUTE FUNCTION tsvector_update_trigger('words', 'pg_catalog.english', 'title')"}
-	fire, silenced := []string{`triggers = "fire"`}, []string{"do not act on copied rows: other on t."}
+	fire, silenced := []string{`triggers = "fire"`}, []string{"must not act on copied rows: other on t."}
 	play(t, []scene{
 		with("that fill the target's own column", fire, nil, fills, builtIn),
 		with("that also change MySQL's", nil, silenced, before("NEW.words := ''; NEW.title := lower(NEW.title);")),

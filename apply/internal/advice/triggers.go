@@ -61,6 +61,6 @@ func (f filler) chooseTriggers(filled []*table) {
 		f.note("Some of the target's triggers fill columns that MySQL lacks, and others must not act on copied rows (%s). To let only the former act, run in the target: %s",
 			some(others), strings.Join(statements, " "))
 	case len(others) > 0:
-		f.note("The target's triggers do not act on copied rows: %s. If one does work that nothing does in MySQL, make it ENABLE ALWAYS before the copy.", some(others))
+		f.note("The target's triggers must not act on copied rows: %s. If one does work that nothing does in MySQL, make it ENABLE ALWAYS before the copy.", some(others))
 	}
 }

@@ -175,7 +175,7 @@ func wouldAct(table Name, h hook) string {
 
 func cannotSilence(table Name, unwanted, constraints []hook, role replicaRole) error {
 	cause := fmt.Sprintf(", and user %s may not set session_replication_role to silence it", Quote(role.user))
-	fix := alterAll(unwanted, "", "DISABLE") + "\n-- ENABLE it again at the cutover. To have it act on replicated rows, " +
+	fix := alterAll(unwanted, "", "DISABLE") + "\n-- ENABLE it again after the cutover, which prints the statement. To have it act on replicated rows, " +
 		"write ENABLE ALWAYS for DISABLE." +
 		"\n-- To keep it for other sessions only, a superuser can run instead:"
 	if !role.allowed {
@@ -183,9 +183,25 @@ func cannotSilence(table Name, unwanted, constraints []hook, role replicaRole) e
 	}
 	if len(constraints) > 0 {
 		cause = fmt.Sprintf(", and silencing it would switch off constraint %q too", constraints[0].constraint)
-		fix += "\n" + alterAll(constraints, "-- ", "ENABLE ALWAYS")
+		fix += "\n" + keepInForce(constraints)
 	}
 	return &TableError{Cause: wouldAct(table, unwanted[0]) + cause, Fix: fix}
+}
+
+// keepInForce returns, as comments, the statements by which constraints act in the replica role too.
+// A table's foreign keys may reach hundreds of triggers, and then it is one loop.
+func keepInForce(constraints []hook) string {
+	const mostListed = 8
+	if len(constraints) <= mostListed {
+		return alterAll(constraints, "-- ", "ENABLE ALWAYS")
+	}
+	var tables []Name
+	for _, h := range constraints {
+		tables = append(tables, h.table)
+	}
+	return "-- DO $always$ DECLARE g record; BEGIN FOR g IN SELECT tgrelid::regclass AS rel, tgname FROM pg_trigger " +
+		"WHERE tgisinternal AND tgenabled = 'O' AND tgrelid = ANY (" + Literal(nameArray(slices.Compact(tables))) + "::regclass[]) " +
+		"LOOP EXECUTE format('ALTER TABLE %s ENABLE ALWAYS TRIGGER %I', g.rel, g.tgname); END LOOP; END $always$;"
 }
 
 // refuseAnyTrigger is for the engines that cannot silence one. CockroachDB lists each enabled trigger as Always.

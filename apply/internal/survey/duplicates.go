@@ -9,6 +9,7 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
+	"github.com/replicant-cdc/replicant/apply/internal/postgres"
 	"github.com/replicant-cdc/replicant/apply/internal/postgres/catalog"
 	"github.com/replicant-cdc/replicant/apply/internal/postgres/sqltype"
 	"github.com/replicant-cdc/replicant/events"
@@ -21,6 +22,18 @@ const mostDigests = 2_000_000
 // digests holds those of the values that one table's unique indexes have had, each mixed with its index's name.
 // Two of them are equal by chance in one table of ten million.
 type digests map[uint64]struct{}
+
+// beyondDigests is why a search for duplicates has ended early.
+var beyondDigests = "only the table's first " + human.Count(mostDigests) + " values were compared"
+
+func (d digests) add(digest uint64) (isRepeated, hasRoom bool) {
+	_, isRepeated = d[digest]
+	hasRoom = isRepeated || len(d) < mostDigests
+	if hasRoom {
+		d[digest] = struct{}{}
+	}
+	return isRepeated, hasRoom
+}
 
 // uniqueness is a unique index of the target whose values MySQL does not keep unique.
 type uniqueness struct {
@@ -52,6 +65,7 @@ func (l *Layout) uniquenessesOf(t *Table) (watched []*uniqueness, unchecked []st
 		}
 		u.positions = t.positionsOf(names)
 		switch spansShards := len(l.byTarget[t.Target]) > 1 && u.label == ""; {
+		case !x.Plain && l.Mapper.Dialect.Name == postgres.PostgreSQL.Name: // it gets a trial
 		case !spansShards && (t.keepsUnique(u.positions) || !x.Plain && t.hasUniqueIndex(x.Name)):
 		case !x.Plain:
 			unchecked = append(unchecked, fmt.Sprintf("duplicates under the target's index %q, which has an expression or a condition", x.Name))
@@ -95,19 +109,61 @@ func (u *uniqueness) check(j *judge, row []events.Value, seen digests) {
 		}
 		u.text = binary.BigEndian.AppendUint32(u.text, uint32(len(u.text)-start))
 	}
-	digest := xxhash.Sum64(u.text)
-	switch _, isRepeated := seen[digest]; {
+	switch isRepeated, hasRoom := seen.add(xxhash.Sum64(u.text)); {
 	case isRepeated:
 		if found, isNew := j.found.count(findingID{kind: Duplicate, effect: StopsStream, constraint: u.name}, row); isNew {
 			found.Columns = j.table.namesAt(u.positions)
 		}
-	case len(seen) < mostDigests:
-		seen[digest] = struct{}{}
-	default:
+	case !hasRoom:
 		u.isCutShort = true
 	}
 }
 
 func (u *uniqueness) cutShort() string {
-	return fmt.Sprintf("duplicates under the target's index %q, other than those of the table's first %s values", u.name, human.Count(mostDigests))
+	return fmt.Sprintf("duplicates under the target's index %q: %s", u.name, beyondDigests)
+}
+
+// nulClash is a unique index of MySQL's, under which two values become one if a NUL is replaced where the other has U+FFFD.
+type nulClash struct {
+	index     string
+	positions []int
+}
+
+var replacement = []byte("\uFFFD")
+
+func (l *Layout) nulClashesOf(t *Table) (clashes []nulClash) {
+	for _, x := range t.Shape.Table.Indexes {
+		positions := t.wholeColumns(x)
+		if x.Unique && l.Settings.NUL != "strip" && slices.ContainsFunc(positions, t.staysText) {
+			clashes = append(clashes, nulClash{index: x.Name, positions: positions})
+		}
+	}
+	return clashes
+}
+
+// check remembers only the rows that have one of the two characters.
+func (c nulClash) check(j *judge, row []events.Value, seen digests) {
+	t := j.table
+	if !slices.ContainsFunc(c.positions, func(i int) bool {
+		return t.staysText(i) && (bytes.IndexByte(row[i].Bytes(), 0) >= 0 || bytes.Contains(row[i].Bytes(), replacement))
+	}) {
+		return
+	}
+	key := []byte("\x00" + t.Source.Name.String() + c.index)
+	for _, i := range c.positions {
+		if row[i].IsNull() || row[i].IsAbsent() {
+			return
+		}
+		key = append(append(key, 0), bytes.ReplaceAll(t.Shape.Table.Columns[i].AppendText(nil, row[i]), []byte{0}, replacement)...)
+	}
+	if isRepeated, _ := seen.add(xxhash.Sum64(key)); isRepeated {
+		if found, isNew := j.found.count(findingID{kind: NULClash, effect: StopsCutover, constraint: c.index}, row); isNew {
+			found.Columns = t.namesAt(c.positions)
+		}
+	}
+}
+
+func (t *Table) staysText(i int) bool {
+	kind := t.columns[i].Type.Kind
+	return t.Shape.Table.Columns[i].Type.IsText() && (kind.IsText() || kind == sqltype.CIText)
 }

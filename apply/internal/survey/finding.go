@@ -28,6 +28,9 @@ const (
 	Respelt     Kind = "respelt"
 	Null        Kind = "null"
 	Duplicate   Kind = "duplicate"
+	Violation   Kind = "violation"
+	LongEntry   Kind = "long_entry"
+	NULClash    Kind = "nul_clash"
 	Orphan      Kind = "orphan"
 	LooseMatch  Kind = "loose_match"
 )
@@ -53,7 +56,7 @@ type Finding struct {
 	// Type and NotNull describe the one column in the target. InKey means that it is a part of the key.
 	Type           string
 	NotNull, InKey bool
-	// Constraint names a foreign key or a unique index, and Parent the table that the former refers to.
+	// Constraint names a foreign key, a check or an index, and Parent the table that the former refers to.
 	Constraint string
 	Parent     events.TableName
 

@@ -151,6 +151,22 @@ func (t *Table) positionsNamed(names []string) (positions []int) {
 	return positions
 }
 
+// wholeColumns returns the positions of an index's columns, or nil if it has a prefix, an expression or a column that is not written.
+func (t *Table) wholeColumns(x events.Index) []int {
+	names := make([]string, len(x.Parts))
+	for n, part := range x.Parts {
+		if part.Prefix > 0 {
+			return nil
+		}
+		names[n] = part.Column
+	}
+	return t.positionsNamed(names)
+}
+
+func (t *Table) isKey(positions []int) bool {
+	return catalog.SameColumns(t.namesAt(positions), t.namesAt(t.Shape.Table.Key))
+}
+
 func (t *Table) namesAt(positions []int) (names []string) {
 	for _, i := range positions {
 		names = append(names, t.Shape.Table.Columns[i].Name)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/replicant-cdc/replicant/apply/internal/postgres"
 	"github.com/replicant-cdc/replicant/events"
 	"github.com/replicant-cdc/replicant/internal/base/fault"
 	"github.com/replicant-cdc/replicant/internal/base/retry"
@@ -23,6 +24,9 @@ type scan struct {
 	observer Observer
 	unique   []*uniqueness
 	seen     digests
+	trials   []*trial
+	entries  []entryLimit
+	clashes  []nulClash
 	// references loses those that MySQL fails to check.
 	references []reference
 	buffer     columns.Buffer
@@ -38,13 +42,17 @@ func (s *Survey) newScan(l *Layout, t *Table, seen digests) *scan {
 	references, uncheckedKeys := l.referencesOf(t)
 	return &scan{
 		survey: s, table: t, found: found, judge: newJudge(l, t, s.Target, found), unique: unique, seen: seen, references: references,
+		entries: l.entryLimitsOf(t), clashes: l.nulClashesOf(t),
 		result: Result{Unchecked: append(uncheckedIndexes, uncheckedKeys...)}, rowSize: t.Source.Bytes / max(t.Source.Rows, 1),
 	}
 }
 
 // run fails only if a server is out of reach. Trouble with the table itself is the result's Problem.
-func (s *scan) run(ctx context.Context) (*Result, error) {
+func (s *scan) run(ctx context.Context, dialect *postgres.Dialect) (*Result, error) {
 	name := s.table.Source.Name
+	if err := s.prepareTrials(ctx, dialect); err != nil {
+		return nil, err
+	}
 	if s.survey.Observer != nil {
 		s.observer = s.survey.Observer(s.table.Shape.Table)
 		defer s.observer.Close()
@@ -58,7 +66,7 @@ func (s *scan) run(ctx context.Context) (*Result, error) {
 	case err != nil:
 		s.result.Problem = s.explain(err)
 	}
-	if err := s.judge.settle(ctx); err != nil {
+	if err := s.settle(ctx); err != nil {
 		return nil, fmt.Errorf("scan %q: %w", name, err)
 	}
 	s.survey.OnProgress(replicant.CopyProgress{Table: name, Rows: s.result.Rows, Done: true})
@@ -132,7 +140,17 @@ func (s *scan) readRange(ctx context.Context, keys replicant.KeyRange) (rows int
 	if err != nil {
 		return rows, err
 	}
-	return rows, s.judge.settle(ctx)
+	return rows, s.settle(ctx)
+}
+
+// settle asks the target about the rows that wait for that.
+func (s *scan) settle(ctx context.Context) error {
+	for _, t := range s.trials {
+		if err := t.settle(ctx); err != nil {
+			return err
+		}
+	}
+	return s.judge.settle(ctx)
 }
 
 // sizeOf returns about how many bytes a row takes.
@@ -154,6 +172,20 @@ func (s *scan) visit(ctx context.Context, read *replicant.ScanRow) {
 	for _, u := range s.unique {
 		u.check(s.judge, row, s.seen)
 	}
+	for _, c := range s.clashes {
+		c.check(s.judge, row, s.seen)
+	}
+	for _, e := range s.entries {
+		e.check(s.judge, row)
+	}
+	if len(s.trials) == 0 {
+		return
+	}
+	began := time.Now()
+	for _, t := range s.trials {
+		t.add(ctx, row)
+	}
+	s.result.Reading -= time.Since(began) // a copy does not wait for these answers
 }
 
 // countInvalidText counts what the source refuses. It decodes hidden columns too, so those count.
@@ -201,6 +233,11 @@ func (s *scan) noteUnchecked() {
 	for _, u := range s.unique {
 		if u.isCutShort {
 			s.result.Unchecked = append(s.result.Unchecked, u.cutShort())
+		}
+	}
+	for _, t := range s.trials {
+		if omission := t.omission(); omission != "" {
+			s.result.Unchecked = append(s.result.Unchecked, omission)
 		}
 	}
 	for _, name := range s.judge.unasked() {

@@ -60,7 +60,7 @@ func (s *Survey) Scan(ctx context.Context, l *Layout, chosen func(*Table) bool, 
 			if !t.Source.Copied || !chosen(t) {
 				continue
 			}
-			result, err := s.newScan(l, t, seen).run(ctx)
+			result, err := s.newScan(l, t, seen).run(ctx, &l.Mapper.Dialect)
 			if err != nil {
 				return err
 			}

@@ -155,7 +155,10 @@ func (c *tableCheck) checkDefinition(table Table) {
 
 // checkActions looks at the foreign keys of the tables whose changes neither the binlog nor the row memory has in full.
 func (c *tableCheck) checkActions(report *events.SourceReport) {
-	remembered := map[events.TableName]bool{}
+	remembered, captured := map[events.TableName]bool{}, map[events.TableName]bool{}
+	for _, t := range report.Tables {
+		captured[t.TableName] = true
+	}
 	for _, t := range report.ToRemember {
 		remembered[t.TableName] = true
 	}
@@ -174,7 +177,7 @@ func (c *tableCheck) checkActions(report *events.SourceReport) {
 		}
 	}
 	for _, t := range first {
-		c.checkCascades(t, others[foreignKeysOf(t)])
+		c.checkCascades(t, others[foreignKeysOf(t)], captured)
 	}
 }
 
@@ -189,7 +192,7 @@ func foreignKeysOf(t *events.Table) string {
 
 // checkCascades warns of the foreign keys whose actions change rows without a trace in the binlog.
 // Others is the number of further databases that have such a table.
-func (c *tableCheck) checkCascades(t *events.Table, others int) {
+func (c *tableCheck) checkCascades(t *events.Table, others int, captured map[events.TableName]bool) {
 	subject := strconv.Quote(t.String())
 	if others > 0 {
 		subject += fmt.Sprintf(", and of %d more like it in other databases,", others)
@@ -211,7 +214,10 @@ func (c *tableCheck) checkCascades(t *events.Table, others int) {
 		switch {
 		case c.request.RepeatsCascades:
 			f.Message += "; replicant repeats them in the target, and reloads the table where it cannot be exact"
-			f.Fix = fmt.Sprintf("nothing is lost; keep %q captured too, which avoids most reloads, or upgrade to MySQL 9.6", key.Parent)
+			f.Fix = "none is needed, since nothing is lost"
+			if !captured[key.Parent] {
+				f.Fix = fmt.Sprintf("nothing is lost; capture %q too, which avoids most reloads, or upgrade to MySQL 9.6", key.Parent)
+			}
 			f.AtStart = events.QuietAtStart
 		case c.remembers() && (c.request.Sink == nil || !c.request.Sink.Raw), c.settings.OnUnlogged == "reload":
 			continue
