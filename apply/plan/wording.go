@@ -51,6 +51,10 @@ var wordings = map[survey.Kind]wording{
 		problem: "more than PostgreSQL takes in an entry of index {constraint}, which is about 2,700 bytes",
 		mend:    "in MySQL, shorten the values, or put the index on a prefix of at most 600 characters",
 	},
+	survey.CaseClash: {
+		problem: "text that MySQL tells from another row's and citext does not, under unique index {constraint}",
+		mend:    "make the rows differ in MySQL, or give the column the type text in target.types, which minds case",
+	},
 	survey.NULClash: {
 		problem: "a value that equals another row's once NUL is replaced, under unique index {constraint}",
 		mend:    "make the rows differ in MySQL, or delete one",

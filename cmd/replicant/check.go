@@ -20,7 +20,7 @@ func checkCommand() *cobra.Command {
 	cmd := addStreamFlags(&cobra.Command{
 		Use:   "check",
 		Short: "List every problem of the source and the sink with its fix, changing nothing",
-		Args:  cobra.NoArgs,
+		Args:  checkArgs,
 		RunE:  runCheck,
 	})
 	cmd.Flags().Bool("json", false, "print one JSON object")
@@ -28,7 +28,6 @@ func checkCommand() *cobra.Command {
 	cmd.Flags().Bool("all", false, "list every finding, also where many are alike")
 	cmd.Flags().String("fixes", "", "print only the SQL that mends what was found; --fixes=source or --fixes=target keeps to one `server`")
 	cmd.Flags().Lookup("fixes").NoOptDefVal = bothServers
-	cmd.MarkFlagsMutuallyExclusive("json", "fixes")
 	return cmd
 }
 

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -15,6 +16,18 @@ import (
 const bothServers = "both"
 
 var serverHeadings = map[events.Server]string{events.OnSource: "-- In MySQL:", events.OnTarget: "-- In the target:"}
+
+// checkArgs refuses any argument. Since the value of --fixes is optional, one after a space is taken for an argument.
+func checkArgs(cmd *cobra.Command, args []string) error {
+	asJSON, _ := cmd.Flags().GetBool("json") // it was declared as one
+	switch wantsFixes := cmd.Flags().Changed("fixes"); {
+	case wantsFixes && asJSON:
+		return errors.New("--fixes prints SQL, and --json has the fixes among the findings: leave one of them out")
+	case wantsFixes && len(args) > 0:
+		return errors.New("--fixes takes its server after an equals sign: write --fixes=source or --fixes=target")
+	}
+	return cobra.NoArgs(cmd, args)
+}
 
 // serversToFix returns the servers that --fixes names, or nil without that flag.
 func serversToFix(cmd *cobra.Command) ([]events.Server, error) {

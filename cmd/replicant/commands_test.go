@@ -24,6 +24,8 @@ func TestMistakesAreRefusedBeforeAnyConnection(t *testing.T) {
 	}{
 		"list or retry":              {deadLettersCommand(), []string{target}},
 		`unknown command "retyr"`:    {deadLettersCommand(), []string{"retyr"}},
+		"write --fixes=source or":    {checkCommand(), []string{source, "--fixes", "target"}},
+		"leave one of them out":      {checkCommand(), []string{source, "--fixes", "--json"}},
 		"must be a host and port":    {checkCommand(), []string{source, "--listen=8083"}},
 		"--from: ${env:NO_SUCH_ONE}": {applyCommand(), []string{target, "--from=${env:NO_SUCH_ONE}"}},
 		"requests have no end":       {applyCommand(), []string{target, "--from=http://127.0.0.1:0", "--until-caught-up"}},

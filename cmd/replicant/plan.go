@@ -51,6 +51,9 @@ func planCommand() *cobra.Command {
 }
 
 func runPlan(cmd *cobra.Command, f planFlags) error {
+	if settings := given(cmd, configFlag); settings != "" && f.page != "" && absolute(settings) == absolute(f.page) {
+		return fault.Usage(errors.New("--html and --config name one file, and the page would replace the settings: give it a name that ends in .html"))
+	}
 	if err := tryPage(f.page); err != nil {
 		return err
 	}

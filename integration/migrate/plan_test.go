@@ -197,6 +197,7 @@ func TestPlanAgreesWithTheStreamOnExistingTables(t *testing.T) {
 	p.target.Exec(t, "ALTER TABLE item DROP CONSTRAINT owned")
 	p.catchUp()
 	p.holds("SELECT count(*) FROM _replicant.dead_letters", fmt.Sprint(refused))
+	p.holds(`SELECT count(*) FROM _replicant.dead_letters AS d WHERE d::text LIKE '%lowered%it is on column%code%'`, "1")
 	p.holds("SELECT string_agg(id::text, ' ' ORDER BY id) FROM item", "1 11 13 18 19 21 22 24")
 }
 
@@ -208,12 +209,16 @@ func TestPlanFindsWhatIndexesWouldRefuse(t *testing.T) {
 		INSERT INTO link VALUES (1, REPEAT('ab', 1500)), (2, CONCAT(RANDOM_BYTES(1000), RANDOM_BYTES(1000), RANDOM_BYTES(692))),
 		  (3, CONCAT(RANDOM_BYTES(1000), RANDOM_BYTES(1000), RANDOM_BYTES(693)));
 		CREATE TABLE tag (name VARCHAR(9) COLLATE utf8mb4_bin PRIMARY KEY);
-		INSERT INTO tag VALUES (X'610062'), (X'61EFBFBD62'), (X'630062');`)
+		INSERT INTO tag VALUES (X'610062'), (X'61EFBFBD62'), (X'630062');
+		CREATE TABLE word (id INT PRIMARY KEY, czech VARCHAR(9) COLLATE latin1_swedish_ci UNIQUE);
+		INSERT INTO word VALUES (1, X'9A'), (2, X'8A');`)
 	sameLines(t, dataOf(p.plan(exitNotReady)),
 		"link(url) 1 long_entry stops_cutover at 3",
 		"tag(name) 2 nul changed at a\x00b",
-		"tag(name) 1 nul_clash stops_cutover at a\uFFFDb")
+		"tag(name) 1 nul_clash stops_cutover at a\uFFFDb",
+		"word(czech) 1 case_clash stops_cutover at 2")
 	p.source.Exec(t, "DELETE FROM link WHERE id = 3", "DROP TABLE tag")
+	p.configure(`types = { "DB.word.czech" = "text" }`)
 	p.plan(0)
 	p.catchUp()
 	p.holds("SELECT count(*) FROM pg_index WHERE indrelid = 'link'::regclass AND indisvalid", "2")
@@ -292,6 +297,7 @@ func TestPlanUnderRulesAndReadOnlyUsers(t *testing.T) {
 	}
 	p.configure("")
 	mentions(t, p.expect(2, "plan", "--html", "no/such/folder.html").Stderr, "--html cannot be written")
+	mentions(t, p.expect(2, "plan", "--html", "./config.toml").Stderr, "--html and --config name one file")
 	mentions(t, p.expect(2, "plan", "--rows-per-second", "-1").Stderr, "must not be negative")
 	mentions(t, p.expect(2, "plan", "--to", "stdout").Stderr, "needs a SQL target")
 	mentions(t, p.expect(1, "plan", "--include", "none.*").Stderr, "no table is captured")

@@ -39,6 +39,9 @@ func (d digests) add(digest uint64) (isRepeated, hasRoom bool) {
 type uniqueness struct {
 	name      string
 	positions []int
+	// kind and effect are those of a row that repeats another's values.
+	kind   Kind
+	effect Effect
 	// label is the shard's, if the index has the shard column.
 	label string
 	// isCutShort means that the digests had no room for some of its values.
@@ -51,15 +54,15 @@ func (l *Layout) uniquenessesOf(t *Table) (watched []*uniqueness, unchecked []st
 	if t.Existing == nil {
 		// Only shards can bring the same key twice, and only if no column tells them apart.
 		if key := t.Shape.Table.Key; t.Merge != nil && t.Merge.ShardColumn == "" && t.positionsNamed(t.namesAt(key)) != nil {
-			watched = append(watched, &uniqueness{name: "PRIMARY", positions: key})
+			watched = append(watched, &uniqueness{name: "PRIMARY", positions: key, kind: Duplicate, effect: StopsStream})
 		}
-		return watched, nil
+		return append(watched, l.caseClashesOf(t)...), nil
 	}
 	for _, x := range t.Existing.Indexes {
 		if !x.Unique || x.Name == t.Existing.DigestKey {
 			continue
 		}
-		u, names := &uniqueness{name: x.Name}, x.Columns
+		u, names := &uniqueness{name: x.Name, kind: Duplicate, effect: StopsStream}, x.Columns
 		if at := slices.Index(names, l.Mapper.ShardColumn(t.Source.Name)); at >= 0 {
 			u.label, names = t.Label, slices.Delete(slices.Clone(names), at, at+1)
 		}
@@ -74,6 +77,28 @@ func (l *Layout) uniquenessesOf(t *Table) (watched []*uniqueness, unchecked []st
 		}
 	}
 	return watched, unchecked
+}
+
+// caseClashesOf returns the unique indexes of a new table under which citext may fold letters that MySQL tells apart.
+func (l *Layout) caseClashesOf(t *Table) (watched []*uniqueness) {
+	for _, x := range t.Shape.Table.Indexes {
+		u := &uniqueness{name: x.Name, positions: t.wholeColumns(x), label: t.Label, kind: CaseClash, effect: StopsCutover}
+		if t.isKey(u.positions) {
+			u.effect = StopsStream
+		}
+		isBuilt := u.effect == StopsStream || !l.Settings.SkipIndexes
+		if x.Unique && isBuilt && slices.ContainsFunc(u.positions, t.foldsMore) {
+			watched = append(watched, u)
+		}
+	}
+	return watched
+}
+
+// foldsMore reports whether a column becomes citext from a collation that may not know the case of every letter.
+func (t *Table) foldsMore(i int) bool {
+	collation := t.Shape.Table.Columns[i].Collation
+	isComplete := strings.Contains(collation, "_0900_") || strings.Contains(collation, "_uca1400_") || strings.HasPrefix(collation, "ascii_")
+	return t.columns[i].Type.Kind == sqltype.CIText && !isComplete
 }
 
 // keepsUnique reports whether MySQL has a unique index on some of the columns, and is as strict about their case as the target.
@@ -111,7 +136,7 @@ func (u *uniqueness) check(j *judge, row []events.Value, seen digests) {
 	}
 	switch isRepeated, hasRoom := seen.add(xxhash.Sum64(u.text)); {
 	case isRepeated:
-		if found, isNew := j.found.count(findingID{kind: Duplicate, effect: StopsStream, constraint: u.name}, row); isNew {
+		if found, isNew := j.found.count(findingID{kind: u.kind, effect: u.effect, constraint: u.name}, row); isNew {
 			found.Columns = j.table.namesAt(u.positions)
 		}
 	case !hasRoom:

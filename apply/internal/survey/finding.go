@@ -30,6 +30,7 @@ const (
 	Duplicate   Kind = "duplicate"
 	Violation   Kind = "violation"
 	LongEntry   Kind = "long_entry"
+	CaseClash   Kind = "case_clash"
 	NULClash    Kind = "nul_clash"
 	Orphan      Kind = "orphan"
 	LooseMatch  Kind = "loose_match"

@@ -169,6 +169,9 @@ func (s *scan) visit(ctx context.Context, read *replicant.ScanRow) {
 	}
 	s.countInvalidText(read, row)
 	s.judge.row(ctx, row)
+	if read.KeyErr != nil { // it is counted for that, and may well read like another
+		return
+	}
 	for _, u := range s.unique {
 		u.check(s.judge, row, s.seen)
 	}

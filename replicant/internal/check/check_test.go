@@ -57,13 +57,20 @@ func TestTheWarningOfACascadeDependsOnWhatBecomesOfIt(t *testing.T) {
 		"the stream stops at the first": {settings: Settings{OnUnlogged: "stop"}},
 		"repeats them in the target":    {request: events.SourceCheck{RepeatsCascades: true}},
 	} {
-		c.checkCascades(child, 0)
+		c.checkCascades(child, 0, nil)
 		if len(c.findings) != 1 || !strings.Contains(c.findings[0].Message, want) {
 			t.Errorf("got %+v, want %q", c.findings, want)
 		}
 	}
+	for isCaptured, want := range map[bool]string{false: "capture", true: "none is needed"} {
+		c := tableCheck{request: events.SourceCheck{RepeatsCascades: true}}
+		c.checkCascades(child, 0, map[events.TableName]bool{{}: isCaptured})
+		if !strings.Contains(c.findings[0].Fix, want) {
+			t.Errorf("got %q, want %q", c.findings[0].Fix, want)
+		}
+	}
 	reloads := tableCheck{settings: Settings{OnUnlogged: "reload"}}
-	reloads.checkCascades(child, 0)
+	reloads.checkCascades(child, 0, nil)
 	if len(reloads.findings) > 0 {
 		t.Errorf("a stream that reloads is warned: %+v", reloads.findings)
 	}

@@ -29,7 +29,8 @@ UNION ALL SELECT d.attnum, d.attname, t.typbasetype FROM domains d JOIN pg_type 
 ), rules (class, id, name, condition, key, numbers) AS (
 SELECT tableoid, oid, conname, pg_get_expr(conbin, conrelid), NULL, conkey::int[] FROM pg_constraint
 WHERE conrelid = $1 AND contype = 'c' AND pg_get_constraintdef(oid) NOT LIKE '% NOT ENFORCED'
-UNION ALL SELECT k.tableoid, k.oid, k.conname, format('SELECT %s FROM (SELECT %I AS value) AS domain', pg_get_expr(k.conbin, 0), d.attname), NULL, ARRAY[d.attnum::int]
+UNION ALL SELECT k.tableoid, k.oid, k.conname, format('SELECT %s FROM (SELECT %I AS value) AS domain', pg_get_expr(k.conbin, 0), d.attname),
+NULL, ARRAY[d.attnum::int]
 FROM domains d JOIN pg_constraint k ON k.contypid = d.type AND k.contype = 'c'
 UNION ALL SELECT c.tableoid, c.oid, c.relname, coalesce(pg_get_expr(i.indpred, i.indrelid), 'true'),
 (SELECT string_agg(pg_get_indexdef(c.oid, n, false), ', ' ORDER BY n) FROM generate_series(1, i.indnkeyatts) AS n),

@@ -28,6 +28,9 @@ func adviceOnConstraint(ctx context.Context, db *postgres.DB, to *dml.Table, abo
 	index := to.Shape.Index(about.Constraint)
 	if index != nil && (kind == "" || db.Dialect.Name == postgres.CockroachDB.Name) {
 		kind, columns, drop = "u", index.Columns, plan.AdviseDropIndex(&db.Dialect, to.Shape.Name, index.Name)
+		if !index.Plain && db.Dialect.Name == postgres.PostgreSQL.Name {
+			columns = columnsOfIndex(ctx, db, postgres.Name{Schema: to.Shape.Name.Schema, Name: index.Name})
+		}
 	}
 	on := "it is on " + describe(columns) + " of " + about.Table.String()
 	switch {
@@ -47,6 +50,18 @@ func adviceOnConstraint(ctx context.Context, db *postgres.DB, to *dml.Table, abo
 		}
 	}
 	return fmt.Sprintf("%s: remove the other row if only the target has it, or let the target hold both (%s;)", on, drop)
+}
+
+const indexColumnsSQL = `SELECT DISTINCT a.attnum, a.attname FROM pg_depend d JOIN pg_attribute a ON a.attrelid = d.refobjid AND a.attnum = d.refobjsubid
+WHERE d.classid = 'pg_class'::regclass AND d.refclassid = d.classid AND d.objid = to_regclass($1) ORDER BY 1`
+
+// columnsOfIndex includes those that its expressions and its condition read.
+func columnsOfIndex(ctx context.Context, db *postgres.DB, index postgres.Name) (columns []string) {
+	result, _ := db.Run(ctx, postgres.SQL(indexColumnsSQL, index.String())) // the refusal is what counts
+	for _, row := range result.Rows {
+		columns = append(columns, string(row[1]))
+	}
+	return columns
 }
 
 // isOnKey reports whether a unique index is the one on the source's key. An engine that names none may mean that one.
