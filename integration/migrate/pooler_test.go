@@ -18,7 +18,8 @@ import (
 // sessionState is all that one client of a pooler could leave behind for another.
 const sessionState = `SELECT concat_ws(' ', current_user, (SELECT count(*) FROM pg_prepared_statements),
 (SELECT count(*) FROM pg_locks WHERE pid = pg_backend_pid() AND locktype = 'advisory'),
-(SELECT string_agg(name || '=' || setting, ' ' ORDER BY name) FROM pg_settings))`
+(SELECT string_agg(name || '=' || setting, ' ' ORDER BY name) FROM pg_settings
+  WHERE name NOT LIKE 'plpgsql.%' OR source <> 'default'))` // a backend lists those once it has loaded the language
 
 // bystander is another client of the pooler until the test ends. It fails the test if its session changes or ends.
 func (p *pair) bystander() {

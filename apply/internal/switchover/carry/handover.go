@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/replicant-cdc/replicant/apply/internal/postgres"
+	"github.com/replicant-cdc/replicant/apply/internal/postgres/sqlstate"
 	"github.com/replicant-cdc/replicant/apply/internal/postgres/sqltype"
 	"github.com/replicant-cdc/replicant/apply/internal/switchover/change"
 	"github.com/replicant-cdc/replicant/events"
@@ -47,7 +48,10 @@ func addAnalyses(ctx context.Context, s *change.Schema, p *change.Plan) error {
 	}
 	for _, t := range s.Tables {
 		if !isFresh[t.Shape.Name] {
-			p.Add(change.Change{Subject: t.Subject("statistics", "", ""), Stage: change.Ahead, On: t.Shape.Name, Validate: []string{"ANALYZE " + t.Shape.Name.String()}})
+			p.Add(change.Change{
+				Subject: t.Subject("statistics", "", ""), Stage: change.Ahead, On: t.Shape.Name, Validate: []string{"ANALYZE " + t.Shape.Name.String()},
+				Refusals: []string{sqlstate.UndefinedTable}, // the stream may rename or drop the table while a cutover is prepared
+			})
 		}
 	}
 	return nil
