@@ -27,7 +27,7 @@ type Interpreter struct {
 func Python(t T, requirements ...string) Interpreter {
 	t.Helper()
 	const python = "bin/python"
-	root := cachedApplication(t, "python", "install Python 3.10 or later, with venv", requirements, func(dir string) error {
+	root := cachedApplication(t, "python", "install Python 3.11 or later, with venv", requirements, func(dir string) error {
 		announce("installing %s into %s", strings.Join(requirements, " "), dir)
 		if err := run(exec.Command("python3", "-m", "venv", dir)); err != nil {
 			return err
