@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [bench, parity, release, servers, soak]
+  build-tags: [apps, bench, parity, release, servers, soak]
   allow-serial-runners: true
 
 linters:
