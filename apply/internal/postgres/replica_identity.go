@@ -17,7 +17,7 @@ func IdentifyByRow(table Name) string {
 
 // A publication may list a partition under the name of a table above it.
 const unidentifiedSQL = `SELECT n.nspname, c.relname FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
-WHERE (c.oid = to_regclass($1) OR c.oid IN (SELECT relid FROM pg_partition_tree(to_regclass($1)))) AND c.relkind = 'r' AND c.relreplident <> 'f'
+WHERE c.oid = ANY (ARRAY(SELECT relid::oid FROM pg_partition_tree(to_regclass($1))) || to_regclass($1)::oid) AND c.relkind = 'r' AND c.relreplident <> 'f'
 AND NOT EXISTS (SELECT 1 FROM pg_index i WHERE i.indrelid = c.oid AND i.indimmediate
   AND (c.relreplident = 'd' AND i.indisprimary OR c.relreplident = 'i' AND i.indisreplident))
 AND EXISTS (SELECT 1 FROM pg_publication p JOIN pg_publication_tables l USING (pubname)
