@@ -178,6 +178,13 @@ func TestFrameworks(t *testing.T) {
 			notes: []string{"UUIDs in shop.legacy.md5 and shop.legacy.upper", "in shop.legacy.ip and shop.legacy.long_ip"},
 		},
 		{
+			name:  "Django's session keys, and what refers to them",
+			mysql: []string{djangoTable, "shop.django_session: session_key varchar(40) key", "shop.cart: code varchar(8) key, s varchar(40) ->shop.django_session.session_key"},
+			want: []string{
+				djangoTimes, inUTC, "defer_foreign_keys = true", `types."shop.django_session.session_key" = "varchar(40)"`, `types."shop.cart.s" = "varchar(40)"`,
+			},
+		},
+		{
 			name:  "another database keeps its types",
 			mysql: []string{djangoTable, "crm.t: id char(32) key, at datetime"},
 			want:  []string{`types."shop.django_migrations.applied" = "timestamptz"`, inUTC},

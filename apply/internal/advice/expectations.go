@@ -63,8 +63,24 @@ func (y typist) suitDjango() {
 		"values that are not Django's UUIDs", func(c *column) bool { return c.mayBeUUID() && !y.isUUID(c) })
 	y.noteText(`If that is a GenericIPAddressField, mend the values and give it the type "inet" in target.types, or Django's look-ups will fail.`,
 		"values that inet would refuse or respell", func(c *column) bool { return c.mayBeAddress() && c.kin.counts[unlike] > 0 })
+	y.keepSessionKeysExact()
 	y.findDurations()
 	y.deferForeignKeys()
+}
+
+// keepSessionKeysExact spares citext a key that Django draws in lower case and looks up as it is. Models often refer to it.
+func (y typist) keepSessionKeysExact() {
+	isKey := func(c *column) bool {
+		return c.isOfDjango(events.VarChar) && c.table.Name == "django_session" && c.Name == "session_key" && y.isOpen(c)
+	}
+	for _, key := range y.columns(isKey) {
+		for _, c := range key.kin.columns {
+			if y.isOpen(c) {
+				y.enter("target.types", c.key, fmt.Sprintf("varchar(%d)", c.Length),
+					"Django's session keys need not ignore case, and with this type a later migration can add a foreign key to them.")
+			}
+		}
+	}
 }
 
 func (y typist) noteText(advice, what string, test func(*column) bool) {

@@ -36,6 +36,7 @@ func (p placer) place() {
 			p.chooseNewSchema(h, len(homes) == 1)
 		}
 	}
+	p.divertSearchIndexes()
 	p.mapNames()
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/replicant-cdc/replicant/apply/internal/switchover/expressions"
 	"github.com/replicant-cdc/replicant/apply/internal/switchover/naming"
 	"github.com/replicant-cdc/replicant/apply/internal/switchover/references"
+	"github.com/replicant-cdc/replicant/apply/internal/switchover/wagtail"
 )
 
 // planners run in this order, and so do their changes within each stage.
@@ -26,15 +27,18 @@ var planners = []change.Planner{
 	carry.Plan,
 	references.PlanRestoring,
 	references.Plan,
+	references.PlanLater,
 	naming.Plan,
 	carry.Handover,
 }
 
-// makePlan returns what is left to do.
+// makePlan returns what is left to do. Only Wagtail's planner sees its side tables, which the application does not use.
 func makePlan(ctx context.Context, s *change.Schema) (*change.Plan, error) {
 	p := &change.Plan{Dialect: s.Mapper.Dialect}
+	used := *s
+	used.Tables = slices.DeleteFunc(slices.Clone(s.Tables), wagtail.IsSide)
 	for _, planner := range planners {
-		if err := planner(ctx, s, p); err != nil {
+		if err := planner(ctx, &used, p); err != nil {
 			return nil, err
 		}
 		spareOtherStreams(s, p)
@@ -42,7 +46,7 @@ func makePlan(ctx context.Context, s *change.Schema) (*change.Plan, error) {
 			return nil, err
 		}
 	}
-	return p, nil
+	return p, wagtail.Plan(ctx, s, p)
 }
 
 // spareOtherStreams keeps off a merged table what could stop the other streams that write it. They do not read this stream's journal.
