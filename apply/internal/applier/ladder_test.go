@@ -132,18 +132,23 @@ func TestAnErrorThatIsNotTheServersBlamesNoRow(t *testing.T) {
 }
 
 func TestOnlyKeyClashesWithStaleRowsAreLeftToAReload(t *testing.T) {
+	w := &rowWriter{tables: new(tableSet)}
 	b := bound(t, sourceTable("item", "id", "code"))
 	c := rowChange(b, ">1,7")
 	unique, check := &pgconn.PgError{Code: "23505"}, &pgconn.PgError{Code: "23514"}
-	if mayClashWithStaleRows(&c, unique) {
+	if w.mayClashWithStaleRows(&c, unique) {
 		t.Error("no row of the table is stale")
 	}
-	b.table.Stale = true
-	if !mayClashWithStaleRows(&c, unique) || mayClashWithStaleRows(&c, check) {
+	w.tables.diverged = true
+	if !w.mayClashWithStaleRows(&c, unique) {
+		t.Error("any row may be stale while a cutover is being undone")
+	}
+	w.tables.diverged, b.table.Stale = false, true
+	if !w.mayClashWithStaleRows(&c, unique) || w.mayClashWithStaleRows(&c, check) {
 		t.Error("a stale row can hold a unique value, and cannot fail another row's check")
 	}
 	c.outcome = leftToReload
-	if mayClashWithStaleRows(&c, unique) {
+	if w.mayClashWithStaleRows(&c, unique) {
 		t.Error("the change would be left to the reload again and again")
 	}
 }
