@@ -2,6 +2,7 @@ package replicant
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/replicant-cdc/replicant/events"
@@ -15,14 +16,32 @@ import (
 // Selects returns a test of whether the lists take a table. It asks no server,
 // so a table passes if it would under either setting of lower_case_table_names.
 func (s *Source) Selects() func(events.TableName) bool {
-	var filters []*filter.Filter
-	for _, ignoreCase := range []bool{false, true} {
-		captured, _, _ := s.options.filters(s.address.Database, ignoreCase) // New has compiled them once
-		filters = append(filters, captured)
-	}
+	filters := s.capturing()
 	return func(name events.TableName) bool {
 		return slices.ContainsFunc(filters, func(f *filter.Filter) bool { return f.Captures(name) })
 	}
+}
+
+// CheckLists returns an error if the checkpoint's tables were chosen by other lists than this source's. It asks no server.
+func (s *Source) CheckLists(checkpoint offsets.Checkpoint) error {
+	stored, err := state.Load(checkpoint)
+	if err != nil || !stored.Scope.IsListed() {
+		return err
+	}
+	given := s.capturing()
+	if slices.ContainsFunc(given, func(f *filter.Filter) bool { return f.String() == stored.Scope.Filter }) {
+		return nil
+	}
+	return fmt.Errorf("the stream takes the tables %s, and these settings take those %s", stored.Scope.Filter, given[0])
+}
+
+// capturing returns the lists under each setting of lower_case_table_names.
+func (s *Source) capturing() (filters []*filter.Filter) {
+	for _, ignoreCase := range []bool{false, true} {
+		captured, _, _ := s.filters(ignoreCase) // New has compiled them once
+		filters = append(filters, captured)
+	}
+	return filters
 }
 
 // IsUnrelatedTo reports whether every host has answered, and none has anything in common with

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/replicant-cdc/replicant/apply/internal/compare"
 	"github.com/replicant-cdc/replicant/apply/internal/postgres"
 	"github.com/replicant-cdc/replicant/apply/internal/switchover"
 	"github.com/replicant-cdc/replicant/apply/internal/switchover/journal"
@@ -69,14 +70,15 @@ func (u undoing) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if view.Retired {
-		if err := errors.Join(undo.Obstacle(ctx, u.stream, view), u.checkBinlog(ctx)); err != nil {
+	wasCutOver := view.Retired || unfinished
+	if wasCutOver {
+		if err := u.check(ctx, view); err != nil {
 			return err
 		}
 	}
-	switch wasCutOver := view.Retired || unfinished; {
+	switch {
 	case u.DryRun:
-		return u.foresee(ctx, wasCutOver)
+		return u.foresee(ctx, view, wasCutOver)
 	case !wasCutOver:
 		if err := journal.Of(own).TakeBackAll(ctx, u.script.Statement); err != nil {
 			return err
@@ -90,8 +92,8 @@ func (u undoing) run(ctx context.Context) error {
 	return nil
 }
 
-// checkBinlog makes sure that MySQL still has all that it has logged since the cutover.
-func (u undoing) checkBinlog(ctx context.Context) error {
+// check makes sure that the stream would go on as it ran before the cutover.
+func (u undoing) check(ctx context.Context, view *watch.View) error {
 	checkpoint, err := u.stream.Store.Checkpoints().Load(ctx)
 	if err != nil {
 		return err
@@ -100,15 +102,26 @@ func (u undoing) checkBinlog(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if found := source.CheckPosition(ctx, checkpoint); len(found) > 0 {
-		return fmt.Errorf("the cutover cannot be undone, since the stream could not go on: %s; "+
-			`if the binlog is gone, copy again under another --name with target.existing_rows = "replace"`, found[0].Message)
+	// Cutover needs no lists, so they are easily left out here, and the stream would then copy the tables that they exclude.
+	if err := source.CheckLists(checkpoint); err != nil {
+		return fault.Usage(fmt.Errorf("%w: --undo runs the stream, so give it the same --source, --include, --exclude and --config as 'replicant run'", err))
 	}
-	return nil
+	if !view.Retired {
+		return nil
+	}
+	err = undo.Obstacle(ctx, u.stream, view)
+	if found := source.CheckPosition(ctx, checkpoint); len(found) > 0 {
+		return errors.Join(err, fmt.Errorf("the cutover cannot be undone, since the stream could not go on: %s; if the binlog is gone, %s",
+			found[0].Message, undo.CopyAgain))
+	}
+	return err
 }
 
-func (u undoing) foresee(ctx context.Context, wasCutOver bool) error {
-	statements, err := journal.Of(u.stream.Store).Undoing(ctx)
+func (u undoing) foresee(ctx context.Context, view *watch.View, wasCutOver bool) error {
+	statements, err := journal.Of(u.stream.Store).Undoing(ctx, journal.All)
+	if err == nil && view.Retired {
+		statements, err = undo.Statements(ctx, u.stream, view, u.Verify.Target)
+	}
 	if err != nil {
 		return err
 	}
@@ -116,7 +129,9 @@ func (u undoing) foresee(ctx context.Context, wasCutOver bool) error {
 		u.script.Statement(sql)
 	}
 	if wasCutOver {
-		differing, err := differingTables(ctx, u.Verify)
+		options := u.Verify
+		options.MaxListed = compare.MaxDifferences // this is the last chance to save them
+		differing, err := differingTables(ctx, options)
 		if err != nil {
 			return err
 		}
@@ -136,7 +151,7 @@ func (u undoing) report(heading string, tables []verify.TableReport) {
 func (u undoing) takeUp(ctx context.Context, view *watch.View) error {
 	own := u.stream.Store
 	if view.Retired {
-		if err := undo.Begin(ctx, u.stream, view, u.script.Statement); err != nil {
+		if err := undo.Begin(ctx, u.stream, view, u.Verify.Target, u.script.Statement); err != nil {
 			return err
 		}
 	}

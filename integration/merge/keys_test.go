@@ -411,6 +411,13 @@ INSERT INTO users_1 SELECT UUID() FROM orders_1; INSERT INTO users_2 VALUES ('a'
 	f.expect("SELECT count(*) FROM whole.orders", "(9)")
 	f.Exec(t, "INSERT INTO whole.orders (note) VALUES ('own')")
 	f.expect("SELECT id > 15 FROM whole.orders WHERE note = 'own'", "(t)")
+
+	f.run("cutover --undo")
+	f.expect("SELECT count(*) FROM whole.orders", "(9)")
+	rig.Start(t, f.args("run")...).WaitForLog(t, "msg=streaming")
+	f.run("cutover --writes-stopped")
+	f.Exec(t, `DO $$ BEGIN EXECUTE (SELECT 'DROP TABLE _replicant.' || min(tablename) FROM pg_tables WHERE tablename LIKE 'shard_keys%'); END $$`)
+	f.prints(1, "cutover --undo", "cannot be undone", "told the shard of each row")
 }
 
 func TestApplyMergesWithoutAColumn(t *testing.T) {

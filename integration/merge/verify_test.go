@@ -67,7 +67,7 @@ func TestCutoverOfMergedTables(t *testing.T) {
 	t.Parallel()
 	target := newSite(t, pgproxy.Engines()[0])
 	east, west := twoFeeders(t, target)
-	const shard = "CREATE TABLE orders_N (id INT AUTO_INCREMENT PRIMARY KEY, at DATETIME DEFAULT CURRENT_TIMESTAMP); INSERT INTO orders_N (id) VALUES (1);"
+	const shard = "CREATE TABLE orders_N (id INT AUTO_INCREMENT PRIMARY KEY, at DATETIME DEFAULT CURRENT_TIMESTAMP, n INT UNSIGNED); INSERT INTO orders_N (id) VALUES (1);"
 	const items = `CREATE TABLE items_N (id INT PRIMARY KEY, up INT, order_id INT, color INT, CONSTRAINT up_N FOREIGN KEY (up) REFERENCES items_N (id),
   CONSTRAINT order_N FOREIGN KEY (order_id) REFERENCES orders_N (id), CONSTRAINT color_N FOREIGN KEY (color) REFERENCES colors (id));
 INSERT INTO items_N VALUES (1, NULL, 1, 1), (2, 1, 1, 1); CREATE TABLE empty_N (id INT PRIMARY KEY, n INT, KEY (n));`
@@ -97,4 +97,13 @@ INSERT INTO items_N VALUES (1, NULL, 1, 1), (2, 1, 1, 1); CREATE TABLE empty_N (
 	west.prints(0, "cutover --writes-stopped", "ready for the application")
 	target.Exec(t, "INSERT INTO whole.orders (shard) VALUES ('app')")
 	target.expect("SELECT id FROM whole.orders WHERE id > 1 AND at IS NOT NULL", "(500) (7)")
+
+	// The undo of either stream takes back what the last cutover added, and removes the rows of no shard.
+	const added = "SELECT count(*) > 0 FROM pg_constraint WHERE conrelid = 'whole.orders'::regclass AND contype = 'c'"
+	target.expect(added, "(t)")
+	east.script("ALTER TABLE orders_1 MODIFY n INT; UPDATE orders_1 SET n = -1")
+	east.prints(0, "cutover --undo --dry-run", `"whole"."orders" DROP CONSTRAINT`, `DELETE FROM "whole"."orders"`)
+	east.prints(0, "cutover --undo", "equals MySQL again")
+	target.expect(added, "(f)")
+	target.expect("SELECT id, n FROM whole.orders WHERE id > 1 OR n < 0 ORDER BY id", "(1,-1) (7,)")
 }

@@ -161,6 +161,17 @@ func TestCutoverRefusesUntilItIsSafe(t *testing.T) {
 		}
 	}
 	lock("LOCK")
+	// What an administrator has defined writes on, although the account is locked.
+	for _, c := range []struct{ start, reason, stop string }{
+		{"SET GLOBAL event_scheduler = ON", "does not stop the events", "SET GLOBAL event_scheduler = OFF"},
+		{"CREATE PROCEDURE bump() UPDATE own SET n = n + 1", ".bump", "DROP PROCEDURE bump"},
+	} {
+		_, err = admin.ExecContext(t.Context(), c.start)
+		rig.Must(t, err)
+		mentions(t, p.expect(1, "cutover").Stderr, c.reason)
+		_, err = admin.ExecContext(t.Context(), c.stop)
+		rig.Must(t, err)
+	}
 	mentions(t, p.expect(1, "cutover").Stderr, "rows have no parent") // which it looks for only once writes have stopped
 	lock("UNLOCK")
 
@@ -172,6 +183,8 @@ func TestCutoverRefusesUntilItIsSafe(t *testing.T) {
 	stream.Wait(t)
 	p.holds("INSERT INTO own (n) VALUES (1) RETURNING id", "10")
 	mentions(t, p.expect(1, "verify", "--repair").Stderr, "can repair nothing")
+	mentions(t, p.expect(1, "reload", "*").Stderr, "can reload nothing")
+	mentions(t, p.expect(1, "check").Stdout, "failures: 1,", "cutover --undo")
 	mentions(t, p.expect(0, "run").Stderr, "was retired by cutover")
 	p.source.Exec(t, "SET GLOBAL binlog_format = 'STATEMENT'") // what becomes of MySQL no longer matters
 	mentions(t, p.expect(0, "run").Stderr, "was retired by cutover")

@@ -32,7 +32,11 @@ func TestUndoRepairsWhatWasWrittenWithoutANewCopy(t *testing.T) {
 				"UPDATE orders SET state = 'paid', total = 9 WHERE id = 1", "DELETE FROM users WHERE id = 2")
 			p.source.Exec(t, "UPDATE orders SET total = 30 WHERE id = 3", "INSERT INTO orders (id, buyer, state) VALUES (7, 2, 'new')")
 
-			mentions(t, p.expect(0, "cutover", "--undo", "--dry-run").Stdout, "DROP CONSTRAINT", "extra     id=4", "Nothing was changed")
+			p.target.Exec(t, "INSERT INTO users SELECT n, n FROM generate_series(100, 130) n")
+
+			mentions(t, p.expect(0, "cutover", "--undo", "--dry-run").Stdout, "DROP CONSTRAINT", "extra     id=4", "extra     id=130", "Nothing was changed")
+			// With other lists the stream would take other tables.
+			mentions(t, p.expect(2, "cutover", "--undo", "--exclude", "*.visits").Stderr, "the same --source, --include, --exclude")
 			p.holds(foreignKeysSQL, "bought")
 			undone := p.expect(0, "cutover", "--undo")
 			mentions(t, undone.Stdout, "extra     id=4", "missing   id=2", "The target equals MySQL again")
@@ -100,4 +104,6 @@ func TestUndoIsRefusedOnceTheBinlogIsGone(t *testing.T) {
 	mentions(t, p.expect(1, "cutover", "--undo").Stderr, "cannot be undone", "existing_rows")
 	p.holds(foreignKeysSQL, "bought")
 	mentions(t, p.expect(1, "check").Stdout, "lacks transactions that this stream has delivered")
+	p.configure(`profile = "application"`)
+	mentions(t, p.expect(2, "cutover", "--undo").Stderr, "another target.profile")
 }

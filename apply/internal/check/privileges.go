@@ -28,9 +28,8 @@ func (t *inspection) checkOwnTables(ctx context.Context, own store.Store) error 
 			"user %s may not use replicant's own tables in the target", t.user).With(events.StopsStream))
 		return nil
 	}
-	if status.Retired {
-		t.note(finding.Fail(targetCheck, "start another stream with another --name",
-			"stream %q was retired by cutover", own.Stream).With(events.QuietAtStart))
+	if status.Retired { // any further advice would take apart what the application relies on
+		return own.RefuseRetired(ctx)
 	}
 	if status.Exists {
 		t.known, err = own.Tables().Load(ctx)

@@ -53,6 +53,11 @@ func (r Reload) Post(ctx context.Context, sink events.Traits, entries offsets.Ch
 	if stored.IsNew() {
 		return nil, fault.Usage(errors.New("no stream has run here: give reload the same --to, --name and --state as run"))
 	}
+	if sink.ReadRetired != nil {
+		if retired, err := sink.ReadRetired(ctx); err != nil || retired {
+			return nil, cmp.Or(err, errors.New("the stream was retired by cutover and can reload nothing: 'replicant cutover --undo' takes it up again"))
+		}
+	}
 	tables, err := r.resolve(stored)
 	if err != nil {
 		return nil, err

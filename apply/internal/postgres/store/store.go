@@ -96,6 +96,9 @@ func (s scope) refuseRetired(ctx context.Context) error {
 	if !status.Retired {
 		return err
 	}
+	if undoing, _ := (Undo{s}).IsUnfinished(ctx); undoing { // if the target cannot tell, the usual words will do
+		return fault.Retired(fmt.Errorf("stream %q was retired by cutover, which is half undone: run 'replicant cutover --undo' to its end", s.stream))
+	}
 	return fault.Retired(fmt.Errorf("stream %q was retired by cutover, and its tables now belong to the application: "+
 		"'replicant cutover --undo' takes it up again", s.stream))
 }

@@ -86,3 +86,6 @@ func (c *Change) Tables() []postgres.Name {
 	}
 	return append([]postgres.Name{c.On}, c.Binds...)
 }
+
+// IsHarmless reports whether the change can neither refuse nor alter a row that a stream writes.
+func (c *Change) IsHarmless() bool { return len(c.Undo) == 0 || c.Kind == Counter || c.Kind == Default }

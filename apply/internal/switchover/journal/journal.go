@@ -51,6 +51,8 @@ type Entry struct {
 	Basis string `json:"basis,omitempty"`
 	// Final means that it must not stay beside a stream.
 	Final bool `json:"final,omitempty"`
+	// Harmless means that it stops no stream, so it may stay on a merged table that others write.
+	Harmless bool `json:"harmless,omitempty"`
 	// Reopens means that the stream writes differently with it than without, as with a foreign key that cascades.
 	Reopens bool     `json:"reopens,omitempty"`
 	Undo    []string `json:"undo"`

@@ -9,9 +9,17 @@ import (
 	"github.com/replicant-cdc/replicant/apply/internal/postgres/sqlstate"
 )
 
+// All chooses every entry.
+func All(*Entry) bool { return true }
+
+// Hindering chooses the entries that could stop another stream that writes some tables.
+func Hindering(tables []postgres.Name) func(*Entry) bool {
+	return func(e *Entry) bool { return !e.Harmless && e.concerns(tables) }
+}
+
 // TakeBackAll is TakeBack for every entry.
 func (j Journal) TakeBackAll(ctx context.Context, onStatement func(sql string)) error {
-	return j.TakeBack(ctx, func(*Entry) bool { return true }, onStatement)
+	return j.TakeBack(ctx, All, onStatement)
 }
 
 // Release takes back what was prepared on tables that the stream gives up, since it could stop their next writer.
@@ -23,11 +31,11 @@ func (j Journal) Release(ctx context.Context, tables []postgres.Name) error {
 	return j.TakeBack(ctx, func(e *Entry) bool { return e.concerns(tables) }, func(string) {})
 }
 
-// Undoing returns the statements that TakeBackAll would run.
-func (j Journal) Undoing(ctx context.Context) (statements []string, err error) {
+// Undoing returns the statements that TakeBack would run.
+func (j Journal) Undoing(ctx context.Context, chosen func(*Entry) bool) (statements []string, err error) {
 	entries, err := j.Load(ctx)
 	for _, e := range slices.Backward(entries) {
-		if e.State != Planned {
+		if e.State != Planned && chosen(e) {
 			statements = append(statements, e.Undo...)
 		}
 	}
