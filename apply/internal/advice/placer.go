@@ -27,6 +27,7 @@ func (p placer) place() {
 		"and text that compares without case where MySQL's does. A value that does not fit stops the stream.")
 	homes := p.in.Target.findHomes(p.in.Tables, p.given)
 	p.pairAsGiven(func(t *table) bool { return isPlaced(p.given, t.TableName) })
+	p.reserveSearchIndexes()
 	for _, h := range homes {
 		p.moveIn(h)
 	}

@@ -27,3 +27,14 @@ func (p placer) divertSearchIndexes() {
 			"Wagtail's search index is text on MySQL and vectors on PostgreSQL. MySQL's rows go to this table, and the cutover computes Wagtail's own from them.")
 	}
 }
+
+// reserveSearchIndexes counts Wagtail's own table as filled where the user's settings name its side table.
+func (p placer) reserveSearchIndexes() {
+	for _, t := range p.tables {
+		side := p.given.Table(t.TableName)
+		own := p.in.Target.Tables[postgres.Name{Schema: side.Schema, Name: wagtail.IndexTable}]
+		if own != nil && side.Name == wagtail.SideTable {
+			p.paired[own] = true
+		}
+	}
+}
