@@ -6,6 +6,7 @@ import (
 	"github.com/replicant-cdc/replicant/apply/internal/advice"
 	"github.com/replicant-cdc/replicant/apply/internal/check"
 	"github.com/replicant-cdc/replicant/events"
+	"github.com/replicant-cdc/replicant/internal/base/human"
 	"github.com/replicant-cdc/replicant/internal/core/finding"
 )
 
@@ -34,7 +35,7 @@ func (s *study) check(ctx context.Context, r *Report) error {
 		r.Checks = append(r.Checks, finding.Warn(narrower[0].Check,
 			"none is needed while the application keeps to the target's types; 'replicant check' lists the columns",
 			"in %s the target takes fewer values than MySQL: the scan has tried those that are there, and a later one that does not fit stops the stream",
-			counted(int64(len(narrower)), "place")))
+			human.Counted(int64(len(narrower)), "place")))
 	}
 	return nil
 }

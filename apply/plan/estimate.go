@@ -55,9 +55,9 @@ func (e *estimator) total() Time {
 	t := e.time
 	t.ReadSeconds = e.reading.Seconds()
 	t.Method = fmt.Sprintf("The scan read %s in %s, without its pauses. A copy into PostgreSQL is taken to last %.1f times as long, "+
-		"and each secondary index as long as one reading of its table.", counted(e.rows, "row"), human.Duration(e.reading), copyCost)
+		"and each secondary index as long as one reading of its table.", human.Counted(e.rows, "row"), human.Duration(e.reading), copyCost)
 	if e.limit > 0 {
-		t.Method += fmt.Sprintf(" source.copy.rows_per_second holds it to %s a second.", counted(int64(e.limit), "row"))
+		t.Method += fmt.Sprintf(" source.copy.rows_per_second holds it to %s a second.", human.Counted(int64(e.limit), "row"))
 	}
 	t.Method += " The target's own speed was not measured."
 	if e.dialect.Name != postgres.PostgreSQL.Name {

@@ -21,7 +21,7 @@ var pageTemplate = sync.OnceValue(func() *template.Template {
 		"total": Time.total, "stages": DDL.stages, "state": Table.state, "lossPlace": Loss.place,
 		"place": Finding.place, "rows": Finding.rows, "effect": func(e Effect) string { return effectNames[e] },
 		"alike": finding.Group, "count": human.Count, "row": human.Row, "seconds": human.Seconds, "roughly": roughly,
-		"counted": func(n int, noun string) string { return counted(int64(n), noun) },
+		"counted": func(n int, noun string) string { return human.Counted(int64(n), noun) },
 		"size":    func(bytes int64) settings.Size { return settings.Size(bytes) },
 	}).Parse(pageSource))
 })

@@ -12,20 +12,13 @@ import (
 
 // The text and the page share the phrases and the groupings in this file.
 
-func counted(n int64, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return human.Count(n) + " " + noun
-}
-
 // headline returns the verdict as a sentence.
 func (r *Report) headline() string {
 	tally := r.tally()
 	var causes []string
 	add := func(n int64, noun, rest string) {
 		if n > 0 {
-			causes = append(causes, counted(n, noun)+rest)
+			causes = append(causes, human.Counted(n, noun)+rest)
 		}
 	}
 	add(tally.failures, "failed check", "")
@@ -39,7 +32,7 @@ func (r *Report) headline() string {
 		text += ", with the recommended settings"
 	}
 	if tally.changed > 0 {
-		return text + ". " + counted(tally.changed, "value") + " will be changed."
+		return text + ". " + human.Counted(tally.changed, "value") + " will be changed."
 	}
 	return text + "."
 }
@@ -62,9 +55,9 @@ func roughly(seconds float64) string {
 	case d < time.Second:
 		return "under a second"
 	case d < 90*time.Second:
-		return counted(int64(d.Round(time.Second)/time.Second), "second")
+		return human.Counted(int64(d.Round(time.Second)/time.Second), "second")
 	case d < 90*time.Minute:
-		return counted(int64(d.Round(time.Minute)/time.Minute), "minute")
+		return human.Counted(int64(d.Round(time.Minute)/time.Minute), "minute")
 	default:
 		return fmt.Sprintf("%.1f hours", d.Hours())
 	}
@@ -90,9 +83,9 @@ func (f Finding) place() string {
 
 func (f Finding) rows() string {
 	if f.AtLeast {
-		return "at least " + counted(f.Rows, "row")
+		return "at least " + human.Counted(f.Rows, "row")
 	}
-	return counted(f.Rows, "row")
+	return human.Counted(f.Rows, "row")
 }
 
 var effectNames = map[Effect]string{StopsStream: "stops the stream", StopsCutover: "stops the cutover", Changed: "is changed", Kept: "is kept"}

@@ -18,7 +18,7 @@ func (r *Report) String() string {
 	var out page
 	out.line(0, "%s", r.headline())
 	out.line(0, "%s to %s: %s.", r.Source, r.Target, r.route())
-	out.line(0, "%s, %s, %s. Expected time: %s.", counted(int64(len(r.Tables)), "table"), counted(r.Rows, "row"), settings.Size(r.Bytes), r.Time.total())
+	out.line(0, "%s, %s, %s. Expected time: %s.", human.Counted(int64(len(r.Tables)), "table"), human.Counted(r.Rows, "row"), settings.Size(r.Bytes), r.Time.total())
 	for _, write := range []func(*page){r.writeData, r.writeGaps, r.writeChecks, r.writeAdvice, r.writeLosses, r.writeTables, r.writeDDL} {
 		write(&out)
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/replicant-cdc/replicant/internal/base/human"
 	"github.com/replicant-cdc/replicant/settings"
 )
 
@@ -24,7 +25,7 @@ func (f filler) adapt() {
 		f.leaveOutMissing(t)
 		if t.isPortableLedger() && t.rows > 0 && t.existing.Rows > 0 && t.rows != t.existing.Rows {
 			f.note("%s records %s in MySQL and %d in the target, and the copy brings MySQL's record. "+
-				"Run the same migrations on both first, or the record will not describe the target's schema.", t, counted(t.rows, "migration"), t.existing.Rows)
+				"Run the same migrations on both first, or the record will not describe the target's schema.", t, human.Counted(t.rows, "migration"), t.existing.Rows)
 		}
 	}
 	f.chooseConversions()
@@ -64,7 +65,7 @@ func (f filler) chooseExistingRows(filled []*table) {
 		f.recommend(settings.Recommendation{
 			Setting: "target.existing_rows", Value: "replace", Lossy: true,
 			Reason: fmt.Sprintf("The target has %s in %s, as migrations leave them. They are deleted or overwritten, so that each table equals MySQL's, "+
-				"whose other rows refer to MySQL's ids. Remove this setting if the target has rows that you need.", counted(rows, "row"), some(seeded)),
+				"whose other rows refer to MySQL's ids. Remove this setting if the target has rows that you need.", human.Counted(rows, "row"), some(seeded)),
 		})
 	}
 }
@@ -109,7 +110,7 @@ func (f filler) leaveOutMissing(t *table) {
 		case c.Generated:
 			f.leaveOutColumn(c, lack+", which MySQL computes from others."+otherwise, false)
 		default:
-			f.leaveOutColumn(c, fmt.Sprintf("%s, so its values are not copied. The table has %s.%s", lack, counted(t.rows, "row"), otherwise), true)
+			f.leaveOutColumn(c, fmt.Sprintf("%s, so its values are not copied. The table has %s.%s", lack, human.Counted(t.rows, "row"), otherwise), true)
 		}
 	}
 }

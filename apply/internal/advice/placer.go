@@ -6,6 +6,7 @@ import (
 
 	"github.com/replicant-cdc/replicant/apply/internal/postgres"
 	"github.com/replicant-cdc/replicant/apply/internal/postgres/mapping"
+	"github.com/replicant-cdc/replicant/internal/base/human"
 )
 
 // placer finds the table and the column of the target for each of MySQL's, and recommends the names that lead there.
@@ -117,7 +118,7 @@ func (p placer) moveIn(h *home) {
 	}
 	if h.found != h.usual {
 		p.enter("target.databases", h.database, h.found,
-			fmt.Sprintf("This schema has %d of the database's %s already, so they are filled as they are.", len(pairs), counted(int64(len(h.tables)), "table")))
+			fmt.Sprintf("This schema has %d of the database's %s already, so they are filled as they are.", len(pairs), human.Counted(int64(len(h.tables)), "table")))
 	}
 	p.noteUnpaired(h, unmatched)
 }

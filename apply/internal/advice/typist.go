@@ -9,6 +9,7 @@ import (
 	"github.com/replicant-cdc/replicant/apply/internal/postgres/mapping"
 	"github.com/replicant-cdc/replicant/apply/internal/postgres/sqltype"
 	"github.com/replicant-cdc/replicant/events"
+	"github.com/replicant-cdc/replicant/internal/base/human"
 	"github.com/replicant-cdc/replicant/settings"
 )
 
@@ -116,7 +117,7 @@ func (y typist) makeExceptions() {
 func (n *narrowing) cause(columns []*column) string {
 	for _, c := range columns {
 		if count := c.counts[misfit]; count > 0 {
-			return fmt.Sprintf("%s has %s %s", c, counted(count, "value"), n.words)
+			return fmt.Sprintf("%s has %s %s", c, human.Counted(count, "value"), n.words)
 		}
 	}
 	for _, c := range columns {

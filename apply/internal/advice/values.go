@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/replicant-cdc/replicant/apply/internal/postgres/mapping"
+	"github.com/replicant-cdc/replicant/internal/base/human"
 	"github.com/replicant-cdc/replicant/settings"
 )
 
@@ -48,7 +49,7 @@ func (a *Advisor) settleValues(s *sheet) {
 		recommendation := settings.Recommendation{
 			Setting: r.setting, Value: r.value, Lossy: true,
 			Reason: fmt.Sprintf("The target cannot hold %s: %s in %s. %s The setting applies to later rows and other columns too.",
-				r.what, counted(total(odd, r.trait), "value"), some(namesOf(odd)), r.effect),
+				r.what, human.Counted(total(odd, r.trait), "value"), some(namesOf(odd)), r.effect),
 		}
 		for _, c := range odd {
 			if c.counts[refused] == 0 {

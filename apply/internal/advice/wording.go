@@ -3,8 +3,6 @@ package advice
 import (
 	"fmt"
 	"strings"
-
-	"github.com/replicant-cdc/replicant/internal/base/human"
 )
 
 func namesOf[T fmt.Stringer](things []T) (names []string) {
@@ -30,14 +28,6 @@ func some(names []string) string {
 		return all(names)
 	}
 	return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
-}
-
-// counted returns "1 row" or "1,200 rows".
-func counted(n int64, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return human.Count(n) + " " + noun + "s"
 }
 
 func total(columns []*column, t trait) (count int64) {

@@ -2,7 +2,8 @@ package compare
 
 import (
 	"slices"
-	"strings"
+
+	"github.com/replicant-cdc/replicant/internal/base/human"
 )
 
 // shownBytes bounds each value by which a row without a key is named.
@@ -53,10 +54,8 @@ func named(columns []*column, data []byte, size int) map[string]*string {
 		switch {
 		case !columns[i].mayShow(value):
 			text = new(withheld)
-		case len(value) > size:
-			text = new(strings.ToValidUTF8(string(value[:size]), "") + "...")
 		case value != nil:
-			text = new(string(value))
+			text = new(human.Shorten(string(value), size))
 		}
 		row[columns[i].source.Name] = text
 	}

@@ -3,9 +3,9 @@ package survey
 import (
 	"bytes"
 	"slices"
-	"strings"
 
 	"github.com/replicant-cdc/replicant/events"
+	"github.com/replicant-cdc/replicant/internal/base/human"
 )
 
 // Kind is what is the matter with some rows.
@@ -141,15 +141,8 @@ func (t *Table) sample(row []events.Value) map[string]*string {
 		case row[i].IsNull():
 			fields[c.Name] = nil
 		default:
-			fields[c.Name] = new(abridged(c.AppendText(nil, row[i])))
+			fields[c.Name] = new(human.Shorten(string(c.AppendText(nil, row[i])), longestField))
 		}
 	}
 	return fields
-}
-
-func abridged(text []byte) string {
-	if len(text) <= longestField {
-		return string(text)
-	}
-	return strings.ToValidUTF8(string(text[:longestField]), "") + "..."
 }

@@ -34,3 +34,11 @@ func Count(n int64) string {
 	}
 	return digits
 }
+
+// Counted gives n with a noun whose plural ends in s, as in "1 row" or "1,200 rows".
+func Counted(n int64, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return Count(n) + " " + noun
+}

@@ -25,6 +25,14 @@ func Name(name string) string {
 	return quoted[1 : len(quoted)-1]
 }
 
+// Shorten cuts a text of more than size bytes between two characters, and ends it with dots.
+func Shorten(text string, size int) string {
+	if len(text) <= size {
+		return text
+	}
+	return strings.ToValidUTF8(text[:size], "") + "..."
+}
+
 var number = regexp.MustCompile(`^-?[0-9]+(\.[0-9]+)?([eE][-+]?[0-9]+)?$`)
 
 // Row gives columns with their values, as in id=7 name="Ann". A nil value is NULL.

@@ -12,6 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/sr"
 
 	"github.com/replicant-cdc/replicant/internal/base/fault"
+	"github.com/replicant-cdc/replicant/internal/base/human"
 	"github.com/replicant-cdc/replicant/internal/format/connect"
 )
 
@@ -84,10 +85,7 @@ func (c *Client) explain(err error, doing string, args ...any) error {
 // quote makes the registry's words fit for one line of a log.
 func (c *Client) quote(reason string) string {
 	reason = strings.Join(strings.FieldsFunc(c.secrets.Replace(reason), isControl), " ")
-	if len(reason) > maxReasonLength {
-		reason = strings.ToValidUTF8(reason[:maxReasonLength], "") + "..."
-	}
-	return reason
+	return human.Shorten(reason, maxReasonLength)
 }
 
 func (c *Client) advice(e *requestError) string {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/replicant-cdc/replicant/apply/internal/aside"
 	"github.com/replicant-cdc/replicant/apply/internal/postgres"
 	"github.com/replicant-cdc/replicant/apply/internal/postgres/catalog"
 	"github.com/replicant-cdc/replicant/apply/internal/postgres/mapping"
@@ -66,7 +67,7 @@ func add(s *change.Schema, p *change.Plan, child *change.Table, k events.Foreign
 		p.AddLoss(change.Loss{Subject: child.Subject("the validation of foreign key", k.Name, ""), Reason: "--no-validate", Detail: c.Validate[0]})
 		c.Validate = nil
 	} else if parentColumns != nil {
-		c.Probe = Probe(child, parent, columns, parentColumns)
+		c.Probe = findOrphans(child, parent, columns, parentColumns)
 	}
 	if len(c.Do)+len(c.Validate) > 0 {
 		p.Add(c)
@@ -94,17 +95,13 @@ func hindrance(child, parent *change.Table, k events.ForeignKey) string {
 	return ""
 }
 
-// Probe finds the rows of child that have no parent. The columns are the target's.
-func Probe(child, parent *change.Table, columns, parentColumns []string) *change.Probe {
-	var referring, joined []string
-	for i, name := range columns {
-		referring = append(referring, "t."+postgres.Quote(name)+" IS NOT NULL")
-		joined = append(joined, "p."+postgres.Quote(parentColumns[i])+" = t."+postgres.Quote(name))
-	}
+// findOrphans gives the probe for the rows of child that have no parent. The columns are the target's.
+func findOrphans(child, parent *change.Table, columns, parentColumns []string) *change.Probe {
+	var key aside.Key
+	key.Child.Columns = columns
+	key.Parent.Table, key.Parent.Columns = parent.Shape.Name, parentColumns
 	probe := &change.Probe{
-		Table: child, Joins: true,
-		Where: fmt.Sprintf("%s AND NOT EXISTS (SELECT 1 FROM %s AS p WHERE %s)",
-			strings.Join(referring, " AND "), parent.Shape.Name, strings.Join(joined, " AND ")),
+		Table: child, Joins: true, Where: key.Violated(),
 		Problem: "rows have no parent in " + parent.Name(),
 		Mend:    "mend them in MySQL while the stream runs",
 	}
