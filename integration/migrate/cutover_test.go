@@ -184,7 +184,7 @@ func TestCutoverRefusesUntilItIsSafe(t *testing.T) {
 	p.holds("INSERT INTO own (n) VALUES (1) RETURNING id", "10")
 	mentions(t, p.expect(1, "verify", "--repair").Stderr, "can repair nothing")
 	mentions(t, p.expect(1, "reload", "*").Stderr, "can reload nothing")
-	mentions(t, p.expect(1, "check").Stdout, "failures: 1,", "cutover --undo")
+	mentions(t, p.expect(1, "check").Stdout, "failures: 1,", "fix: leave it so", "cutover --undo")
 	mentions(t, p.expect(0, "run").Stderr, "was retired by cutover")
 	p.source.Exec(t, "SET GLOBAL binlog_format = 'STATEMENT'") // what becomes of MySQL no longer matters
 	mentions(t, p.expect(0, "run").Stderr, "was retired by cutover")

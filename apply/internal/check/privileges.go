@@ -29,7 +29,8 @@ func (t *inspection) checkOwnTables(ctx context.Context, own store.Store) error 
 		return nil
 	}
 	if status.Retired { // any further advice would take apart what the application relies on
-		return own.RefuseRetired(ctx)
+		return fmt.Errorf("stream %q was retired by cutover, and its tables belong to the application: "+
+			"leave it so, or take it up again with 'replicant cutover --undo'", own.Stream)
 	}
 	if status.Exists {
 		t.known, err = own.Tables().Load(ctx)

@@ -58,7 +58,6 @@ func spareOtherStreams(s *change.Schema, p *change.Plan) {
 		}
 	}
 	p.Drop("other streams still write the table, so it is left to the cutover of the last one", func(c *change.Change) bool {
-		harmless := len(c.Undo) == 0 || c.Kind == change.Counter || c.Kind == change.Default
-		return !harmless && slices.ContainsFunc(c.Tables(), func(name postgres.Name) bool { return fed[name] })
+		return !c.IsHarmless() && slices.ContainsFunc(c.Tables(), func(name postgres.Name) bool { return fed[name] })
 	})
 }
