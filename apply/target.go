@@ -133,7 +133,7 @@ func (s *target) Traits() events.Traits {
 	traits.DeadLetters = s.countLetters
 	traits.Reconciling, traits.ReadReconciling = s.lastReconciling, s.readReconciling
 	traits.ReadRetired = s.readRetired
-	traits.ReadKeysAside = s.readKeysAside
+	traits.ReadKeysAside, traits.ReadTriggersDisabled = s.readKeysAside, s.readTriggersDisabled
 	traits.WatchRetries = func(report func(error)) { s.retryWatcher = report }
 	return traits
 }
@@ -149,11 +149,21 @@ func (s *target) readReconciling(ctx context.Context) ([]events.TableName, error
 	return read(ctx, s.streamStore, func(st store.Store) ([]events.TableName, error) { return st.Tables().Reconciling(ctx) })
 }
 
-func (s *target) readKeysAside(ctx context.Context) ([]events.KeyAside, error) {
-	return read(ctx, s.streamStore, func(st store.Store) (listed []events.KeyAside, err error) {
+func (s *target) readKeysAside(ctx context.Context) ([]events.Aside, error) {
+	return read(ctx, s.streamStore, func(st store.Store) (listed []events.Aside, err error) {
 		keys, err := aside.Keys{Store: st}.Owed(ctx)
 		for _, k := range keys {
-			listed = append(listed, events.KeyAside{Table: k.Child.Table.Schema + "." + k.Child.Table.Name, Name: k.Name, SQL: k.Script()})
+			listed = append(listed, events.Aside{Table: k.Child.Table.Schema + "." + k.Child.Table.Name, Name: k.Name, SQL: k.Script()})
+		}
+		return listed, err
+	})
+}
+
+func (s *target) readTriggersDisabled(ctx context.Context) ([]events.Aside, error) {
+	return read(ctx, s.streamStore, func(st store.Store) (listed []events.Aside, err error) {
+		triggers, err := aside.Triggers{Store: st}.Owed(ctx)
+		for _, t := range triggers {
+			listed = append(listed, events.Aside{Table: t.Table.Schema + "." + t.Table.Name, Name: t.Name, SQL: t.Enable() + ";"})
 		}
 		return listed, err
 	})

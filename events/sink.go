@@ -80,7 +80,9 @@ type Traits struct {
 	// It does no I/O. The source puts off their next reload, and Finish must wait for them.
 	Reconciling func() []TableName
 	// ReadKeysAside lists the foreign keys that a SQL target has dropped for a copy and has yet to restore.
-	ReadKeysAside func(ctx context.Context) ([]KeyAside, error)
+	ReadKeysAside func(ctx context.Context) ([]Aside, error)
+	// ReadTriggersDisabled lists the triggers of a SQL target that a stream has disabled, and that its cutover is to enable.
+	ReadTriggersDisabled func(ctx context.Context) ([]Aside, error)
 	// ReadReconciling asks the destination, for a status that is read from another process.
 	ReadReconciling func(ctx context.Context) ([]TableName, error)
 	// ReadRetired asks the destination whether a cutover has ended the stream.
@@ -183,9 +185,9 @@ const (
 	ReachUnwanted // none, since the sink is set to publish no deletes of the table
 )
 
-// KeyAside is a foreign key that a SQL target has set aside.
-type KeyAside struct {
-	// Table is the child in the target, as schema.table.
+// Aside is a foreign key or a trigger that a SQL target has set aside.
+type Aside struct {
+	// Table is the key's child or the trigger's table in the target, as schema.table.
 	Table string `json:"table"`
 	Name  string `json:"name"`
 	// SQL restores it.

@@ -31,7 +31,8 @@ type Target struct {
 	// AWSRegion is the region of IAM tokens, for a host whose name does not tell it.
 	AWSRegion string `toml:"aws_region"`
 	// Triggers is what the target's own triggers and rules do with replicated rows: "silence" (the default) or "fire".
-	Triggers string `toml:"triggers" default:"silence" choices:"silence fire"`
+	// "disable" has the stream disable its tables' triggers until the cutover, for where they cannot be silenced.
+	Triggers string `toml:"triggers" default:"silence" choices:"silence fire disable"`
 
 	// SchemaChanges is what DDL does: "follow" (the default), "keep" to follow without
 	// dropping a table or a column, "stop" the stream, or "ignore" for changes made by hand.

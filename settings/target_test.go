@@ -11,7 +11,7 @@ import (
 func TestWrongTargetSettingsAreRefusedByName(t *testing.T) {
 	for want, target := range map[string]Target{
 		`target.dialect is "mysql": use "postgresql", "cockroachdb" or "dsql"`: {Dialect: "mysql"},
-		`target.triggers is "on": use "silence" or "fire"`:                     {Triggers: "on"},
+		`target.triggers is "on": use "silence", "fire" or "disable"`:          {Triggers: "on"},
 		"target.nul":              {NUL: "drop"},
 		"target.writers":          {Writers: 65},
 		"target.max_dead_letters": {MaxDeadLetters: -1},

@@ -36,7 +36,9 @@ type Report struct {
 	// PinnedTopics have partitions that the stream leaves unused.
 	PinnedTopics []events.PinnedTopic `json:"pinned_topics,omitempty"`
 	// KeysAside are the target's foreign keys that are yet to be restored. Only a report that is read from outside the stream has them.
-	KeysAside []events.KeyAside `json:"foreign_keys_aside,omitempty"`
+	KeysAside []events.Aside `json:"foreign_keys_aside,omitempty"`
+	// TriggersDisabled are the target's triggers that the cutover is to enable. The same holds for them.
+	TriggersDisabled []events.Aside `json:"triggers_disabled,omitempty"`
 	// Retrying is nil unless something is being tried again.
 	Retrying  *Retry   `json:"retrying"`
 	LastError *Failure `json:"last_error"`

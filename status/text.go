@@ -30,7 +30,8 @@ func (r *Report) Text() string {
 	}
 	line("name", r.Name)
 	line("phase", strings.TrimSuffix(string(r.Phase)+": "+r.Detail, ": "))
-	line("keys aside", keysAsideText(r.KeysAside))
+	line("keys aside", asideText(r.KeysAside, "the stream restores these foreign keys once all copies have ended and their rows have parents"))
+	line("disabled", asideText(r.TriggersDisabled, "replicant cutover enables these triggers"))
 	if r.Phase == New {
 		return out.String()
 	}
@@ -75,19 +76,19 @@ func (r *Report) Text() string {
 	return out.String()
 }
 
-func keysAsideText(keys []events.KeyAside) string {
+func asideText(all []events.Aside, outlook string) string {
 	const named = 3
-	if len(keys) == 0 {
+	if len(all) == 0 {
 		return ""
 	}
 	var names []string
-	for _, k := range keys[:min(named, len(keys))] {
-		names = append(names, k.Name+" of "+k.Table)
+	for _, a := range all[:min(named, len(all))] {
+		names = append(names, a.Name+" of "+a.Table)
 	}
-	if len(keys) > named {
-		names = append(names, fmt.Sprintf("and %d more", len(keys)-named))
+	if len(all) > named {
+		names = append(names, fmt.Sprintf("and %d more", len(all)-named))
 	}
-	return strings.Join(names, ", ") + "\nthe stream restores these foreign keys once all copies have ended and their rows have parents"
+	return strings.Join(names, ", ") + "\n" + outlook
 }
 
 func (r *Report) lagText() string {

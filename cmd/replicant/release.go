@@ -2,9 +2,11 @@ package main
 
 import (
 	"fmt"
+	"io"
 
 	"github.com/spf13/cobra"
 
+	"github.com/replicant-cdc/replicant/events"
 	"github.com/replicant-cdc/replicant/internal/app/launch"
 )
 
@@ -30,13 +32,22 @@ func releaseCommand() *cobra.Command {
 			}
 			fmt.Fprintf(cmd.OutOrStdout(), "tables that stream %q has released: %d\n", launch.StreamName(c), released)
 			keys, err := sink.Traits().ReadKeysAside(cmd.Context())
-			if len(keys) > 0 {
-				fmt.Fprintln(cmd.OutOrStdout(), "foreign keys are still set aside; the next stream that fills their tables restores them, or you can:")
+			if err != nil {
+				return err
 			}
-			for _, key := range keys {
-				fmt.Fprintln(cmd.OutOrStdout(), key.SQL)
-			}
+			printAside(cmd.OutOrStdout(), keys, "foreign keys are still set aside; the next stream that fills their tables restores them, or you can:")
+			triggers, err := sink.Traits().ReadTriggersDisabled(cmd.Context())
+			printAside(cmd.OutOrStdout(), triggers, "triggers are still disabled; the cutover of the next stream that fills their tables enables them, or you can:")
 			return err
 		},
 	})
+}
+
+func printAside(w io.Writer, all []events.Aside, heading string) {
+	if len(all) > 0 {
+		fmt.Fprintln(w, heading)
+	}
+	for _, aside := range all {
+		fmt.Fprintln(w, aside.SQL)
+	}
 }

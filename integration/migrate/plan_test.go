@@ -236,7 +236,7 @@ func TestOwnTriggersBesideManyForeignKeys(t *testing.T) {
 	_, loop, _ := strings.Cut(p.expect(1, "check", "--fixes=target").Stdout, "-- DO ")
 	p.target.Exec(t, "DO "+loop)
 	p.command("run").Start(t).WaitForLog(t, "foreign keys are restored")
-	mentions(t, p.expect(0, "cutover", "--dry-run").Stdout, `ALTER TABLE "public"."host" ENABLE TRIGGER "idle"`)
+	mentions(t, p.expect(0, "cutover", "--dry-run").Stdout, `ALTER TABLE ONLY "public"."host" ENABLE TRIGGER "idle"`)
 	p.holds("SELECT a FROM host", "1")
 }
 

@@ -3,6 +3,7 @@ package advice
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"strconv"
 
@@ -34,6 +35,8 @@ type Table struct {
 	Rows int64
 	// Triggers has the user's triggers that a replicated row would not set off.
 	Triggers []Trigger
+	// Unsilenced means that the stream would refuse the table unless triggers are disabled.
+	Unsilenced bool
 	// Made means that this stream created it, and Streamed that any stream has written to it.
 	Made, Streamed bool
 }
@@ -159,5 +162,12 @@ func readTable(ctx context.Context, db *postgres.DB, name postgres.Name) (*Table
 	for _, r := range triggers.Rows {
 		t.Triggers = append(t.Triggers, Trigger{Name: string(r[0]), BeforeRow: string(r[1]) == "t", Definition: string(r[2]), Body: string(r[3])})
 	}
-	return t, err
+	if err != nil {
+		return nil, err
+	}
+	err = db.CheckTriggers(ctx, name, nil)
+	if refusal, is := errors.AsType[*postgres.TableError](err); is { // the checks report it
+		t.Unsilenced, err = refusal.Disabling, nil
+	}
+	return t, unlessForbidden(err)
 }

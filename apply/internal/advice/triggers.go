@@ -42,16 +42,24 @@ func (t Trigger) sets() (columns []string) {
 
 func (f filler) chooseTriggers(filled []*table) {
 	var needed, others, statements []string
+	var unsilenced []string
 	for _, t := range filled {
 		for _, trigger := range t.existing.Triggers {
 			name, set, spare := trigger.Name+" on "+t.existing.Name.Name, trigger.sets(), t.spareColumns()
 			if len(set) == 0 || slices.ContainsFunc(set, func(column string) bool { return !slices.Contains(spare, column) }) {
 				others = append(others, name)
+				if t.existing.Unsilenced {
+					unsilenced = append(unsilenced, name)
+				}
 				continue
 			}
 			needed = append(needed, name)
 			statements = append(statements, fmt.Sprintf("ALTER TABLE %s ENABLE ALWAYS TRIGGER %s;", t.existing.Name, postgres.Quote(trigger.Name)))
 		}
+	}
+	if f.in.Given.Triggers == "" && len(unsilenced) > 0 {
+		f.set("target.triggers", "disable", fmt.Sprintf("Copied rows already hold what MySQL's triggers did, and the target's cannot be silenced: %s. "+
+			"The stream disables the triggers of its tables, for all sessions, and the cutover enables them.", some(unsilenced)))
 	}
 	switch {
 	case f.in.Given.Triggers != "":

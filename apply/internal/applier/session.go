@@ -44,6 +44,7 @@ type Session struct {
 	remover  *remover
 	copies   *copyTracker
 	keys     *keyKeeper
+	triggers *triggerKeeper
 	steps    *stepQueue
 	runner   *stepRunner
 	indexer  *indexer
@@ -164,7 +165,10 @@ func (s *Session) dispatch(ctx context.Context, changes []events.Change) error {
 			}
 		case events.Truncate:
 			s.keys.restorer.Stop()
-			err = s.copies.truncate(ctx, c)
+			err = s.triggers.beforeWriting(ctx, c.Table)
+			if err == nil {
+				err = s.copies.truncate(ctx, c)
+			}
 		case events.CopyStart, events.ReloadStart:
 			err = s.startCopy(ctx, c)
 		case events.CopyEnd:
@@ -180,7 +184,10 @@ func (s *Session) dispatch(ctx context.Context, changes []events.Change) error {
 		}
 		changes = changes[n:]
 	}
-	return s.schema.discover(ctx, discovered)
+	if err := s.schema.discover(ctx, discovered); err != nil || len(discovered) == 0 {
+		return err
+	}
+	return s.triggers.alignAhead(ctx)
 }
 
 func (s *Session) startCopy(ctx context.Context, c *events.Change) error {
@@ -189,6 +196,9 @@ func (s *Session) startCopy(ctx context.Context, c *events.Change) error {
 		start = s.copies.startReload
 	}
 	if err := start(ctx, c); err != nil {
+		return err
+	}
+	if err := s.triggers.beforeWriting(ctx, c.Table); err != nil {
 		return err
 	}
 	if t := s.tables.get(c.Table.TableName); t.isShard() && t.ForeignRows && s.copies.existingRows.replaces() {
@@ -201,6 +211,14 @@ func (s *Session) follow(ctx context.Context, c *events.Change) error {
 	s.keys.restorer.Stop()
 	if err := s.schema.follow(ctx, c); err != nil {
 		return err
+	}
+	for _, tc := range c.Schema.Tables {
+		if tc.After == nil {
+			continue
+		}
+		if err := s.triggers.beforeWriting(ctx, tc.After); err != nil {
+			return err
+		}
 	}
 	return s.remover.follow(ctx, c.Schema.Tables, deletedAt(c))
 }
@@ -222,6 +240,9 @@ func (s *Session) needsTransaction(c *events.Change) bool {
 func (s *Session) addRows(ctx context.Context, rows []events.Change) error {
 	b, err := s.provisioner.bind(ctx, rows[0].Table)
 	if err != nil {
+		return err
+	}
+	if err := s.triggers.beforeWriting(ctx, rows[0].Table); err != nil {
 		return err
 	}
 	if t := b.table; t.Phase == store.Seen {

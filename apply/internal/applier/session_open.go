@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/replicant-cdc/replicant/apply/internal/applier/recovery"
+	"github.com/replicant-cdc/replicant/apply/internal/aside"
 	"github.com/replicant-cdc/replicant/apply/internal/postgres"
 	"github.com/replicant-cdc/replicant/apply/internal/postgres/plan"
 	"github.com/replicant-cdc/replicant/apply/internal/postgres/store"
@@ -127,7 +128,10 @@ func newSession(ctx context.Context, c Config, claim *store.Claim) (*Session, er
 			chosen:  recovery.Limits{Changes: c.CommitChanges, Size: int(c.CommitSize)},
 		},
 
-		keys:  keys,
+		keys: keys,
+		triggers: &triggerKeeper{
+			setting: c.Triggers, triggers: aside.Triggers{Store: c.Store, Claim: claim}, tables: common.tables, buffer: buffer, rows: rows, log: c.Logger,
+		},
 		steps: common.steps,
 		runner: &stepRunner{
 			db: c.Store.DB, plans: c.Store.Plans(), ddl: c.Store.DDL(), claim: claim, planner: common.planner, log: c.Logger,
@@ -277,6 +281,9 @@ func (s *Session) resume(ctx context.Context) (offsets.Checkpoint, error) {
 		return nil, err
 	}
 	if err := s.binder.marker.checkAll(ctx, s.provisioner.resettler.isMisplaced); err != nil {
+		return nil, err
+	}
+	if err := s.triggers.alignAhead(ctx); err != nil {
 		return nil, err
 	}
 	if err := s.resumeShards(ctx); err != nil {

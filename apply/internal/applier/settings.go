@@ -14,6 +14,7 @@ import (
 type Settings struct {
 	SchemaChanges  string
 	ExistingRows   string
+	Triggers       string
 	SkipIndexes    bool
 	IgnoreDeletes  bool
 	DeadLetters    bool
@@ -34,6 +35,7 @@ func SettingsOf(t settings.Target) Settings {
 	return Settings{
 		SchemaChanges:  t.SchemaChanges,
 		ExistingRows:   t.ExistingRows,
+		Triggers:       t.Triggers,
 		SkipIndexes:    t.SkipIndexes,
 		IgnoreDeletes:  t.IgnoreDeletes,
 		DeadLetters:    t.DeadLetters,

@@ -2,6 +2,8 @@
 //
 // A key is recorded with or before its drop, and the record is removed only once the key is back and validated.
 // So after a crash, the records and the catalog together always say what is left to do.
+//
+// Under target.triggers = "disable" it does the like for the target's own triggers, which stay disabled until the cutover.
 package aside
 
 import (

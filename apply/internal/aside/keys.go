@@ -12,8 +12,8 @@ import (
 	"github.com/replicant-cdc/replicant/apply/internal/postgres/store"
 )
 
-// keysPerTransaction keeps the locks of one transaction within PostgreSQL's default bounds.
-const keysPerTransaction = 50
+// changesPerTransaction keeps the locks of one transaction within PostgreSQL's default bounds.
+const changesPerTransaction = 50
 
 // Keys sets foreign keys aside for one stream, and lists those that are.
 type Keys struct {
@@ -75,12 +75,17 @@ func (s Keys) Owed(ctx context.Context) ([]Key, error) {
 	if err != nil || len(keys) == 0 {
 		return nil, err
 	}
-	records, err := s.Store.Tables().Load(ctx)
+	tables, err := tablesOf(ctx, s.Store)
+	return slices.DeleteFunc(keys, func(k Key) bool { return k.State == Restored || k.State == Obsolete || !s.concerns(&k, tables) }), err
+}
+
+func tablesOf(ctx context.Context, stream store.Store) (map[postgres.Name]bool, error) {
+	records, err := stream.Tables().Load(ctx)
 	tables := map[postgres.Name]bool{}
 	for _, t := range records {
 		tables[t.Target] = true
 	}
-	return slices.DeleteFunc(keys, func(k Key) bool { return k.State == Restored || k.State == Obsolete || !s.concerns(&k, tables) }), err
+	return tables, err
 }
 
 func (s Keys) concerns(k *Key, tables map[postgres.Name]bool) bool {
@@ -131,7 +136,7 @@ func (s Keys) SetAside(ctx context.Context, keys []Present) error {
 	for i := range recorded {
 		earlier[recorded[i].identity()] = &recorded[i]
 	}
-	for some := range slices.Chunk(keys, keysPerTransaction) {
+	for some := range slices.Chunk(keys, changesPerTransaction) {
 		var saves, drops []string
 		for _, k := range some {
 			if was := earlier[k.identity()]; was != nil { // it was on its way back, and may lack its validation or its comment

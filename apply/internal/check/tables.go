@@ -40,7 +40,10 @@ type inspection struct {
 	missing []*events.Table
 	// foreignKeys are the database's. They are read when they are first needed.
 	foreignKeys []aside.Present
-	found       []events.Finding
+	// triggers are those that the stream will disable, once triggersAreRead.
+	triggers        []aside.Trigger
+	triggersAreRead bool
+	found           []events.Finding
 }
 
 func newInspection(db *postgres.DB, mapper mapping.Mapper, settings settings.Target, request events.SinkCheck) *inspection {

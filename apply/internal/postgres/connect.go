@@ -27,10 +27,10 @@ type Connector struct {
 	dialect atomic.Pointer[Dialect]
 	// primary is the host that last took a writer's connection.
 	primary atomic.Pointer[host]
-	// fireTriggers means that nothing is done to silence them.
-	fireTriggers bool
-	readOnly     bool
-	scratch      *Scratch
+	// triggers is the setting target.triggers.
+	triggers string
+	readOnly bool
+	scratch  *Scratch
 }
 
 // NewConnector checks the URL. It does not connect.
@@ -39,7 +39,7 @@ func NewConnector(url string, c Connection) (*Connector, error) {
 	if err != nil {
 		return nil, err
 	}
-	connector := &Connector{config: config, fireTriggers: c.Triggers == "fire", readOnly: c.ReadOnly, scratch: c.Scratch}
+	connector := &Connector{config: config, triggers: c.Triggers, readOnly: c.ReadOnly, scratch: c.Scratch}
 	if d, named := dialects[c.Dialect]; named {
 		connector.named = &d
 	}
@@ -115,7 +115,7 @@ func (c *Connector) connect(ctx context.Context, config *pgxpool.Config, reached
 	if err != nil {
 		return nil, c.explain(err)
 	}
-	return newDB(pool, c.fireTriggers), nil
+	return newDB(pool, c.triggers), nil
 }
 
 func (c *Connector) openPool(ctx context.Context, config *pgxpool.Config, s *session) (*pool, error) {

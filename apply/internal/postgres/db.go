@@ -20,9 +20,9 @@ type DB struct {
 	Scratch *Scratch
 }
 
-func newDB(p *pool, fireTriggers bool) *DB {
+func newDB(p *pool, triggers string) *DB {
 	dialect := p.session.dialect
-	db := &DB{pool: p, Dialect: dialect, Scratch: p.session.scratch, silencer: newSilencer(dialect, p.run, fireTriggers)}
+	db := &DB{pool: p, Dialect: dialect, Scratch: p.session.scratch, silencer: newSilencer(dialect, p.run, triggers)}
 	if !dialect.TransactionalDDL {
 		db.poller = newLayoutPoller(p.run)
 	}

@@ -2,6 +2,7 @@ package postgres
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 	"time"
@@ -21,8 +22,8 @@ type silencer struct {
 	dialect Dialect
 	// alone runs a query outside any transaction.
 	alone runner
-	// fire means that the user wants the triggers.
-	fire bool
+	// fire means that the user wants the triggers, and disables that a stream disables them as it opens.
+	fire, disables bool
 
 	mu    sync.Mutex
 	known map[Name]writeMode
@@ -33,8 +34,8 @@ type silencer struct {
 	listed     time.Time
 }
 
-func newSilencer(dialect Dialect, alone runner, fire bool) *silencer {
-	return &silencer{dialect: dialect, alone: alone, fire: fire, known: map[Name]writeMode{}}
+func newSilencer(dialect Dialect, alone runner, setting string) *silencer {
+	return &silencer{dialect: dialect, alone: alone, fire: setting == "fire", disables: setting == "disable", known: map[Name]writeMode{}}
 }
 
 // writeMode is how a table is written.
@@ -46,7 +47,12 @@ type writeMode struct {
 }
 
 // CheckTriggers returns a *TableError if the target's triggers or rules keep a table from being written.
-func (db *DB) CheckTriggers(ctx context.Context, table Name) error {
+// It takes the triggers in off for disabled.
+func (db *DB) CheckTriggers(ctx context.Context, table Name, off map[TriggerName]bool) error {
+	if len(off) > 0 {
+		_, err := db.silencer.read(ctx, db.Run, []Name{table}, false, off)
+		return err
+	}
 	_, err := db.silencer.modeOf(ctx, db.Run, table)
 	return err
 }
@@ -77,7 +83,7 @@ func (s *silencer) modeOf(ctx context.Context, run runner, table Name) (writeMod
 	if mode, known := s.cached(table); known {
 		return mode, nil
 	}
-	modes, err := s.read(ctx, run, []Name{table}, false)
+	modes, err := s.read(ctx, run, []Name{table}, false, nil)
 	return modes[table], err
 }
 
@@ -103,7 +109,7 @@ func (s *silencer) hasTriggers(ctx context.Context) (bool, error) {
 }
 
 // read decides afresh how tables are written.
-func (s *silencer) read(ctx context.Context, run runner, tables []Name, expectHooks bool) (map[Name]writeMode, error) {
+func (s *silencer) read(ctx context.Context, run runner, tables []Name, expectHooks bool, off map[TriggerName]bool) (map[Name]writeMode, error) {
 	hooks, err := s.readHooks(ctx, run, tables, expectHooks)
 	if err != nil {
 		return nil, err
@@ -121,7 +127,7 @@ func (s *silencer) read(ctx context.Context, run runner, tables []Name, expectHo
 		var mode writeMode
 		if found := hooks[table.String()]; len(found) > 0 {
 			mode.hooked = true
-			mode.replica, err = needsReplicaRole(table, found, *s.role)
+			mode.replica, err = needsReplicaRole(table, without(found, off), *s.role)
 			if err != nil {
 				delete(s.known, table)
 				return nil, err
@@ -160,7 +166,7 @@ func (s *silencer) learnRole(ctx context.Context) (*replicaRole, error) {
 		return nil, err
 	}
 	user, current := string(session.Rows[0][0]), string(session.Rows[0][1])
-	return &replicaRole{exists: true, allowed: err == nil, user: user, isDefault: current == "replica"}, nil
+	return &replicaRole{exists: true, allowed: err == nil, user: user, isDefault: current == "replica", disables: s.disables}, nil
 }
 
 // confirm checks that tables were written as their triggers now demand. A write locks out CREATE TRIGGER
@@ -180,7 +186,10 @@ func (s *silencer) confirm(ctx context.Context, run runner, used map[Name]writeM
 			return err
 		}
 	}
-	modes, err := s.read(ctx, run, tables, hooked)
+	modes, err := s.read(ctx, run, tables, hooked, nil)
+	if refusal, is := errors.AsType[*TableError](err); is && refusal.Disabling && s.disables {
+		return fault.Transient(errors.New(refusal.Cause + ", so the open commit is made again"))
+	}
 	for table, mode := range modes {
 		if mode.hooked && mode.replica != used[table].replica {
 			return fault.Transient(fmt.Errorf("the triggers, rules or foreign keys of %s have changed in the target", table))

@@ -21,6 +21,12 @@ type hook struct {
 	constraint string
 }
 
+// TriggerName tells a trigger from the others of its database.
+type TriggerName struct {
+	Table Name
+	Name  string
+}
+
 type hookKind string
 
 const (
@@ -72,8 +78,10 @@ FROM reach r JOIN pg_rewrite w ON w.ev_class = r.rel
 const mayHaveHooksSQL = `SELECT 1 FROM pg_class WHERE oid = ANY (ARRAY(SELECT to_regclass(unnest($1::text[]))::oid))
 AND (relhastriggers OR relhasrules OR relhassubclass) LIMIT 1`
 
-// unusualHooksSQL has a row unless the database's only hooks are constraints that are in force. Then all tables are written as they are.
-const unusualHooksSQL = `SELECT 1 FROM pg_trigger WHERE NOT tgisinternal OR tgenabled = 'D' UNION ALL SELECT 1 FROM pg_rewrite WHERE ev_type <> '1'
+// unusualHooksSQL has a row unless the database's only hooks are constraints that are in force and disabled triggers.
+// Then all tables are written as they are.
+const unusualHooksSQL = `SELECT 1 FROM pg_trigger WHERE (NOT tgisinternal OR tgconstraint = 0) <> (tgenabled = 'D')
+UNION ALL SELECT 1 FROM pg_rewrite WHERE ev_type <> '1'
 UNION ALL SELECT 1 WHERE current_setting('session_replication_role') = 'replica' LIMIT 1`
 
 var arrayElement = strings.NewReplacer(`\`, `\\`, `"`, `\"`)
@@ -106,7 +114,9 @@ type replicaRole struct {
 	exists, allowed bool
 	// isDefault means that it is replica already, by a setting of the role, the database or the URL.
 	isDefault bool
-	user      string
+	// disables means that target.triggers is "disable".
+	disables bool
+	user     string
 }
 
 // TableError says why the target's triggers, rules or policies keep a table from being written.
@@ -114,6 +124,8 @@ type TableError struct {
 	Cause string
 	// Fix holds statements, one on each line, and comments.
 	Fix string
+	// Disabling means that it would do to disable triggers.
+	Disabling bool
 }
 
 func (e *TableError) Error() string {
@@ -122,6 +134,11 @@ func (e *TableError) Error() string {
 
 func filter(hooks []hook, keep func(hook) bool) []hook {
 	return slices.DeleteFunc(slices.Clone(hooks), func(h hook) bool { return !keep(h) })
+}
+
+// without returns the hooks as they will be once some triggers are disabled.
+func without(hooks []hook, off map[TriggerName]bool) []hook {
+	return filter(hooks, func(h hook) bool { return h.kind != userTrigger || !off[TriggerName{h.table, h.name}] })
 }
 
 func alterAll(hooks []hook, prefix, action string) string {
@@ -185,7 +202,16 @@ func cannotSilence(table Name, unwanted, constraints []hook, role replicaRole) e
 		cause = fmt.Sprintf(", and silencing it would switch off constraint %q too", constraints[0].constraint)
 		fix += "\n" + keepInForce(constraints)
 	}
-	return &TableError{Cause: wouldAct(table, unwanted[0]) + cause, Fix: fix}
+	refusal := &TableError{Cause: wouldAct(table, unwanted[0]) + cause, Fix: fix}
+	refusal.Disabling = !slices.ContainsFunc(unwanted, func(h hook) bool { return h.kind != userTrigger })
+	switch {
+	case role.disables:
+		refusal.Fix += "\n" + `-- target.triggers = "disable" covers only triggers, on the tables that replicant run fills.`
+	case refusal.Disabling:
+		refusal.Fix = `-- Nothing, if you set target.triggers = "disable": replicant run then disables its tables' triggers, and cutover enables them. Or else:` +
+			"\n" + fix
+	}
+	return refusal
 }
 
 // keepInForce returns, as comments, the statements by which constraints act in the replica role too.

@@ -21,6 +21,8 @@ func TestHowATableWithHooksIsWritten(t *testing.T) {
 		"one that is wanted or off":                {hooks: []hook{trigger("A"), trigger(disabled), check}, role: denied},
 		"no privilege":                             {hooks: []hook{trigger(onOrigin)}, role: denied, fix: "GRANT SET"},
 		"a trigger and a foreign key":              {hooks: []hook{trigger(onOrigin), check}, role: allowed, fix: "DISABLE TRIGGER"},
+		"the setting is named":                     {hooks: []hook{trigger(onOrigin), check}, role: allowed, fix: `set target.triggers = "disable"`},
+		"it has not reached this one":              {hooks: []hook{trigger(onOrigin), check}, role: replicaRole{exists: true, disables: true}, fix: "covers only"},
 		"the role is the user's default":           {hooks: []hook{trigger(onOrigin), check}, role: inherited},
 		"that default switches a cascade off":      {hooks: []hook{cascade}, role: inherited, fix: "ENABLE ALWAYS"},
 		"an engine without the role":               {hooks: []hook{trigger("A")}, fix: "DROP TRIGGER"},

@@ -29,6 +29,7 @@ var planners = []change.Planner{
 	references.Plan,
 	references.PlanLater,
 	naming.Plan,
+	planTriggers,
 	carry.Handover,
 }
 

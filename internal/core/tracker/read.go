@@ -80,6 +80,9 @@ func askSink(ctx context.Context, r *status.Report, sink events.Traits) (err err
 	if err == nil && sink.ReadKeysAside != nil {
 		r.KeysAside, err = sink.ReadKeysAside(ctx)
 	}
+	if err == nil && sink.ReadTriggersDisabled != nil {
+		r.TriggersDisabled, err = sink.ReadTriggersDisabled(ctx)
+	}
 	if err == nil && sink.ReadPinnedTopics != nil {
 		r.PinnedTopics, err = sink.ReadPinnedTopics(ctx)
 	}

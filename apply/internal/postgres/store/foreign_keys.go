@@ -43,48 +43,14 @@ type KeySide struct {
 }
 
 // ForeignKeys holds the foreign keys that are set aside. They are the target's and no one stream's, so they outlast a reset and a release.
-type ForeignKeys struct{ scope }
+type ForeignKeys struct{ ledger }
 
 // ForeignKeys returns the part that holds the foreign keys that are set aside.
-func (s Store) ForeignKeys() ForeignKeys { return ForeignKeys{s.scope()} }
-
-// Create makes the table of the records, unless it is there, and returns the Witness.
-func (s ForeignKeys) Create(ctx context.Context) (witness string, err error) {
-	witness, err = s.Witness(ctx)
-	if err != nil || witness != "" {
-		return witness, err
-	}
-	if err := Create(ctx, s.db, "CREATE TABLE IF NOT EXISTS _replicant.foreign_keys (id text NOT NULL PRIMARY KEY, value text NOT NULL)"); err != nil {
-		return "", err
-	}
-	return s.Witness(ctx)
-}
-
-// Witness returns the OID of the table of the records, or "" if there is none.
-func (s ForeignKeys) Witness(ctx context.Context) (string, error) {
-	rows, err := s.readAcross(ctx, "SELECT c.oid FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace "+
-		"WHERE n.nspname = $1 AND c.relname = 'foreign_keys'", Schema)
-	if err != nil || len(rows) == 0 {
-		return "", err
-	}
-	return string(rows[0][0]), nil
-}
+func (s Store) ForeignKeys() ForeignKeys { return ForeignKeys{ledger{s.scope(), "foreign_keys"}} }
 
 // Load returns the records of all streams, and the present Witness.
 func (s ForeignKeys) Load(ctx context.Context) (keys []ForeignKey, witness string, err error) {
-	witness, err = s.Witness(ctx)
-	if err != nil || witness == "" {
-		return nil, "", err
-	}
-	rows, err := s.readAcross(ctx, "SELECT value FROM _replicant.foreign_keys")
-	for _, row := range rows {
-		key, err := parseForeignKey(row[0])
-		if err != nil {
-			return nil, "", err
-		}
-		keys = append(keys, key)
-	}
-	return keys, witness, err
+	return loadLedger(ctx, s.ledger, parseForeignKey)
 }
 
 func parseForeignKey(value []byte) (k ForeignKey, err error) {
@@ -102,16 +68,13 @@ func parseForeignKey(value []byte) (k ForeignKey, err error) {
 func (s KeySide) isWhole() bool { return len(s.Columns) > 0 && len(s.Columns) == len(s.Numbers) }
 
 // Save returns the SQL that stores a record, unless it is there.
-func (ForeignKeys) Save(k ForeignKey) string {
+func (s ForeignKeys) Save(k ForeignKey) string {
 	k.Version = foreignKeyVersion
-	return fmt.Sprintf("INSERT INTO _replicant.foreign_keys (id, value) VALUES (%s, %s) ON CONFLICT (id) DO NOTHING",
-		postgres.Literal(k.ID), postgres.Literal(marshal(k)))
+	return s.insert(k.ID, marshal(k))
 }
 
 // Forget returns the SQL that removes a record.
-func (ForeignKeys) Forget(k ForeignKey) string {
-	return "DELETE FROM _replicant.foreign_keys WHERE id = " + postgres.Literal(k.ID)
-}
+func (s ForeignKeys) Forget(k ForeignKey) string { return s.remove(k.ID) }
 
 // LoadingElsewhere returns the tables that another stream may still be filling.
 func (s Tables) LoadingElsewhere(ctx context.Context) (map[postgres.Name]bool, error) {
