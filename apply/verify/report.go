@@ -10,7 +10,7 @@ import (
 
 const reportVersion = 1
 
-// Report is the outcome of a run. Its JSON form is described in docs/migration.md.
+// Report is the outcome of a run. Its JSON form is described in docs/verify.md.
 type Report struct {
 	Version int           `json:"version"`
 	Result  Result        `json:"result"`
