@@ -45,7 +45,7 @@ func (c cli) follow() *rig.Process {
 }
 
 // cutOver retires the stream. MySQL is read-only for that time.
-func (c cli) cutOver(mysql *rig.MySQLServer, stream *rig.Process) {
+func (c cli) cutOver(mysql *rig.MySQLServer, stream *rig.Process) (script string) {
 	c.t.Helper()
 	lock, args := "SET GLOBAL super_read_only = ON", []string{"cutover"}
 	if mysql.Flavor != rig.MySQL84 { // nothing keeps MariaDB's root from writing
@@ -53,11 +53,13 @@ func (c cli) cutOver(mysql *rig.MySQLServer, stream *rig.Process) {
 	}
 	mysql.Exec(c.t, lock)
 	defer mysql.Exec(c.t, "SET GLOBAL read_only = OFF")
-	logOnFailure(c.t, "cutover", c.succeed(args...))
+	script = c.succeed(args...)
+	logOnFailure(c.t, "cutover", script)
 	if code := stream.Wait(c.t); code != 0 {
 		c.t.Fatalf("the retired stream exited with %d, want 0", code)
 	}
 	rig.Must(c.t, c.isIn(status.Retired))
+	return script
 }
 
 // refuse runs a command that must fail, and name its cause.

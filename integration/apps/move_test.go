@@ -7,9 +7,12 @@ package apps
 import (
 	"cmp"
 	"context"
+	"database/sql"
 	"fmt"
 	"net/url"
 	"os"
+	"regexp"
+	"strings"
 	"testing"
 
 	"github.com/replicant-cdc/replicant/integration/internal/rig"
@@ -58,7 +61,7 @@ const (
 // run is the whole test.
 func (m move) run(t *testing.T, app application) {
 	source, mysql := m.startMySQL(t)
-	postgres := startPostgres(t)
+	target, postgres := startPostgres(t)
 	app.install(t, mysql)
 	if m.route == ownSchema {
 		app.install(t, postgres)
@@ -77,7 +80,7 @@ func (m move) run(t *testing.T, app application) {
 	replicant.refuse("read_only", "cutover")
 	users.awaitRounds(t, 1)
 	users.stop(t)
-	replicant.cutOver(source.Server, stream)
+	runAsSuperuser(t, target, replicant.cutOver(source.Server, stream))
 
 	// MySQL goes on from the same rows, and gives the right answers.
 	compare(t, app.operate(t, mysql), app.operate(t, postgres))
@@ -100,15 +103,30 @@ func (m move) startMySQL(t *testing.T) (*rig.MySQLDatabase, *url.URL) {
 	return server.Database(t, databaseName), databaseURL("mysql", server.Addr())
 }
 
-// startPostgres returns the URL of an empty database for its owner, as whom replicant connects too.
-func startPostgres(t *testing.T) *url.URL {
+// startPostgres returns a server, and the URL of an empty database for its owner, as whom replicant connects too.
+func startPostgres(t *testing.T) (*rig.PostgresServer, *url.URL) {
 	server := rig.NewPostgres(t, rig.PostgresOptions{})
 	create := fmt.Sprintf("CREATE DATABASE %s OWNER %s TEMPLATE template0 LC_CTYPE 'C.UTF-8'", databaseName, account)
 	for _, statement := range []string{"CREATE USER " + account, create} {
 		_, err := server.DB.ExecContext(context.Background(), statement)
 		rig.Must(t, err)
 	}
-	return databaseURL("postgresql", server.Addr())
+	return server, databaseURL("postgresql", server.Addr())
+}
+
+var superusersPart = regexp.MustCompile(`run this as a superuser\.\n((?:--   .*\n)+)`)
+
+// runAsSuperuser runs the statements that a cutover's script leaves to one, if there are any.
+func runAsSuperuser(t *testing.T, server *rig.PostgresServer, script string) {
+	part := superusersPart.FindStringSubmatch(script)
+	if part == nil {
+		return
+	}
+	db, err := sql.Open("pgx", "postgresql://postgres@"+server.Addr()+"/"+databaseName)
+	rig.Must(t, err)
+	defer db.Close()
+	_, err = db.ExecContext(t.Context(), strings.ReplaceAll("\n"+part[1], "\n--", "\n"))
+	rig.Must(t, err)
 }
 
 func databaseURL(scheme, address string) *url.URL {

@@ -80,6 +80,34 @@ func migrateFurther(p *pair) {
 	p.target.Exec(p.t, "ALTER TABLE post DROP changed CASCADE", "UPDATE post SET votes = false")
 }
 
+func TestUniqueTextLastsAsLongAsItsKey(t *testing.T) {
+	t.Parallel()
+	p := newPair(t, pgproxy.PostgreSQL)
+	p.configure(`profile = "application"`)
+	p.source.Script(t, `CREATE TABLE person (code VARCHAR(5) PRIMARY KEY, n INT, name VARCHAR(9), bio TEXT,
+		UNIQUE KEY by_name (n, name), UNIQUE KEY the_bio (bio(3))); INSERT INTO person VALUES ('é', 1, 'José', 'ábc')`)
+	p.catchUp()
+	p.follow()
+	p.expect(0, "cutover", "--writes-stopped")
+	const (
+		sameCode = "INSERT INTO people VALUES ('E')"
+		sameName = "INSERT INTO people VALUES ('a', 1, 'jose')"
+		sameBio  = "INSERT INTO people VALUES ('b', 2, 'Ann', 'abcd')"
+	)
+	p.target.Exec(t, "ALTER TABLE person RENAME TO people", "ALTER INDEX person_pkey RENAME TO people_pkey",
+		"ALTER TABLE people RENAME CONSTRAINT by_name TO by_label", "ALTER TABLE people RENAME name TO label",
+		"ALTER TABLE people ALTER label TYPE varchar(20)", "REINDEX TABLE CONCURRENTLY people", "VACUUM FULL people",
+		"CREATE UNIQUE INDEX successor ON people (label, n) INCLUDE (code)", "ALTER TABLE people DROP CONSTRAINT by_label")
+	p.target = p.target.Restored(t)
+	p.refuses(sameCode, "mysql_unique_person_primary")
+	p.refuses(sameName, "mysql_unique_person_by_name")
+	p.refuses(sameBio, "mysql_unique_person_the_bio")
+
+	p.target.Exec(t, "DROP INDEX CONCURRENTLY the_bio", sameBio)
+	p.refuses(sameName, "mysql_unique_person_by_name")
+	p.target.Exec(t, "DROP INDEX successor; ALTER TABLE people DROP CONSTRAINT people_pkey", sameName, sameCode)
+}
+
 func TestCutoverCarriesWhatAllShardsHave(t *testing.T) {
 	t.Parallel()
 	p := newPairOn(t, rig.MySQL(t, rig.MariaDB), pgproxy.PostgreSQL)
@@ -87,9 +115,12 @@ func TestCutoverCarriesWhatAllShardsHave(t *testing.T) {
 	p.source.Script(t, `CREATE TABLE part_1 (id INT PRIMARY KEY, n TINYINT, name VARCHAR(3) UNIQUE, note VARCHAR(2), met DATETIME);
 		CREATE TABLE part_2 LIKE part_1; ALTER TABLE part_2 MODIFY note VARCHAR(9);
 		INSERT INTO part_1 (id, name) VALUES (1, 'a'); INSERT INTO part_2 (id, name) VALUES (1, 'A')`)
+	user := p.source.Name // who may not create an event trigger
+	p.target.Exec(t, "CREATE ROLE "+user+" LOGIN", "GRANT CREATE ON DATABASE "+p.target.Name+" TO "+user, "GRANT CREATE ON SCHEMA public TO "+user)
+	p.to = strings.Replace(p.to, "postgres@", user+"@", 1)
 	p.catchUp()
 	p.follow()
-	mentions(t, p.expect(0, "cutover", "--writes-stopped").Stdout, "do not all have the column", "`note` varchar(2)")
+	mentions(t, p.expect(0, "cutover", "--writes-stopped").Stdout, "do not all have the column", "`note` varchar(2)", "--   CREATE EVENT TRIGGER")
 	p.refuses("UPDATE part SET n = 128", "mysql_n_range")
 	p.refuses("INSERT INTO part (id, name, shard) SELECT 2, 'á', min(shard) FROM part", "mysql_unique_part_name")
 	p.holds("UPDATE part SET note = 'longer', met = '2001-01-01 00:00:00.9' RETURNING met::text", "2001-01-01 00:00:00") // MariaDB does not round

@@ -71,7 +71,7 @@ func (r Rehearsal) execute(ctx context.Context, view *watch.View, stages ...chan
 	if err != nil {
 		return nil, err
 	}
-	s := &change.Schema{Mapper: r.Mapper, Options: r.Options}
+	s := &change.Schema{Mapper: r.Mapper, Options: r.Options, IsRehearsal: true}
 	if err := addStreamTables(ctx, s, r.Store, view); err != nil {
 		return nil, err
 	}

@@ -1,7 +1,7 @@
 // Package carry plans the behaviour that MySQL's columns and keys have without any expression: limits, NOT NULL, uniqueness under a
 // collation, ON UPDATE and the rest. It also lists what cannot be carried, and what the user must do.
 //
-// The application's migrations know nothing of what it adds. So a check lapses when its column gets another type, an index lapses
+// The application's migrations know nothing of what it adds. So a check lapses when its column gets another type, an index goes
 // with the key that it serves, and a trigger survives a column that is dropped or renamed.
 package carry
 
@@ -14,7 +14,6 @@ import (
 	"github.com/replicant-cdc/replicant/apply/internal/postgres/shard"
 	"github.com/replicant-cdc/replicant/apply/internal/postgres/sqltype"
 	"github.com/replicant-cdc/replicant/apply/internal/switchover/change"
-	"github.com/replicant-cdc/replicant/apply/internal/switchover/naming"
 	"github.com/replicant-cdc/replicant/events"
 )
 
@@ -30,6 +29,7 @@ const (
 	kindOnUpdate  change.Kind = "ON UPDATE CURRENT_TIMESTAMP"
 	kindRange     change.Kind = "range"
 	kindStorage   change.Kind = "adjustment of stored values"
+	kindDropper   change.Kind = "event trigger"
 )
 
 // planner has what the tables of one plan share.
@@ -40,8 +40,6 @@ type planner struct {
 	present present
 	// named holds the indexes and functions that the plan has named.
 	named map[postgres.Name]bool
-	// finalNames has those that the application profile gives MySQL's indexes.
-	finalNames naming.Names
 }
 
 // Plan is a change.Planner. It must follow those that plan defaults, counters and generated columns.
@@ -52,12 +50,6 @@ func Plan(ctx context.Context, s *change.Schema, p *change.Plan) error {
 	}
 	pl := &planner{
 		schema: s, plan: p, dialect: &s.Mapper.Dialect, present: present, named: map[postgres.Name]bool{},
-	}
-	if s.Mapper.Rules.ForApplication {
-		pl.finalNames, err = naming.Choose(ctx, s)
-		if err != nil {
-			return err
-		}
 	}
 	defaulted := defaultedColumns(p)
 	for _, t := range s.Tables {

@@ -13,10 +13,13 @@ import (
 	"github.com/replicant-cdc/replicant/events"
 )
 
-// Handover is a change.Planner for the statistics, and for the advice on the application's role. It must come last.
+// Handover is a change.Planner for the statistics, the dropper, and the advice on the application's role. It must come last.
 func Handover(ctx context.Context, s *change.Schema, p *change.Plan) error {
 	if err := addAnalyses(ctx, s, p); err != nil {
 		return fmt.Errorf("read the state of the target's statistics: %w", err)
+	}
+	if err := addDropper(ctx, s, p); err != nil {
+		return fmt.Errorf("read the target's event triggers: %w", err)
 	}
 	if err := adviseRole(ctx, s, p); err != nil {
 		return fmt.Errorf("read the target's database and extensions: %w", err)

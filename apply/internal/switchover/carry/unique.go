@@ -1,7 +1,6 @@
 package carry
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -19,6 +18,8 @@ import (
 
 // A companion is a second unique index, beside one that the stream has built. It refuses the rows that MySQL took
 // for duplicates by a collation or a prefix. The first stays for look-ups, foreign keys and the application's migrations.
+//
+// A companion reads nothing but its row. If it asked the catalog whether the first still stands, a rename or a restore would leave rows out of it.
 
 const companionPrefix = "mysql_unique_"
 
@@ -36,8 +37,8 @@ func (pl *planner) addCompanions(t *change.Table) {
 		if !x.Unique || !hasColumnsOnly(x) || slices.ContainsFunc(t.Shards, func(other *change.Table) bool { return !hasAlike(other, t, x) }) {
 			continue
 		}
-		if first := indexFor(t, x); first != nil { // otherwise the index is listed as missing
-			pl.addCompanion(t, x, first)
+		if indexFor(t, x) != nil { // otherwise the index is listed as missing
+			pl.addCompanion(t, x)
 		}
 	}
 }
@@ -57,7 +58,7 @@ func hasAlike(shard, t *change.Table, x events.Index) bool {
 	})
 }
 
-func (pl *planner) addCompanion(t *change.Table, x events.Index, first *catalog.Index) {
+func (pl *planner) addCompanion(t *change.Table, x events.Index) {
 	subject := t.Subject(change.UniqueIndex, x.Name, indexText(t.Definition, x.Name))
 	var parts, plain []string
 	isNeeded := false
@@ -85,15 +86,8 @@ func (pl *planner) addCompanion(t *change.Table, x events.Index, first *catalog.
 	if existing != nil {
 		c.Do = []string{drop}
 	}
-	create := fmt.Sprintf("CREATE UNIQUE %s %s ON %s (%s)",
-		strings.TrimSpace("INDEX "+pl.dialect.IndexMode), postgres.Quote(name), t.Shape.Name, strings.Join(parts, ", "))
-	if pl.isPostgreSQL() {
-		create += pl.whileStanding(t, x, first)
-	} else {
-		pl.plan.Advise("The indexes named " + companionPrefix + "TABLE_INDEX keep text unique by MySQL's collations and prefixes. " +
-			"A later migration that drops a unique key must drop its index of that name too.")
-	}
-	c.Do = append(c.Do, create)
+	c.Do = append(c.Do, fmt.Sprintf("CREATE UNIQUE %s %s ON %s (%s)",
+		strings.TrimSpace("INDEX "+pl.dialect.IndexMode), postgres.Quote(name), t.Shape.Name, strings.Join(parts, ", ")))
 	// By MySQL's own weights, the rows of one of its tables cannot clash.
 	if t.IsMerged() || !pl.hasKeyFunctions() {
 		c.Probe = &change.Probe{Table: t, Unique: plain, Problem: "rows in the target would be duplicates by its collation or prefix"}
@@ -183,7 +177,7 @@ func indexFor(t *change.Table, x events.Index) *catalog.Index {
 	i := slices.IndexFunc(t.Shape.Indexes, func(built catalog.Index) bool {
 		// The catalog does not show which column an expression is a prefix of.
 		onPrefixes := len(whole) < len(all) && !built.Plain && isSubset(whole, built.Columns) && isSubset(built.Columns, all)
-		return (built.Unique || !x.Unique) && !strings.HasPrefix(built.Name, companionPrefix) && (catalog.SameColumns(built.Columns, all) || onPrefixes)
+		return (built.Unique || !x.Unique) && !isCompanion(built) && (catalog.SameColumns(built.Columns, all) || onPrefixes)
 	})
 	if i < 0 {
 		return nil
@@ -200,20 +194,4 @@ func keyOf(t *change.Table) (names []string) {
 
 func isSubset(some, all []string) bool {
 	return !slices.ContainsFunc(some, func(name string) bool { return !slices.Contains(all, name) })
-}
-
-// whileStanding returns the WHERE clause by which a companion lapses when a migration drops the index that it stands beside.
-// That one may have either name: the stream's, or the one that the cutover's last stage gives it.
-//
-// Nothing else can tie the two: an index depends only on columns, and an event trigger needs a superuser. The function is not
-// truly immutable, which does no harm here. Its unused argument keeps the planner from folding it, so no query ever reads the index.
-func (pl *planner) whileStanding(t *change.Table, x events.Index, first *catalog.Index) string {
-	schema := t.Shape.Name.Schema
-	f := function{
-		name: functionName(schema, "index_exists"), parameters: "anyelement, text, text", attributes: "RETURNS boolean IMMUTABLE",
-		body: "BEGIN RETURN coalesce(to_regclass($2), to_regclass($3)) IS NOT NULL; END",
-	}
-	pl.addShared(f, change.Ahead)
-	now, later := postgres.Name{Schema: schema, Name: first.Name}, postgres.Name{Schema: schema, Name: cmp.Or(pl.finalNames.Index(t, x.Name), first.Name)}
-	return fmt.Sprintf(" WHERE %s(%s, %s)", f.name, postgres.Quote(t.Names([]string{x.Parts[0].Column})[0]), literals([]string{now.String(), later.String()}))
 }

@@ -29,6 +29,8 @@ type Schema struct {
 	DB *postgres.DB
 	// Stream is the stream's name.
 	Stream string
+	// IsRehearsal means that nothing may be made outside the tables' schemas.
+	IsRehearsal bool
 	// MySQL is nil in a rehearsal.
 	MySQL *watch.Source
 	Options
