@@ -138,7 +138,7 @@ func (j *job) noteMissingTable(ctx context.Context) error {
 	j.isMissing = true
 	// A receiver creates a table only at its first row, so an empty one is rightly missing.
 	return retry.Briefly(ctx, func() error {
-		rows, err := j.stream.Source.Query(ctx, "SELECT 1 FROM "+mysqlconn.Quote(j.name.Database)+"."+mysqlconn.Quote(j.name.Name)+
+		rows, err := j.stream.Source.Query(ctx, "SELECT 1 FROM "+mysqlconn.QuoteTable(j.name)+
 			" WHERE "+cmp.Or(j.delivery.Where, "TRUE")+" LIMIT 1")
 		if len(rows) > 0 {
 			j.entry.Report.Problem = problem + ": if it is mapped or left out, pass the same settings as to the process that fills the target"

@@ -30,7 +30,7 @@ func ReadJSONColumns(ctx context.Context, source Source, tables []*events.Table)
 		if !frameworks[t.Database].expectsJSON() || !slices.ContainsFunc(t.Columns, mayBeJSON) {
 			continue
 		}
-		rows, err := source.Query(ctx, "SHOW CREATE TABLE "+mysqlconn.Quote(t.Database)+"."+mysqlconn.Quote(t.Name))
+		rows, err := source.Query(ctx, "SHOW CREATE TABLE "+mysqlconn.QuoteTable(t.TableName))
 		if err != nil {
 			return nil, fmt.Errorf("read the definition of %q: %w", t.TableName, err)
 		}

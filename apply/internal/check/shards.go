@@ -72,7 +72,7 @@ func (t *inspection) checkMerged(ctx context.Context, source *events.Table, name
 	if !t.mayWrite(ctx, name) {
 		return nil
 	}
-	t.checkInterference(ctx, name)
+	t.interference.check(ctx, name)
 	if shard.Column(source) < 0 {
 		t.noteError(t.checkKeyTable(ctx, name))
 	}

@@ -39,19 +39,19 @@ type inspection struct {
 	// missing lists the tables that are yet to be created.
 	missing []*events.Table
 	// foreignKeys are the database's. They are read when they are first needed.
-	foreignKeys []aside.Present
-	// triggers are those that the stream will disable, once triggersAreRead.
-	triggers        []aside.Trigger
-	triggersAreRead bool
-	found           []events.Finding
+	foreignKeys  []aside.Present
+	interference *interference
+	found        []events.Finding
 }
 
 func newInspection(db *postgres.DB, mapper mapping.Mapper, settings settings.Target, request events.SinkCheck) *inspection {
-	return &inspection{
+	t := &inspection{
 		db: db, mapper: mapper, settings: settings, request: request,
 		existing: map[string]map[string]bool{}, creatable: map[string]bool{}, owners: map[postgres.Name]events.TableName{},
 		merged: map[postgres.Name]*mergedTable{},
 	}
+	t.interference = &interference{inspection: t}
+	return t
 }
 
 func (t *inspection) note(found ...events.Finding) { t.found = append(t.found, found...) }
@@ -183,7 +183,7 @@ func (t *inspection) checkTable(ctx context.Context, info events.CapturedTable) 
 	if !t.mayWrite(ctx, name) { // the checks below would be refused too
 		return nil
 	}
-	t.checkInterference(ctx, name)
+	t.interference.check(ctx, name)
 	t.noteError(t.checkMarks(ctx, source, shape, record))
 	if record == nil || !record.Made { // the stream sets the replica identity of the tables that it makes
 		t.noteOutcome(checkReplicaIdentity(ctx, t.db, name))

@@ -26,7 +26,7 @@ func sourceBoundSQL(c *column) string { return c.inMySQL().boundSQL() }
 
 // from ends where a condition can follow. Not even a bound comes from a row that rows.where leaves out.
 func (s sourceSide) from() string {
-	sql := " FROM " + mysqlconn.Quote(s.source.Database) + "." + mysqlconn.Quote(s.source.Name) + " WHERE "
+	sql := " FROM " + mysqlconn.QuoteTable(s.source.TableName) + " WHERE "
 	if s.where != "" {
 		sql += s.where + " AND "
 	}

@@ -131,7 +131,7 @@ func readSource(ctx context.Context, s *change.Schema) error {
 		return err
 	}
 	for name, t := range s.ByName {
-		rows, err := s.MySQL.Query(ctx, "SHOW CREATE TABLE "+mysqlconn.Quote(name.Database)+"."+mysqlconn.Quote(name.Name))
+		rows, err := s.MySQL.Query(ctx, "SHOW CREATE TABLE "+mysqlconn.QuoteTable(name))
 		if err != nil {
 			return fmt.Errorf("read the definition of %q: %w", name, err)
 		}

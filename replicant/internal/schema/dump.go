@@ -98,7 +98,7 @@ func charsetOf(collation string) string {
 
 // DropStatement returns the SQL that drops a table.
 func DropStatement(name events.TableName) string {
-	return "DROP TABLE IF EXISTS " + mysqlconn.Quote(name.Database) + "." + mysqlconn.Quote(name.Name)
+	return "DROP TABLE IF EXISTS " + mysqlconn.QuoteTable(name)
 }
 
 // Announcement returns the change that gives a sink its first definition of a table.

@@ -73,10 +73,6 @@ func (s Source) prepare(conn *mysqlconn.Conn) (*mysqlconn.Conn, error) {
 	return conn, nil
 }
 
-func quote(name events.TableName) string {
-	return mysqlconn.Quote(name.Database) + "." + mysqlconn.Quote(name.Name)
-}
-
 // Fold returns a database's or table's name as the catalog spells it.
 func Fold(name string, dialect ddl.Server) string {
 	if dialect.LowerCaseNames {
@@ -129,7 +125,7 @@ func (s Source) Definition(conn *mysqlconn.Conn, name events.TableName) (Definit
 	if s.Version < 80000 && isOtherObject(conn, name) {
 		return Definition{}, nil
 	}
-	row, err := conn.QueryRow("SHOW CREATE TABLE " + quote(name))
+	row, err := conn.QueryRow("SHOW CREATE TABLE " + mysqlconn.QuoteTable(name))
 	if mysqlconn.IsMissing(err) || err != nil && isOtherObject(conn, name) {
 		return Definition{}, nil
 	}
@@ -159,7 +155,7 @@ func isOtherObject(conn *mysqlconn.Conn, name events.TableName) bool {
 
 func (s Source) explain(conn *mysqlconn.Conn, name events.TableName, err error) error {
 	if mysqlconn.IsDenied(err) {
-		return s.Lacks(conn, "SELECT", quote(name))
+		return s.Lacks(conn, "SELECT", mysqlconn.QuoteTable(name))
 	}
 	return fmt.Errorf("read %q: %w", name, err)
 }

@@ -18,7 +18,7 @@ func (s Source) Denied(ctx context.Context, names []events.TableName) (denied []
 	}
 	defer conn.Quit()
 	for _, name := range names {
-		if _, err := conn.Query("SELECT * FROM " + quote(name) + " LIMIT 0"); mysqlconn.IsDenied(err) {
+		if _, err := conn.Query("SELECT * FROM " + mysqlconn.QuoteTable(name) + " LIMIT 0"); mysqlconn.IsDenied(err) {
 			denied = append(denied, name)
 		}
 	}

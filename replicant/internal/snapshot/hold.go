@@ -132,7 +132,9 @@ func waitingAtMost(d time.Duration) string {
 	return fmt.Sprintf("SET wait_timeout = %d, net_write_timeout = %[1]d", int64(d.Seconds()))
 }
 
-func touching(name events.TableName) string { return "SELECT 1 FROM " + quote(name) + " WHERE FALSE" }
+func touching(name events.TableName) string {
+	return "SELECT 1 FROM " + mysqlconn.QuoteTable(name) + " WHERE FALSE"
+}
 
 func (h *Hold) touch(name events.TableName) error {
 	if err := h.guard.Exec(touching(name)); mysqlconn.IsMissing(err) || err != nil && isOtherObject(h.guard, name) {

@@ -10,7 +10,7 @@ func HasRanges(t *events.Table) bool { return orderOf(t) != nil }
 
 // TryReading finds out whether the user may read all of a table's columns, without reading a row.
 func (s Source) TryReading(conn *mysqlconn.Conn, name events.TableName) error {
-	if _, err := conn.Query("SELECT * FROM " + quote(name) + " LIMIT 0"); err != nil {
+	if _, err := conn.Query("SELECT * FROM " + mysqlconn.QuoteTable(name) + " LIMIT 0"); err != nil {
 		return s.explain(conn, name, err)
 	}
 	return nil

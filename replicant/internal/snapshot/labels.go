@@ -53,7 +53,7 @@ func (s Source) MendLabels(conn *mysqlconn.Conn, t *events.Table) (mended *event
 
 // trueLabel returns a column's nth label, or "" if that is not to be had.
 func (s Source) trueLabel(conn *mysqlconn.Conn, table events.TableName, column *events.Column, n int) (string, error) {
-	name, from := mysqlconn.Quote(column.Name), quote(table)
+	name, from := mysqlconn.Quote(column.Name), mysqlconn.QuoteTable(table)
 	number := uint64(n + 1)
 	label, holds := name, fmt.Sprintf("%s + 0 = %d", name, number)
 	if column.Type == events.Set {

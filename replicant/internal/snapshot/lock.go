@@ -31,7 +31,7 @@ func (h *Hold) lock(chosen func(*events.Table) bool, limit time.Duration) (*tabl
 	var locks []string
 	for name, d := range h.Definitions {
 		if chosen(d.Table) {
-			locks = append(locks, quote(name)+" READ")
+			locks = append(locks, mysqlconn.QuoteTable(name)+" READ")
 		}
 	}
 	if len(locks) == 0 {

@@ -104,10 +104,10 @@ func where(conditions []string) string {
 // ordered returns the query for a range from FROM onwards.
 func (p *plan) ordered(keys state.Range, more ...string) (string, error) {
 	if p.key == nil {
-		return " FROM " + quote(p.table.TableName) + where(more), nil
+		return " FROM " + mysqlconn.QuoteTable(p.table.TableName) + where(more), nil
 	}
 	conditions, err := p.key.within(keys)
-	return " FROM " + quote(p.table.TableName) + " FORCE INDEX (" + mysqlconn.Quote(p.key.index) + ")" +
+	return " FROM " + mysqlconn.QuoteTable(p.table.TableName) + " FORCE INDEX (" + mysqlconn.Quote(p.key.index) + ")" +
 		where(append(conditions, more...)) + p.key.orderBy(), err
 }
 
@@ -118,7 +118,7 @@ func (r *reader) read(ctx context.Context, j *job) (err error) {
 		if err != nil {
 			return err
 		}
-		return p.explain(r.stream(ctx, j, nil, " FROM "+quote(p.table.TableName)+where(p.withTaken(conditions))), j)
+		return p.explain(r.stream(ctx, j, nil, " FROM "+mysqlconn.QuoteTable(p.table.TableName)+where(p.withTaken(conditions))), j)
 	}
 	keys := j.keys
 	if j.cutAfter > 0 {
