@@ -1,6 +1,7 @@
 package migrate
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -62,6 +63,27 @@ func TestForeignKeysSurviveACrashAndAReleaseAndComeBackExactly(t *testing.T) {
 	p.holds(`SELECT count(*) FROM "O'ther"."no(t) copied"`, "1")
 	p.holds("SELECT count(*) FROM _replicant.foreign_keys", "0")
 	p.verify(0, "--name", "second")
+}
+
+// Each child refers to the next without an action, as Zabbix's items do to its value maps. So only one order of the cascades will do.
+func TestCascadesReachChildrenThatReferToEachOtherInMySQLsOrder(t *testing.T) {
+	t.Parallel()
+	p := newPair(t, pgproxy.PostgreSQL)
+	schema := "CREATE TABLE host (id INT PRIMARY KEY)"
+	rows := "INSERT INTO host VALUES (1)"
+	before := "host"
+	for i, child := range []string{"c", "e", "a", "f", "b", "d"} {
+		schema += fmt.Sprintf(`; CREATE TABLE %s (id INT PRIMARY KEY, host INT, other INT, FOREIGN KEY (other) REFERENCES %s (id),
+			CONSTRAINT key_%d FOREIGN KEY (host) REFERENCES host (id) ON DELETE CASCADE)`, child, before, 9-i)
+		rows += fmt.Sprintf("; INSERT INTO %s VALUES (1, 1, NULLIF(%d > 0, 0))", child, i)
+		before = child
+	}
+	p.source.Script(t, schema+"; "+rows)
+	p.target.Exec(t, schema)
+	p.catchUp()
+	p.source.Exec(t, "DELETE FROM host")
+	p.catchUp()
+	p.holds("SELECT count(*) FROM c", "0")
 }
 
 func TestACutoverAndTheStreamMayRestoreAKeyTogether(t *testing.T) {

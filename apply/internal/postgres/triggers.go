@@ -208,8 +208,8 @@ func cannotSilence(table Name, unwanted, constraints []hook, role replicaRole) e
 	case role.disables:
 		refusal.Fix += "\n" + `-- target.triggers = "disable" covers only triggers, on the tables that replicant run fills.`
 	case refusal.Disabling:
-		refusal.Fix = `-- Nothing, if you set target.triggers = "disable": replicant run then disables its tables' triggers, and cutover enables them. Or else:` +
-			"\n" + fix
+		refusal.Fix = `-- For the tables that replicant run fills, set target.triggers = "disable" instead: ` +
+			"it then disables their triggers, and cutover enables them.\n" + fix
 	}
 	return refusal
 }

@@ -1,7 +1,6 @@
 package cascade
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/replicant-cdc/replicant/events"
@@ -29,13 +28,9 @@ func NewGraph(tables map[events.TableName]*events.Table, server ddl.Server) *Gra
 			}
 		}
 	}
-	// InnoDB goes through the parent's indexes, and through the keys of each by their names. That
-	// decides what becomes of a row that one key clears and another deletes, and so of the row's children.
+	// The order decides what becomes of a row that one key clears and another deletes, and so of the row's children.
 	for _, links := range g.byParent {
-		slices.SortFunc(links, func(a, b *link) int {
-			return cmp.Or(cmp.Compare(a.index, b.index), cmp.Compare(a.child.Database+"/"+a.Name, b.child.Database+"/"+b.Name),
-				cmp.Compare(a.child.Name, b.child.Name))
-		})
+		slices.SortFunc(links, func(a, b *link) int { return a.turn.Compare(b.turn) })
 	}
 	// MySQL 5.7.20 may act on a parent's later children before the descendants of its earlier ones. Earlier releases are taken to do so too.
 	if !server.MariaDB && server.Version > 0 && server.Version <= 50720 {

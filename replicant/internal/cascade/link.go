@@ -1,6 +1,7 @@
 package cascade
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -16,20 +17,17 @@ type link struct {
 	columns, parentColumns []int
 	// pairs is nil if the rows that the key acts on cannot be told from their values.
 	pairs []pair
-	// index is the place, among the parent's indexes, of the one that the key refers to.
-	index int
+	turn  Turn
 	// doubted means that the outcome may depend on an order of work that is not known.
 	doubted bool
 }
 
 func newLink(child *events.Table, key *events.ForeignKey, parent *events.Table) *link {
-	l := &link{ForeignKey: key, child: child, columns: positions(child, key.Columns)}
+	l := &link{ForeignKey: key, child: child, columns: positions(child, key.Columns), turn: TurnOf(child, key, parent)}
 	if parent == nil || key.FormerParent != schema.NoTable {
 		return l
 	}
 	l.parentColumns = positions(parent, key.ParentColumns)
-	l.index = slices.IndexFunc(parent.Indexes, func(index events.Index) bool { return startsWith(index, key.ParentColumns) })
-	l.index = max(l.index, 0) // the key leans on the primary key's columns at the end of another index
 	if l.columns == nil || len(l.columns) != len(l.parentColumns) {
 		return l
 	}
@@ -43,6 +41,27 @@ func newLink(child *events.Table, key *events.ForeignKey, parent *events.Table) 
 	}
 	l.pairs = pairs
 	return l
+}
+
+// Turn is a foreign key's place in InnoDB's order of work, which goes through the parent's indexes, and through the keys of each by their names.
+type Turn struct {
+	index       int
+	name, child string
+}
+
+// TurnOf returns the turn of a child's key. The parent is nil if it is not known.
+func TurnOf(child *events.Table, key *events.ForeignKey, parent *events.Table) Turn {
+	t := Turn{name: child.Database + "/" + key.Name, child: child.Name}
+	if parent != nil && key.FormerParent == schema.NoTable {
+		t.index = slices.IndexFunc(parent.Indexes, func(index events.Index) bool { return startsWith(index, key.ParentColumns) })
+		t.index = max(t.index, 0) // the key leans on the primary key's columns at the end of another index
+	}
+	return t
+}
+
+// Compare is negative if t comes first.
+func (t Turn) Compare(other Turn) int {
+	return cmp.Or(cmp.Compare(t.index, other.index), cmp.Compare(t.name, other.name), cmp.Compare(t.child, other.child))
 }
 
 func startsWith(index events.Index, columns []string) bool {

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/replicant-cdc/replicant/events"
+	"github.com/replicant-cdc/replicant/replicant/internal/cascade"
 	"github.com/replicant-cdc/replicant/replicant/internal/memory"
 	"github.com/replicant-cdc/replicant/replicant/internal/policy"
 	"github.com/replicant-cdc/replicant/replicant/internal/schema"
@@ -18,6 +19,7 @@ type link struct {
 	plain bool
 	// shaped means that a mirror's rules keep it from redoing the action.
 	shaped bool
+	turn   cascade.Turn
 }
 
 // links is the graph of the foreign keys that have actions, for one version of the catalog.
@@ -38,6 +40,7 @@ func newLinks(catalog *schema.Catalog, states *States, shaped *memory.Shaped, p 
 			}
 			parent := catalog.Table(key.Parent)
 			l := link{child: table, ForeignKey: &table.ForeignKeys[i], plain: isPlain(table, key, parent)}
+			l.turn = cascade.TurnOf(table, l.ForeignKey, parent)
 			// Only the source sees all the changes of a shaped table, so it follows them into uncaptured tables too.
 			l.shaped = shaped.Has(table.TableName) || shaped.Has(key.Parent) && !p.Captures(table.TableName)
 			g.byParent[key.Parent] = append(g.byParent[key.Parent], l)
@@ -48,6 +51,10 @@ func newLinks(catalog *schema.Catalog, states *States, shaped *memory.Shaped, p 
 				g.belowUnknown = append(g.belowUnknown, l)
 			}
 		}
+	}
+	// Where one child refers to another, a target with the same foreign keys may accept the actions only in InnoDB's order.
+	for _, links := range g.byParent {
+		slices.SortFunc(links, func(a, b link) int { return a.turn.Compare(b.turn) })
 	}
 	return g
 }
@@ -64,7 +71,7 @@ func isPlain(child *events.Table, key events.ForeignKey, parent *events.Table) b
 }
 
 // dependsOnOrder reports whether a key shares a column with another, and one of the two clears it. What becomes of
-// a row then depends on which acts first, and a mirror takes neither the keys nor the parent's rows in InnoDB's order.
+// a row then depends on which acts first, and a mirror does not take the parent's rows in InnoDB's order.
 func dependsOnOrder(child *events.Table, key events.ForeignKey) bool {
 	clears := func(k events.ForeignKey) bool { return k.OnDelete == events.SetNull || k.OnUpdate == events.SetNull }
 	sharing, isCleared := 0, false
