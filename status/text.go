@@ -30,7 +30,8 @@ func (r *Report) Text() string {
 	}
 	line("name", r.Name)
 	line("phase", strings.TrimSuffix(string(r.Phase)+": "+r.Detail, ": "))
-	line("keys aside", asideText(r.KeysAside, "the stream restores these foreign keys once all copies have ended and their rows have parents"))
+	line("keys aside", asideText(r.KeysAside,
+		"the stream restores these foreign keys once all copies have ended, their rows have parents, and no other stream writes their tables"))
 	line("disabled", asideText(r.TriggersDisabled, "replicant cutover enables these triggers"))
 	if r.Phase == New {
 		return out.String()

@@ -86,6 +86,32 @@ func TestCascadesReachChildrenThatReferToEachOtherInMySQLsOrder(t *testing.T) {
 	p.holds("SELECT count(*) FROM c", "0")
 }
 
+func TestAKeyBetweenTwoStreamsWaitsForTheLastCutover(t *testing.T) {
+	t.Parallel()
+	p := newPair(t, pgproxy.PostgreSQL)
+	p.source.Script(t, "CREATE TABLE item (id INT PRIMARY KEY); CREATE TABLE line (id INT PRIMARY KEY, item INT, FOREIGN KEY (item) REFERENCES item (id))")
+	p.target.Exec(t, "CREATE TABLE item (id int PRIMARY KEY); CREATE TABLE line (id int PRIMARY KEY, item int CONSTRAINT own REFERENCES item)")
+	as := func(table string, args ...string) string {
+		p.configure(fmt.Sprintf("[source]\ninclude = ['%s.%s']", p.source.Name, table))
+		if args[0] == "cutover" {
+			p.command("run", "--name", table).Start(t).WaitForLog(t, "streaming")
+		}
+		return p.expect(0, append(args, "--name", table)...).Stdout
+	}
+	as("item", "run", "--until-caught-up")
+	as("line", "run", "--until-caught-up")
+	p.source.Exec(t, "INSERT INTO item VALUES (1)", "INSERT INTO line VALUES (1, 1)")
+	as("line", "run", "--until-caught-up") // ahead of its parent
+	listed := as("line", "cutover", "--writes-stopped")
+	mentions(t, listed, "until the cutover of the last one", `ADD CONSTRAINT "own"`)
+	if strings.Contains(listed, "is not captured") {
+		t.Errorf("MySQL's key is listed as lost, although the target has its own:\n%s", listed)
+	}
+	p.holds(keyNamesSQL, "")
+	as("item", "cutover", "--writes-stopped")
+	p.holds(keyNamesSQL, "own")
+}
+
 func TestACutoverAndTheStreamMayRestoreAKeyTogether(t *testing.T) {
 	t.Parallel()
 	p := newPair(t, pgproxy.PostgreSQL)

@@ -59,8 +59,10 @@ func TestTriggersAreDisabledUntilTheCutover(t *testing.T) {
 	p.catchUp()
 	p.holds(triggerStatesSQL, enabled)
 	p.configure("triggers = 'disable'")
-	p.catchUp()
+	stream = p.command("run").Start(t)
+	stream.WaitForLog(t, "triggers are disabled")
 	p.expect(0, "cutover", "--writes-stopped")
+	stream.WaitForLog(t, "retired")
 	p.holds(triggerStatesSQL, enabled)
 	p.holds("SELECT count(*) FROM _replicant.triggers", "0")
 
@@ -71,7 +73,7 @@ func TestTriggersAreDisabledUntilTheCutover(t *testing.T) {
 
 	mentions(t, rig.Run(t, "release", "--to", p.to).Stdout, "triggers are still disabled", `ALTER TABLE ONLY "public"."item" ENABLE TRIGGER "it's";`)
 	p.configure("existing_rows = 'replace'")
-	p.expect(0, "run", "--name", "second", "--until-caught-up")
+	p.command("run", "--name", "second").Start(t).WaitForLog(t, "foreign keys are restored")
 	p.expect(0, "cutover", "--name", "second", "--writes-stopped")
 	p.holds(triggerStatesSQL, enabled)
 }

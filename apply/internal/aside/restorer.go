@@ -173,7 +173,7 @@ func (s Keys) survey(ctx context.Context, tables map[postgres.Name]bool, w *roun
 	if err != nil || len(keys) == 0 {
 		return err
 	}
-	loading, err := s.Store.Tables().LoadingElsewhere(ctx)
+	shared, err := s.Store.Tables().WrittenElsewhere(ctx)
 	if err != nil {
 		return err
 	}
@@ -184,7 +184,7 @@ func (s Keys) survey(ctx context.Context, tables map[postgres.Name]bool, w *roun
 			_, err = s.Store.DB.Run(ctx, postgres.SQL(s.Store.ForeignKeys().Forget(k.ForeignKey)))
 		case k.State != Absent:
 			w.toValidate = append(w.toValidate, k)
-		case k.Touches(loading):
+		case k.Touches(shared): // either stream may be ahead of the other, so the key would refuse rows of both
 			w.left = append(w.left, setback{key: k})
 		case k.Validated && s.isViolated(ctx, &k):
 			w.left = append(w.left, setback{k, errViolated})

@@ -76,16 +76,17 @@ func (s ForeignKeys) Save(k ForeignKey) string {
 // Forget returns the SQL that removes a record.
 func (s ForeignKeys) Forget(k ForeignKey) string { return s.remove(k.ID) }
 
-// LoadingElsewhere returns the tables that another stream may still be filling.
-func (s Tables) LoadingElsewhere(ctx context.Context) (map[postgres.Name]bool, error) {
-	rows, err := s.read(ctx, "SELECT entry, value FROM _replicant.tables WHERE stream <> $1")
-	loading := map[postgres.Name]bool{}
+// WrittenElsewhere returns the tables that another stream fills, unless that is retired.
+func (s Tables) WrittenElsewhere(ctx context.Context) (map[postgres.Name]bool, error) {
+	rows, err := s.read(ctx, "SELECT entry, value FROM _replicant.tables WHERE stream <> $1 "+
+		"AND stream NOT IN (SELECT stream FROM _replicant.streams WHERE retired)")
+	written := map[postgres.Name]bool{}
 	for _, row := range rows {
 		var t Table
 		isCopied := !strings.HasPrefix(string(row[0]), receivedPrefix) && json.Unmarshal(row[1], &t) == nil
-		if isCopied && (t.Phase == Seen || t.Phase == Copying || t.Staging != "") {
-			loading[t.Target] = true
+		if isCopied && t.Phase != Dropped {
+			written[t.Target] = true
 		}
 	}
-	return loading, err
+	return written, err
 }

@@ -34,7 +34,10 @@ func Plan(_ context.Context, s *change.Schema, p *change.Plan) error {
 func add(s *change.Schema, p *change.Plan, child *change.Table, k events.ForeignKey) {
 	subject, parent := subjectOf(child, k), s.ByName[k.Parent]
 	if parent == nil {
-		p.Lose(subject, "%s is not captured", k.Parent)
+		isSame := func(own catalog.ForeignKey) bool { return catalog.SameColumns(own.Columns, child.Names(k.Columns)) }
+		if !slices.ContainsFunc(child.Shape.ForeignKeys, isSame) {
+			p.Lose(subject, "%s is not captured", k.Parent)
+		}
 		return
 	}
 	columns, parentColumns := child.Names(k.Columns), parent.Names(k.ParentColumns)

@@ -22,6 +22,13 @@ func PlanRestoring(ctx context.Context, s *change.Schema, p *change.Plan) error 
 	if err != nil {
 		return err
 	}
+	var shared map[postgres.Name]bool
+	if len(keys) > 0 {
+		shared, err = st.Tables().WrittenElsewhere(ctx)
+		if err != nil {
+			return err
+		}
+	}
 	tables := map[postgres.Name]*change.Table{}
 	for _, t := range s.Tables {
 		tables[t.Shape.Name] = t
@@ -35,6 +42,14 @@ func PlanRestoring(ctx context.Context, s *change.Schema, p *change.Plan) error 
 		if child != nil {
 			subject.Table = child.Name()
 		}
+		if child != nil && k.State != aside.Obsolete {
+			countAsPresent(child, &k).Validated = true
+		}
+		if k.State == aside.Absent && k.Touches(shared) {
+			p.AddLoss(change.Loss{Subject: subject, Detail: k.Script(),
+				Reason: "another stream still writes one of its tables, so it stays aside until the cutover of the last one"})
+			continue
+		}
 		// The stream removes the record of a key that it finds restored, so whatever takes the key away must bring the record back.
 		save := st.ForeignKeys().Save(k.ForeignKey)
 		if k.State == aside.Absent || k.State == aside.Unvalidated {
@@ -45,9 +60,6 @@ func PlanRestoring(ctx context.Context, s *change.Schema, p *change.Plan) error 
 			last.Do, last.Undo = append(k.Describe(), last.Do...), []string{save}
 		}
 		p.Add(last)
-		if child != nil && k.State != aside.Obsolete {
-			countAsPresent(child, &k).Validated = true
-		}
 	}
 	return noteJustRestored(ctx, s, tables)
 }

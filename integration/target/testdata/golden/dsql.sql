@@ -427,7 +427,7 @@ DELETE FROM _replicant.foreign_keys WHERE id = '…'
 INSERT INTO _replicant.foreign_keys (id, value) VALUES ('…') ON CONFLICT (id) DO NOTHING
 SELECT c.oid FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace WHERE n.nspname = $n AND c.relname = 'foreign_keys'
 SELECT entry FROM _replicant.cutovers WHERE stream = $n AND id = 0
-SELECT entry, value FROM _replicant.tables WHERE stream <> $n
+SELECT entry, value FROM _replicant.tables WHERE stream <> $n AND stream NOT IN (SELECT stream FROM _replicant.streams WHERE retired)
 SELECT id, state, entry FROM _replicant.cutovers WHERE stream = $n AND id > 0 ORDER BY id
 SELECT value FROM _replicant.foreign_keys
 
