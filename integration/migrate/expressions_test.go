@@ -33,6 +33,9 @@ func TestCutoverCarriesExpressions(t *testing.T) {
 				settings = "profile = \"application\"\n" + settings
 			}
 			p.configure(settings)
+			if engine != pgproxy.PostgreSQL && p.target.Server.Major(t) < 13 { // the imitated engines have gen_random_uuid
+				p.target.Exec(t, "CREATE EXTENSION pgcrypto")
+			}
 			p.source.Script(t, ledger)
 			stream := p.follow()
 

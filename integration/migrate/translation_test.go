@@ -118,7 +118,9 @@ func TestTranslationsGiveMySQLsValues(t *testing.T) {
 					"INSERT INTO "+name+" "+operandRows)
 			}
 			p.catchUp()
+			stream := p.follow() // other tests move the server's binlog on
 			script := p.expect(0, "cutover", "--dry-run", "--no-verify").Stdout
+			stream.Stop(t)
 			clauses := map[string][]string{}
 			for _, match := range replacedColumn.FindAllStringSubmatch(script, -1) {
 				clauses[match[1]] = append(clauses[match[1]], match[2])
