@@ -37,7 +37,7 @@ func (c *wikiClient) cookies() []*http.Cookie { return c.http.Jar.Cookies(c.serv
 
 // get returns a page as a browser gets it.
 func (c *wikiClient) get(query string) ([]byte, error) {
-	return bodyOf(c.http.Get(c.server.String() + "/index.php?" + query)) //nolint:bodyclose // bodyOf does
+	return bodyOf(c.http.Get(c.server.String() + "/index.php?" + query))
 }
 
 // call returns the API's answer as JSON. A refusal is an error.
@@ -53,7 +53,7 @@ func (c *wikiClient) call(action string, parameters fields) ([]byte, error) {
 		return nil, err
 	}
 	address := c.server.String() + "/api.php?format=json&formatversion=2&action=" + action
-	text, err := bodyOf(c.http.Post(address, form.FormDataContentType(), &body)) //nolint:bodyclose // bodyOf does
+	text, err := bodyOf(c.http.Post(address, form.FormDataContentType(), &body))
 	if err != nil {
 		return nil, err
 	}

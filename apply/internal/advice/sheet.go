@@ -45,7 +45,7 @@ func (s *sheet) recommend(r settings.Recommendation) bool {
 }
 
 // set recommends a plain setting that changes no data.
-func (s *sheet) set(setting, value, reason string) bool { return s.enter(setting, "", value, reason) }
+func (s *sheet) set(setting, value, reason string) { s.enter(setting, "", value, reason) }
 
 // enter recommends an entry of a map that changes no data.
 func (s *sheet) enter(setting, key, value, reason string) bool {

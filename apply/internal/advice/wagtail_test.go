@@ -1,6 +1,7 @@
 package advice
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/replicant-cdc/replicant/apply/internal/postgres"
@@ -17,7 +18,7 @@ func TestWagtailsSearchIndex(t *testing.T) {
 		"cms.wagtailsearch_indexentry: id int4, object_id varchar(50), title_norm float8, content_type_id int4, autocomplete tsvector, body tsvector, title tsvector",
 	}
 	diverted := func(schema string, more ...string) []string {
-		want := append(more, djangoTimes, inUTC, `tables."shop.wagtailsearch_indexentry" = "`+schema+`.wagtailsearch_indexentry_mysql"`)
+		want := slices.Concat(more, []string{djangoTimes, inUTC, `tables."shop.wagtailsearch_indexentry" = "` + schema + `.wagtailsearch_indexentry_mysql"`})
 		for _, name := range []string{"object_id", "autocomplete", "body", "title"} {
 			want = append(want, `types."shop.wagtailsearch_indexentry.`+name+`" = "text"`)
 		}

@@ -49,7 +49,7 @@ func (e *execution) record(ctx context.Context, b basis, stages ...change.Stage)
 				continue
 			}
 			e.entries[c] = &journal.Entry{
-				What: c.Subject.String(), Tables: c.Tables(), Basis: b.of(c.Tables()), Undo: c.Undo, Harmless: c.IsHarmless(),
+				What: c.String(), Tables: c.Tables(), Basis: b.of(c.Tables()), Undo: c.Undo, Harmless: c.IsHarmless(),
 				Final: stage == change.Final, Reopens: c.Kind == change.ForeignKey || c.Kind == change.Generated,
 			}
 			entries = append(entries, e.entries[c])

@@ -219,7 +219,8 @@ func unified(t *translator, values []value) ([]value, value) {
 	}
 	// MySQL makes text of a date beside a constant such as '1970-01-01'. That is nearly always taken for a date again.
 	isOtherText := func(v value) bool {
-		return v.class != classNull && !v.class.hasDate() && !(v.isLiteral && isDateText(v.literal))
+		isDateConstant := v.isLiteral && isDateText(v.literal)
+		return v.class != classNull && !v.class.hasDate() && !isDateConstant
 	}
 	if i := slices.IndexFunc(values, func(v value) bool { return v.class.hasDate() }); i >= 0 && to == classText && !slices.ContainsFunc(values, isOtherText) {
 		to, unprintable = classDateTime, true
