@@ -90,11 +90,14 @@ func TestExpressionsOfShardsAndMariaDB(t *testing.T) {
 		INSERT INTO part_1 (id, n) VALUES (1, 1); INSERT INTO part_2 (id, n) VALUES (1, 2); INSERT INTO doc (id, body) VALUES (1, '{"name": "a"}')`)
 	p.catchUp()
 	const computed = "SELECT count(*) FROM pg_attribute WHERE attgenerated = 's'"
+	stream := p.follow() // other tests move the server's binlog on
 	p.expect(0, "cutover", "--prepare")
 	p.holds(computed, "2")
+	stream.Stop(t)
 	p.source.Exec(t, "ALTER TABLE doc MODIFY name VARCHAR(9) AS (UPPER(JSON_VALUE(body, '$.name')))", "INSERT INTO part_2 (id, n) VALUES (2, 20)")
 	p.catchUp()
 	p.holds(computed, "1")
+	p.follow()
 	mentions(t, p.expect(0, "cutover", "--writes-stopped").Stdout, "not all shards have it alike", "small of public.part")
 	p.holds(`INSERT INTO doc (id, body) VALUES (2, '{"name": "b"}') RETURNING name || length(token)`, "B36")
 	p.holds("UPDATE part SET n = 30 WHERE id = 2 RETURNING twice", "60")
