@@ -10,6 +10,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/replicant-cdc/replicant/apply/internal/postgres"
@@ -47,6 +48,8 @@ type Stream struct {
 	listed offsets.Checkpoint
 	// received then has the shards that receivers write.
 	received map[events.TableName]*store.Table
+	// seenRunning is when the stream last held its lease, as far as Look has seen.
+	seenRunning atomic.Pointer[time.Time]
 }
 
 // Open connects, with at most that many connections to each end.
@@ -174,7 +177,16 @@ func (s *Stream) Look(ctx context.Context) (*View, error) {
 	}
 	v, err := s.newView(checkpoint, records)
 	v.Running, v.Retired = running && !status.Retired, status.Retired
+	if v.Running {
+		s.seenRunning.Store(new(time.Now()))
+	}
 	return v, err
+}
+
+// mayBeRetrying reports whether a stream that holds no lease had one just now. It gives the lease up between two tries.
+func (s *Stream) mayBeRetrying(v *View) bool {
+	seen := s.seenRunning.Load()
+	return !v.Retired && seen != nil && time.Since(*seen) < offsets.LeaseTerm
 }
 
 func (s *Stream) receivedShards(ctx context.Context) (map[events.TableName]*store.Table, error) {
@@ -222,7 +234,7 @@ func (s *Stream) CatchUp(ctx context.Context, done func(*View) bool) (*View, err
 			return nil, postgres.Explain(err)
 		}
 		v.CaughtUp = len(steps) == 0 && s.Source.isReached(v.State, end)
-		if v.CaughtUp && done(v) || !v.Running || !time.Now().Before(deadline) {
+		if v.CaughtUp && done(v) || !v.Running && !s.mayBeRetrying(v) || !time.Now().Before(deadline) {
 			return v, nil
 		}
 		if err := backoff.Wait(ctx); err != nil {
