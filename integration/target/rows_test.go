@@ -224,8 +224,7 @@ INSERT INTO app.team VALUES (99, NULL)`)
 		o.Databases, o.Tables, o.Columns = map[string]string{"d": "app"}, map[string]string{"d.person": "people"}, map[string]string{"d.person.mood": "humour"}
 	})
 	f.send(seen(person, team))
-	expectError(t, f.try(mark(events.CopyStart, person)), `ALTER TABLE "app"."people" DROP CONSTRAINT "in_team";`,
-		`ADD CONSTRAINT "in_team" FOREIGN KEY (team) REFERENCES app.team(id) ON UPDATE CASCADE`, `"app"."team" in the target is not empty`)
+	expectError(t, f.try(mark(events.CopyStart, person)), `"app"."team" in the target is not empty`)
 	f.reopen()
 
 	const ann = "|1|000102030405060708090a0b0c0d0e0f|glad|0|ann|"

@@ -132,12 +132,15 @@ func dropSQL(schema string) string {
 	return "DROP SCHEMA IF EXISTS " + postgres.Quote(schema) + " CASCADE"
 }
 
-// objectsSQL lists a schema's tables, and then the sequences and types that those may use.
+// objectsSQL lists a schema's tables, and then the sequences, types and functions that those may use.
 const objectsSQL = `SELECT CASE c.relkind WHEN 'r' THEN 1 ELSE 2 END, c.relname FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
 WHERE n.nspname = $1 AND c.relkind IN ('r', 'S')
-UNION ALL SELECT 3, t.typname FROM pg_type t JOIN pg_namespace n ON n.oid = t.typnamespace WHERE n.nspname = $1 AND t.typtype = 'e' ORDER BY 1`
+UNION ALL SELECT 3, t.typname FROM pg_type t JOIN pg_namespace n ON n.oid = t.typnamespace WHERE n.nspname = $1 AND t.typtype IN ('e', 'd')
+UNION ALL SELECT 4, p.proname FROM pg_proc p JOIN pg_namespace n ON n.oid = p.pronamespace WHERE n.nspname = $1 ORDER BY 1`
 
-var drops = map[string]string{"1": "DROP TABLE IF EXISTS %s CASCADE", "2": "DROP SEQUENCE IF EXISTS %s", "3": "DROP TYPE IF EXISTS %s"}
+var drops = map[string]string{
+	"1": "DROP TABLE IF EXISTS %s CASCADE", "2": "DROP SEQUENCE IF EXISTS %s", "3": "DROP TYPE IF EXISTS %s", "4": "DROP FUNCTION IF EXISTS %s",
+}
 
 // drop goes object by object if the engine will not drop them all in one statement.
 func (s scratchSchemas) drop(ctx context.Context, schema string) error {
