@@ -12,7 +12,10 @@ import (
 	"github.com/replicant-cdc/replicant/integration/internal/rig"
 )
 
-type found struct{ Severity, Check, Message, Fix string }
+type found struct {
+	Severity, Check, Message, Fix string
+	RunOn                         string `json:"run_on"`
+}
 
 // findings runs check --json, and wants these kinds, written as "severity check".
 func findings(t *testing.T, c call, want ...string) []found {
@@ -107,9 +110,13 @@ func TestCheckFindsAllOfTheTargetAndItsFixesWork(t *testing.T) {
 	args := []string{"--source", source.URL(), "--to", strings.Replace(target.URL(), "postgres@", user+"@", 1)}
 	for _, f := range findings(t, check(args...), slices.Concat(times(3, "failure sink.permissions"), times(3, "failure target.columns"),
 		times(3, "warning target.columns"), []string{"failure target.tables"})...) {
-		target.Exec(t, f.Fix)
+		if f.RunOn == "target" {
+			target.Exec(t, f.Fix)
+		}
 	}
 	target.Exec(t, "INSERT INTO "+table+" (id) VALUES (7)")
+	// The two narrower types are the application's own, so no statement changes them.
+	target.Exec(t, "ALTER TABLE "+table+" ALTER id TYPE int8, ALTER price TYPE numeric(8,2)")
 	fix := findings(t, check(args...), "failure target.tables")[0].Fix
 	var schemas int
 	if err := target.DB.QueryRowContext(t.Context(), "SELECT count(*) FROM pg_namespace WHERE nspname = '_replicant'").Scan(&schemas); err != nil || schemas > 0 {

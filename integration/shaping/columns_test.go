@@ -230,7 +230,7 @@ func TestANewRuleFindsWhatWasLeftBehind(t *testing.T) {
 	c.catchUp(settings)
 	settings += `columns.exclude = ['.*\.(tel|fax)']`
 	c.refuses(settings, "run", "which the column rules now hide")
-	report := c.command(settings, "check").Stdout
+	report := c.command(settings, "check", "--all").Stdout
 	fixes := regexp.MustCompile(`ALTER TABLE .* DROP COLUMN .*;`).FindAllString(report, -1)
 	if len(fixes) != 5 || strings.Contains(report, `COLUMN "pin"`) || strings.Contains(report, "MARKER") {
 		t.Fatalf("want a fix for t, its saved rows, gone, again and unwanted:\n%s", report)
