@@ -3,7 +3,6 @@ package plan
 import (
 	"context"
 
-	"github.com/replicant-cdc/replicant/apply/internal/advice"
 	"github.com/replicant-cdc/replicant/apply/internal/check"
 	"github.com/replicant-cdc/replicant/events"
 	"github.com/replicant-cdc/replicant/internal/base/human"
@@ -22,7 +21,7 @@ func (s *study) check(ctx context.Context, r *Report) error {
 	}
 	var narrower []events.Finding
 	for _, f := range all {
-		if f.Check == "table.key" && s.advice.Route == advice.FillsSchema {
+		if f.Check == "table.key" {
 			f.Fix, f.RunOn = "none is needed for a migration, and a new column would be foreign to the application", ""
 		}
 		if check.WarnsOfValues(f) {
