@@ -9,7 +9,7 @@ import (
 
 const conversions = `datetime_zone = "Asia/Tokyo"
 convert = { "*.title" = "utf8", "*.token" = "utf8", "*.packed" = "bytea_text", "*.took" = "microseconds", "*.clock" = "unix_seconds", ` +
-	`"*.*_at" = "utc:%Y%m%d%H%i%s", "*.day" = "local:%d.%m.%Y %H:%i", "*.lap" = "seconds" }
+	`"*.*_at" = "utc:%Y%m%d%H%i%s", "*.day" = "local:%d.%m.%Y %H:%i", "*.lap" = "seconds", float = "shortest" }
 `
 
 const convertedTables = `CREATE TABLE page (title BINARY(8), made_at BINARY(14), token BINARY(4) DEFAULT 'x', packed BLOB, took BIGINT, lap DECIMAL(8,3),
@@ -19,7 +19,9 @@ CREATE TABLE trend (clock INT PRIMARY KEY, n INT) PARTITION BY RANGE (clock) (PA
 INSERT INTO page VALUES ('é', '20240229235959', 'ab', X'ff005c', -90000000001, 1.5, 'infinity', '', NULL, '31.01.2024 09:00'),
 	('b', 'infinity', '', '', 3153600000000001, 0, '', '00010101000000', NULL, NULL), ('c', '19700101000000', NULL, NULL, 0, NULL, NULL, '', NULL, '');
 INSERT INTO link SELECT title, made_at, took FROM page; INSERT INTO link SELECT * FROM link;
-INSERT INTO trend VALUES (-1, 0), (0, 0), (1700000000, 0)`
+INSERT INTO trend VALUES (-1, 0), (0, 0), (1700000000, 0);
+CREATE TABLE work (hours FLOAT PRIMARY KEY, rate FLOAT(7,2) DEFAULT 0.1);
+INSERT INTO work VALUES (2.7, 1.15), (1e0 / 3, NULL), (1.1e-30, 0), (-3.4e38, 99999.99)`
 
 func TestConversionsHoldInCopiesChangesDDLAndVerify(t *testing.T) {
 	t.Parallel()
@@ -38,8 +40,10 @@ func TestConversionsHoldInCopiesChangesDDLAndVerify(t *testing.T) {
 			p.source.Script(t, `UPDATE page SET title = 'd', took = 5 WHERE took = 0; DELETE FROM link WHERE took = 0 LIMIT 1;
 				INSERT INTO page (title, made_at) VALUES ('e', '99991231235959'); INSERT INTO link SELECT title, made_at, 1 FROM page WHERE took IS NULL;
 				DELETE FROM page WHERE took IS NULL; ALTER TABLE trend DROP PARTITION old;
-				ALTER TABLE trend ADD took INT NOT NULL DEFAULT 1500000, ADD next_at CHAR(14) DEFAULT '20300101000000'; ALTER TABLE trend MODIFY took BIGINT`)
+				ALTER TABLE trend ADD took INT NOT NULL DEFAULT 1500000, ADD next_at CHAR(14) DEFAULT '20300101000000'; ALTER TABLE trend MODIFY took BIGINT;
+				INSERT INTO work (hours) VALUES (1234.567); DELETE FROM work WHERE rate IS NULL`)
 			p.catchUp()
+			p.holds("SELECT string_agg(concat(hours, '|', rate), ' ' ORDER BY hours) FROM work", "-3.4e+38|99999.99 1.1e-30|0 2.7|1.15 1234.567|0.1")
 			p.holds(`SELECT string_agg(concat_ws('|', clock AT TIME ZONE 'UTC', took, next_at AT TIME ZONE 'UTC'), ' ') FROM trend`,
 				"2023-11-14 22:13:20|00:00:01.5|2030-01-01 00:00:00")
 			p.holds(`SELECT string_agg(title, '' ORDER BY title COLLATE "C") FROM link`, "bbdéé")
@@ -47,11 +51,11 @@ func TestConversionsHoldInCopiesChangesDDLAndVerify(t *testing.T) {
 			sameLines(t, p.verify(0).findings(), converted...)
 
 			p.target.Script(t, `UPDATE page SET took = took + '1 microsecond', ends_at = now(), token = 'long one' WHERE title = 'b';
-				DELETE FROM page WHERE title = 'd'; UPDATE trend SET next_at = next_at + '0.5 seconds'`)
+				DELETE FROM page WHERE title = 'd'; UPDATE trend SET next_at = next_at + '0.5 seconds'; UPDATE work SET rate = rate::float4 WHERE hours = 2.7`)
 			sameLines(t, p.verify(3, "--repair").findings(), append(converted,
 				"page: 1 changed 696e66696e697479000000000000/6200000000000000 token,took,ends_at",
 				"page: 1 missing 3139373030313031303030303030/6400000000000000", "page: repair rows",
-				"trend: 1 changed 1700000000 next_at", "trend: repair rows")...)
+				"trend: 1 changed 1700000000 next_at", "trend: repair rows", "work: 1 changed 2.7 rate", "work: repair table")...)
 
 			p.catchUp()
 			p.verify(0)

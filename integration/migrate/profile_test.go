@@ -181,6 +181,29 @@ CREATE TABLE post (id INT NOT NULL, author VARCHAR(20), n INT, UNIQUE KEY post_i
 	p.target.Exec(t, "ALTER TABLE post DROP CONSTRAINT by_author; ALTER TABLE person DROP CONSTRAINT email_key; DROP INDEX index_person_on_b, "+long)
 }
 
+func TestCutoverLeavesTheUniqueKeysOfRailsAsIndexes(t *testing.T) {
+	t.Parallel()
+	p := newPair(t, pgproxy.PostgreSQL)
+	p.configure(applicationProfile)
+	p.source.Script(t, "CREATE TABLE ar_internal_metadata (`key` INT PRIMARY KEY, value INT, UNIQUE KEY by_value (value));"+`
+CREATE TABLE pair (a INT NOT NULL, b INT NOT NULL, UNIQUE KEY pair_ids (b, a)); INSERT INTO pair VALUES (1, 2);
+CREATE TABLE parent (n INT NOT NULL, UNIQUE KEY parent_n (n)); CREATE TABLE child (id INT PRIMARY KEY, n INT, FOREIGN KEY (n) REFERENCES parent (n))`)
+	const kinds = `SELECT string_agg(c.relname || coalesce(':' || k.contype::text, ''), ' ' ORDER BY c.relname) FROM pg_index i JOIN pg_class c ON c.oid = i.indexrelid
+		LEFT JOIN pg_constraint k ON k.conindid = c.oid AND k.contype <> 'f' WHERE i.indrelid IN ('ar_internal_metadata'::regclass, 'pair'::regclass, 'parent'::regclass)`
+	p.catchUp()
+	stream := p.follow()
+	stream.WaitForLog(t, "streaming")
+	p.expect(0, "cutover", "--writes-stopped")
+	stream.Wait(t)
+	p.holds(kinds, "ar_internal_metadata_pkey:p by_value pair_ids parent_n:p")
+
+	p.target.Exec(t, "DROP INDEX pair_ids")
+	p.expect(0, "cutover", "--undo")
+	p.source.Exec(t, "UPDATE pair SET a = 3")
+	p.catchUp()
+	p.verify(0)
+}
+
 // A stream that opens during a cutover finds none of the names that it gave its indexes.
 func TestTheStreamDoesNotRebuildIndexesThatCutoverHasRenamed(t *testing.T) {
 	t.Parallel()

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/replicant-cdc/replicant/apply/internal/frameworks"
 	"github.com/replicant-cdc/replicant/apply/internal/postgres"
 	"github.com/replicant-cdc/replicant/apply/internal/postgres/mapping"
 	"github.com/replicant-cdc/replicant/events"
@@ -91,9 +92,9 @@ type Advisor struct {
 func New(in Input) *Advisor {
 	a := &Advisor{in: in, named: map[events.TableName]*table{}, placement: newSheet(in.Given)}
 	a.given = a.mapper(in.Given)
-	frameworks := recognise(in.Tables)
+	frameworkOf := frameworks.Recognise(in.Tables)
 	for _, definition := range in.Tables {
-		t := newTable(definition, a.given.Rules.KeyName(definition.TableName), frameworks[definition.Database])
+		t := newTable(definition, a.given.Rules.KeyName(definition.TableName), frameworkOf[definition.Database])
 		for _, c := range t.columns {
 			c.isJSON = in.JSONColumns[c.String()]
 		}

@@ -85,7 +85,10 @@ func (f filler) chooseConversions() {
 	for _, c := range f.columns(func(c *column) bool { return c.existing != nil && !c.existing.Computed && !f.isConverted(c) }) {
 		var chosen choice
 		switch candidates := c.candidates(); {
-		case len(candidates) == 0, f.given.IsChosen(c.table.Table, c.position):
+		case f.given.IsChosen(c.table.Table, c.position):
+		case c.Type == events.Float && c.existing.Type.Kind == sqltype.Float8:
+			chosen = choice{conversion: conversion.Shortest, reason: "MySQL has FLOAT where the target has float8. " + keepsDigits}
+		case len(candidates) == 0:
 		case candidates[0] == conversion.UTF8:
 			chosen = chooseText(c)
 		case c.existing.Type.Kind.HasDate():
@@ -102,6 +105,8 @@ func (f filler) chooseConversions() {
 	}
 	f.enterConversions(choices)
 }
+
+const keepsDigits = "With this conversion 0.1 stays 0.1, and does not become 0.10000000149011612."
 
 // encodedBlobs are the columns that MediaWiki reads through pg_unescape_bytea, although they are text in its schema for PostgreSQL.
 var encodedBlobs = []string{"value", "lc_value", "img_metadata", "oi_metadata", "fa_metadata", "us_props"}

@@ -226,6 +226,14 @@ func TestFrameworks(t *testing.T) {
 		},
 		{name: "keep their zone if the server's is not known", mysql: []string{laravelTable, "shop.t: created_at timestamp"}, adjust: inZone("SYSTEM (CET)")},
 		{name: "the profile suits Rails", mysql: []string{railsTable, "shop.t: id bigint key, paid tinyint(1), token char(32)"}},
+		{
+			name: "but for its timestamps and floats", mysql: []string{railsTable, "shop.t: created_on timestamp, hours float, rate double"}, adjust: inZone("+02:00"),
+			want: []string{`types."timestamp(0)" = "timestamp(0)"`, `convert."shop.t.hours" = "shortest"`, `datetime_zone = "+02:00"`},
+		},
+		{
+			name: "whose zone is asked for", mysql: []string{railsTable, "shop.t: created_on timestamp"}, adjust: inZone("SYSTEM (CET)"),
+			want: []string{`types."timestamp(0)" = "timestamp(0)"`}, notes: []string{"set target.datetime_zone"},
+		},
 		{name: "two frameworks in one database are none", mysql: []string{djangoTable, laravelTable}},
 	})
 }

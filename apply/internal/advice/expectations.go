@@ -9,6 +9,7 @@ import (
 
 	"github.com/replicant-cdc/replicant/apply/internal/postgres"
 	"github.com/replicant-cdc/replicant/events"
+	"github.com/replicant-cdc/replicant/internal/base/conversion"
 )
 
 // This file has the types that a framework's own migrations would have made, where they are not the profile's.
@@ -123,10 +124,24 @@ func (y typist) suitLaravel() {
 	if y.in.Given.DatetimeZone == "" && y.serverZone() == "" {
 		return
 	}
+	y.keepClock(laravel, "Laravel's migrations make timestamps without a time zone.")
+}
+
+// suitRails does not wait for a zone. Without one the stream refuses to start, whereas timestamptz would shift the times unnoticed.
+func (y typist) suitRails() {
+	y.keepClock(rails, "Rails takes the time that MySQL shows for UTC. On PostgreSQL its sessions are in UTC, so timestamptz would show another.")
+	for _, c := range y.columns(func(c *column) bool {
+		return c.table.framework == rails && c.Type == events.Float && c.Length == 0 && y.isOpen(c)
+	}) {
+		y.enter("target.convert", c.key, conversion.Shortest, "Rails expects float8, since PostgreSQL adds up a float4 in only six digits. "+keepsDigits)
+	}
+}
+
+// keepClock gives a framework's TIMESTAMP columns the type without a zone.
+func (y typist) keepClock(f framework, reason string) {
 	const finest = 6
 	for scale := range finest + 1 {
 		timestamp := fmt.Sprintf("timestamp(%d)", scale)
-		y.giveType(timestamp, timestamp, "Laravel's migrations make timestamps without a time zone.",
-			func(c *column) bool { return c.table.framework == laravel })
+		y.giveType(timestamp, timestamp, reason, func(c *column) bool { return c.table.framework == f })
 	}
 }

@@ -160,6 +160,10 @@ func TestConversions(t *testing.T) {
 			},
 		},
 		{
+			name: "a FLOAT keeps its digits in a float8", mysql: []string{"shop.t: a float, b float, c double"},
+			target: []string{"shop.t: a float8, b float4, c float8"}, want: []string{`convert."shop.t.a" = "shortest"`},
+		},
+		{
 			name:  "no rule where some bytes stay bytes",
 			mysql: []string{"shop.t: a blob, b blob, c blob, d blob"}, target: []string{"shop.t: a text, b text, c text, d bytea"},
 			values: map[string][]string{"shop.t.a": {"\xff", "\x00\x01", "text", "", ""}, "shop.t.b": {"\xff", "mostly", "text"}},

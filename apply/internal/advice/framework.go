@@ -4,69 +4,20 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/replicant-cdc/replicant/events"
+	"github.com/replicant-cdc/replicant/apply/internal/frameworks"
 )
 
-// framework is what has made a database's schema. It is empty if that is not recognised.
-type framework string
+type framework = frameworks.Framework
 
+// The frameworks that get advice of their own.
 const (
-	django    framework = "Django"
-	rails     framework = "Rails"
-	laravel   framework = "Laravel"
-	mediaWiki framework = "MediaWiki"
-	prisma    framework = "Prisma"
-	sequelize framework = "Sequelize"
-	knex      framework = "Knex"
-	efCore    framework = "Entity Framework Core"
+	django    = frameworks.Django
+	rails     = frameworks.Rails
+	laravel   = frameworks.Laravel
+	mediaWiki = frameworks.MediaWiki
 )
 
-// signature is a table, with some of its columns, that only one framework makes. The table may have a prefix.
-type signature struct {
-	framework framework
-	table     string
-	columns   []string
-}
-
-var signatures = []signature{
-	{django, djangoLedger, []string{"app", "name", "applied"}},
-	{rails, "ar_internal_metadata", []string{"key", "value"}},
-	{laravel, "migrations", []string{"migration", "batch"}},
-	{mediaWiki, "updatelog", []string{"ul_key", "ul_value"}},
-	{prisma, "_prisma_migrations", []string{"checksum", "migration_name"}},
-	{sequelize, "sequelizemeta", []string{"name"}},
-	{knex, "knex_migrations", []string{"name", "batch"}},
-	{efCore, "__efmigrationshistory", []string{"MigrationId"}},
-}
-
-func (s signature) matches(t *events.Table) bool {
-	return strings.HasSuffix(strings.ToLower(t.Name), s.table) &&
-		!slices.ContainsFunc(s.columns, func(name string) bool { return t.ColumnIndex(name) < 0 })
-}
-
-// recognise returns the framework of each database. One that shows two has none, since either might own a given table.
-func recognise(tables []*events.Table) map[string]framework {
-	found := map[string]framework{}
-	for _, t := range tables {
-		i := slices.IndexFunc(signatures, func(s signature) bool { return s.matches(t) })
-		if i < 0 {
-			continue
-		}
-		if earlier, seen := found[t.Database]; seen && earlier != signatures[i].framework {
-			found[t.Database] = ""
-		} else {
-			found[t.Database] = signatures[i].framework
-		}
-	}
-	return found
-}
-
-// storesUTC reports whether the framework, by default, writes a DATETIME in UTC whatever the server's zone.
-func (f framework) storesUTC() bool {
-	return f == django || f == rails || f == mediaWiki || f == prisma
-}
-
-const djangoLedger = "django_migrations"
+const djangoLedger = frameworks.DjangoLedger
 
 // A ledger records which migrations have run. The rows of a portable one are the same on every engine.
 // The others hold the names or checksums of scripts that were written for one engine.

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/replicant-cdc/replicant/apply/internal/expr/syntax"
+	"github.com/replicant-cdc/replicant/apply/internal/frameworks"
 	"github.com/replicant-cdc/replicant/apply/internal/postgres"
 	"github.com/replicant-cdc/replicant/apply/internal/postgres/catalog"
 	"github.com/replicant-cdc/replicant/apply/internal/postgres/mapping"
@@ -25,9 +26,9 @@ type Source interface {
 
 // ReadJSONColumns returns, as "database.table.column", the text columns that were declared as JSON, where that bears on the advice.
 func ReadJSONColumns(ctx context.Context, source Source, tables []*events.Table) (map[string]bool, error) {
-	found, frameworks := map[string]bool{}, recognise(tables)
+	found, frameworkOf := map[string]bool{}, frameworks.Recognise(tables)
 	for _, t := range tables {
-		if !frameworks[t.Database].expectsJSON() || !slices.ContainsFunc(t.Columns, mayBeJSON) {
+		if !expectsJSON(frameworkOf[t.Database]) || !slices.ContainsFunc(t.Columns, mayBeJSON) {
 			continue
 		}
 		rows, err := source.Query(ctx, "SHOW CREATE TABLE "+mysqlconn.QuoteTable(t.TableName))
@@ -50,7 +51,7 @@ func ReadJSONColumns(ctx context.Context, source Source, tables []*events.Table)
 func mayBeJSON(c events.Column) bool { return c.Type == events.Text && c.Collation == "utf8mb4_bin" }
 
 // expectsJSON reports whether the framework's migrations give a JSON column a JSON type in the target.
-func (f framework) expectsJSON() bool { return f == django || f == laravel }
+func expectsJSON(f framework) bool { return f == django || f == laravel }
 
 // escapedNUL matches what jsonb refuses and text keeps. An even number of backslashes is no escape.
 var escapedNUL = regexp.MustCompile(`(^|[^\\])(\\\\)*\\u0000`)

@@ -71,6 +71,7 @@ func (y typist) choose() {
 	}
 	y.suitDjango()
 	y.suitLaravel()
+	y.suitRails()
 	y.suitJSON()
 	y.makeExceptions()
 }

@@ -20,7 +20,7 @@ func (a *Advisor) serverZone() string {
 }
 
 // isInUTC reports whether the application writes the column in UTC. A TIMESTAMP is shown on the server's clock, whoever wrote it.
-func (c *column) isInUTC() bool { return c.table.framework.storesUTC() && c.Type != events.Timestamp }
+func (c *column) isInUTC() bool { return c.table.framework.StoresUTC() && c.Type != events.Timestamp }
 
 func (a *Advisor) chooseZone(s *sheet) {
 	m := a.mapper(s.Settings)

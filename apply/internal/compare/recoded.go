@@ -29,10 +29,13 @@ func recode(r *mapping.Recoder, as *column, inKey bool, rules *mapping.Rules) *c
 	}
 	c.target, c.targetSQL = as.target, as.targetSQL
 	c.sourceForm, c.targetForm = verbatim, c.restored
-	if r.From.Type.IsBinary() {
+	switch t := r.From.Type; {
+	case t.IsBinary():
 		c.sourceForm = hex.AppendEncode
-	} else if isExactNumber(r.From.Type) {
+	case isExactNumber(t):
 		c.sourceForm = number
+	case t == events.Float:
+		c.sourceForm = float(32)
 	}
 	if r.As.Type == events.Time && as.target.Type.Kind == sqltype.Interval {
 		as.targetForm = exactSpan

@@ -17,6 +17,7 @@ const (
 	UnixMicroseconds = "unix_microseconds"
 	UnixMilliseconds = "unix_milliseconds"
 	UnixSeconds      = "unix_seconds"
+	Shortest         = "shortest"
 	CompactUTC       = "utc:%Y%m%d%H%i%s"
 )
 
@@ -34,6 +35,8 @@ const (
 	// UTCText and LocalText are times in a Format.
 	UTCText
 	LocalText
+	// ShortestFloat is a FLOAT that stands for the shortest decimal which reads as it.
+	ShortestFloat
 )
 
 // Rule is one conversion.
@@ -58,6 +61,7 @@ var named = map[string]Rule{
 	UnixMicroseconds: {Kind: UnixTime, Unit: 1},
 	UnixMilliseconds: {Kind: UnixTime, Unit: 1e3},
 	UnixSeconds:      {Kind: UnixTime, Unit: 1e6},
+	Shortest:         {Kind: ShortestFloat},
 }
 
 var formatted = map[string]Kind{"utc": UTCText, "local": LocalText}
@@ -78,7 +82,7 @@ func Parse(text string) (Rule, error) {
 		return Rule{}, errors.New(`put "utc:" before the format if the times are in UTC, or "local:" if they are in target.datetime_zone`)
 	}
 	return Rule{}, errors.New(`use "utf8", "hex", "bytea_text", "microseconds", "milliseconds", "seconds", ` +
-		`"unix_microseconds", "unix_milliseconds", "unix_seconds", or a format such as "` + CompactUTC + `"`)
+		`"unix_microseconds", "unix_milliseconds", "unix_seconds", "shortest", or a format such as "` + CompactUTC + `"`)
 }
 
 // String returns the rule as the setting has it.

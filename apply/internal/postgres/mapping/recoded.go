@@ -172,7 +172,7 @@ func (m *Mapper) SentAs(t *events.Table, i int, to sqltype.Type) (sent sqltype.T
 	if !found {
 		return sent, false
 	}
-	for _, from := range []events.Type{events.Text, events.BigInt, events.Blob} {
+	for _, from := range []events.Type{events.Text, events.BigInt, events.Blob, events.Float} {
 		if r := NewRecoder(rule.Value, &events.Column{Type: from}); r != nil {
 			return losslessType(r.From), fitOf(&r.As, to) != Clashes
 		}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"math/big"
+	"strconv"
 	"time"
 	"unicode/utf8"
 
@@ -60,6 +61,8 @@ func NewRecoder(text string, from *events.Column) *Recoder {
 		as.Type, as.Scale = events.Time, r.decimals()
 	case conversion.UnixTime:
 		as.Type, as.Scale = events.Timestamp, r.decimals()
+	case conversion.ShortestFloat:
+		as.Type, as.Unsigned = events.Double, from.Unsigned
 	case conversion.UTCText:
 		as.Type, as.Scale = events.Timestamp, rule.Format.Decimals()
 	case conversion.LocalText:
@@ -86,6 +89,8 @@ func takes(kind conversion.Kind, t events.Type) bool {
 		return isBytes(t)
 	case conversion.Duration, conversion.UnixTime:
 		return t.IsInteger() || t == events.Decimal
+	case conversion.ShortestFloat:
+		return t == events.Float
 	}
 	return isBytes(t) || t.IsText() || t.IsInteger()
 }
@@ -123,8 +128,16 @@ func (r *Recoder) Read(v events.Value) (events.Value, Sense) {
 		micros, exact := r.micros(v)
 		at := time.UnixMicro(micros).UTC()
 		return civilValue(at), ordinaryIf(exact && at.Year() >= 1 && at.Year() <= 9999)
+	case conversion.ShortestFloat:
+		return resized(v, 32, 64), Ordinary
 	}
 	return r.readFormatted(v)
+}
+
+// resized returns the float of another size that has the same shortest decimal, or is nearest to it.
+func resized(v events.Value, fromBits, toBits int) events.Value {
+	f, _ := strconv.ParseFloat(strconv.FormatFloat(v.Float(), 'g', -1, fromBits), toBits) // out of range, it is infinite
+	return events.FloatValue(f)
 }
 
 func ordinaryIf(ok bool) Sense {
@@ -194,6 +207,9 @@ func (r *Recoder) Restore(read events.Value, sense Sense) (v events.Value, ok bo
 		text = []byte(minusInfinityText)
 	case sense != Ordinary:
 		return v, false
+	case kind == conversion.ShortestFloat:
+		v = resized(read, 64, 32)
+		return v, resized(v, 32, 64).Equal(read)
 	case kind == conversion.DecodedBytes:
 		text = bytes.Clone(read.Bytes())
 	case kind == conversion.HexBytes:

@@ -10,7 +10,9 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 
+	"github.com/replicant-cdc/replicant/apply/internal/frameworks"
 	"github.com/replicant-cdc/replicant/apply/internal/postgres"
 	"github.com/replicant-cdc/replicant/apply/internal/postgres/catalog"
 	"github.com/replicant-cdc/replicant/apply/internal/postgres/mapping"
@@ -32,12 +34,29 @@ func Plan(ctx context.Context, s *change.Schema, p *change.Plan) error {
 	if err != nil {
 		return err
 	}
+	var sources []*events.Table
+	isParent := map[events.TableName]bool{}
+	for _, t := range s.ByName {
+		sources = append(sources, t.Source)
+		for _, k := range t.Source.ForeignKeys {
+			isParent[k.Parent] = true
+		}
+	}
+	frameworkOf := frameworks.Recognise(sources)
 	for _, t := range s.Tables {
 		if !t.Made {
 			continue
 		}
-		n := namer{Table: t, plan: p, names: names, dialect: &s.Mapper.Dialect, indexes: (&ddl.Planner{Mapper: s.Mapper}).Indexes()}
-		n.nameKey()
+		n := namer{
+			Table: t, plan: p, names: names, framework: frameworkOf[t.Source.Database],
+			dialect: &s.Mapper.Dialect, indexes: (&ddl.Planner{Mapper: s.Mapper}).Indexes(),
+		}
+		// A foreign key rests on the primary key's own index, which therefore has to stay.
+		if x, found := n.keyAsIndex(); found && !s.SkipIndexes && !isParent[t.Source.TableName] {
+			n.replaceKey(x)
+		} else {
+			n.nameKey()
+		}
 		if s.SkipIndexes {
 			continue
 		}
@@ -64,10 +83,11 @@ func hasStreamsProfile(s *change.Schema, p *change.Plan) bool {
 // namer plans for one table.
 type namer struct {
 	*change.Table
-	plan    *change.Plan
-	names   Names
-	dialect *postgres.Dialect
-	indexes ddl.Indexes
+	plan      *change.Plan
+	names     Names
+	framework frameworks.Framework
+	dialect   *postgres.Dialect
+	indexes   ddl.Indexes
 }
 
 // builtIndex is one of MySQL's indexes with the name that the stream has given it. That is empty if it has none of its own.
@@ -89,6 +109,45 @@ func (n namer) nameKey() {
 	n.add(source, []string{n.renameConstraint(from, to)}, n.renameConstraint(to, from))
 }
 
+// keyAsIndex returns the unique index that stands in for a primary key, if the application's migrations need it to be an index again.
+// Only PostgreSQL lets a table lose its primary key.
+func (n namer) keyAsIndex() (ddl.Index, bool) {
+	standIn := n.standInKey()
+	if standIn == nil || !n.isDroppedAsIndex(standIn.Name) || n.dialect.Name != postgres.PostgreSQL.Name || n.IsMerged() || len(n.Shape.Referenced) > 0 {
+		return ddl.Index{}, false
+	}
+	all := n.allIndexes()
+	i := slices.IndexFunc(all, func(x ddl.Index) bool { return x.Source == standIn.Name && x.IsUnique() && x.IsPlain() })
+	if i < 0 {
+		return ddl.Index{}, false
+	}
+	return all[i], true
+}
+
+// replaceKey puts a unique index in the primary key's place. It also becomes the replica identity, without which a published table refuses deletes.
+func (n namer) replaceKey(x ddl.Index) {
+	from, to := n.Shape.KeyName, n.names.Index(n.Table, x.Source)
+	if from == "" || from == to {
+		return
+	}
+	columns := make([]string, len(n.Shape.Key))
+	for i, name := range n.Shape.Key {
+		columns[i] = postgres.Quote(name)
+	}
+	drop := n.Alter() + "DROP CONSTRAINT IF EXISTS " + postgres.Quote(from)
+	n.buildTwin(x, to)
+	n.add(x.Source, []string{drop + ", REPLICA IDENTITY USING INDEX " + postgres.Quote(to)},
+		fmt.Sprintf("%s, ADD CONSTRAINT %s PRIMARY KEY (%s), REPLICA IDENTITY DEFAULT", drop, postgres.Quote(from), strings.Join(columns, ", ")))
+}
+
+// allIndexes includes those that only repeat the key. The stream leaves them out, and the application may know them by name.
+func (n namer) allIndexes() []ddl.Index {
+	keyless := *n.Source
+	keyless.Key = nil
+	all, _ := n.indexes.Of(&keyless)
+	return all
+}
+
 func (n namer) standInKey() *events.Index {
 	if slices.ContainsFunc(n.Source.Indexes, func(x events.Index) bool { return x.Name == primary }) {
 		return nil
@@ -107,10 +166,7 @@ func (n namer) standInKey() *events.Index {
 
 // builtIndexes lists the table's secondary indexes.
 func (n namer) builtIndexes(ctx context.Context, s *change.Schema) (built []builtIndex, err error) {
-	// The stream leaves out an index that only repeats the key, and the application may know it by name.
-	keyless := *n.Source
-	keyless.Key = nil
-	wanted, _ := n.indexes.Of(&keyless)
+	wanted := n.allIndexes()
 	if standIn := n.standInKey(); standIn != nil {
 		wanted = slices.DeleteFunc(wanted, func(x ddl.Index) bool { return x.Source == standIn.Name })
 	}
@@ -179,14 +235,18 @@ func (n namer) buildTwin(x ddl.Index, name string) {
 	n.plan.Add(c)
 }
 
-// railsIndex matches the names that Rails gives. It drops a unique index by DROP INDEX, which a constraint would refuse.
+// railsIndex matches the names that Rails gives, which tell it where the table of its migrations is not captured.
 var railsIndex = regexp.MustCompile(`^(index_.+_on_|idx_on_)`)
+
+func (n namer) isDroppedAsIndex(source string) bool {
+	return n.framework.DropsUniqueAsIndex() || railsIndex.MatchString(source)
+}
 
 // rename also makes a unique index a constraint, as which Django and Laravel drop it. On CockroachDB it is both already.
 func (n namer) rename(x ddl.Index, from, to string) {
 	isCockroachDB := n.dialect.Name == postgres.CockroachDB.Name
 	switch {
-	case x.IsUnique() && x.IsPlain() && !isCockroachDB && !railsIndex.MatchString(x.Source):
+	case x.IsUnique() && x.IsPlain() && !isCockroachDB && !n.isDroppedAsIndex(x.Source):
 		if n.Constraint(to) == nil {
 			n.add(x.Source, []string{fmt.Sprintf("%sADD CONSTRAINT %s UNIQUE USING INDEX %s", n.Alter(), postgres.Quote(to), postgres.Quote(from))},
 				n.undoConstraint(x, from, to)...)
