@@ -15,7 +15,12 @@ var (
 // advisedReloads returns the reload commands that a message names, quoted for a shell.
 func advisedReloads(message string) (commands []string) {
 	for _, match := range reloadAdvice.FindAllStringSubmatch(message, -1) {
-		if command := "replicant reload" + match[1] + " " + tableWords(match[2]); !slices.Contains(commands, command) {
+		flags := match[1]
+		tables, skips := strings.CutSuffix(match[2], " --skip-changes")
+		if skips {
+			flags += " --skip-changes"
+		}
+		if command := "replicant reload" + flags + " " + tableWords(tables); !slices.Contains(commands, command) {
 			commands = append(commands, command)
 		}
 	}

@@ -10,6 +10,7 @@ func TestAdvisedReloads(t *testing.T) {
 		"stopped": "",
 		"run: replicant reload a.b; you can skip transaction x":                                "replicant reload a.b",
 		`run: replicant reload 'a.it'\''s; x' a.c (if so)`:                                     `replicant reload 'a.it'\''s; x' a.c`,
+		"and run: replicant reload a.t --skip-changes":                                         "replicant reload --skip-changes a.t",
 		"run `replicant reload --skip-changes a.my $table` now":                                "replicant reload --skip-changes 'a.my $table'",
 		"run replicant reload for its table":                                                   "replicant reload DATABASE.TABLE",
 		"`replicant reload --truncate=always a.b`; or `replicant reload --truncate=never a.b`": "replicant reload --truncate=always a.b|replicant reload --truncate=never a.b",
