@@ -59,6 +59,10 @@ var wordings = map[survey.Kind]wording{
 		problem: "a value that equals another row's once NUL is replaced, under unique index {constraint}",
 		mend:    "make the rows differ in MySQL, or delete one",
 	},
+	survey.NULInKey: {
+		problem: "NUL and U+FFFD in one column of the key, so that replacing the one with the other could make two rows one",
+		mend:    "rid the column of either character in MySQL",
+	},
 	survey.Orphan: {
 		problem: "a reference to a row of {parent} that is missing or is not copied, under foreign key {constraint}",
 		mend:    "add the parents or remove these rows " + mendOrphans,

@@ -132,6 +132,45 @@ func TestTwoSpellingsOfAUUIDDoNotMergeRows(t *testing.T) {
 	}
 }
 
+func TestAReplacedNULDoesNotMergeRows(t *testing.T) {
+	t.Parallel()
+	p := newPair(t, pgproxy.PostgreSQL)
+	p.source.Script(t, `CREATE TABLE t (k VARCHAR(9) COLLATE utf8mb4_bin PRIMARY KEY, v INT); INSERT INTO t VALUES (X'61EFBFBD', 1);
+		CREATE TABLE later LIKE t`)
+	p.catchUp()
+	// The setting is changed only for the NUL, and the two keys come in different runs.
+	p.configure("nul = \"replace\"\ndead_letters = true")
+	p.source.Exec(t, "INSERT INTO t VALUES (X'6100', 2)")
+	mentions(t, p.stops(), `key column "k"`, "two rows one", ".t --skip-changes")
+	p.rows("SELECT v FROM t", "(1)")
+	p.source.Exec(t, "UPDATE t SET k = 'b' WHERE v = 1")
+	p.expect(0, "reload", p.source.Name+".t", "--skip-changes")
+	p.source.Exec(t, "INSERT INTO later VALUES (X'6100', 0)", "TRUNCATE later", "INSERT INTO later VALUES (X'61EFBFBD', 0)")
+	p.catchUp()
+	p.rows("SELECT * FROM t ORDER BY v", "(b,1) (a\uFFFD,2)")
+
+	// Both come in a first copy.
+	p = newPair(t, pgproxy.PostgreSQL)
+	p.configure(`nul = "replace"`)
+	p.source.Script(t, `CREATE TABLE t (k VARCHAR(9) COLLATE utf8mb4_bin PRIMARY KEY, v INT); INSERT INTO t VALUES (X'61EFBFBD', 1), (X'6100', 2)`)
+	mentions(t, p.stops(), "two rows one")
+	p.source.Exec(t, "UPDATE t SET k = 'b' WHERE v = 2")
+	p.expect(0, "reload", p.source.Name+".t", "--skip-changes")
+	p.catchUp()
+	p.rows("SELECT * FROM t ORDER BY v", "(a\uFFFD,1) (b,2)")
+
+	// A receiver cannot reload.
+	p = newPair(t, pgproxy.PostgreSQL)
+	p.configure(`nul = "replace"`)
+	p.source.Script(t, `CREATE TABLE t (k VARCHAR(9) COLLATE utf8mb4_bin PRIMARY KEY, v INT); INSERT INTO t VALUES (X'6100', 1)`)
+	p.receive(0, "debezium-schema")
+	p.source.Exec(t, "INSERT INTO t VALUES (X'61EFBFBD', 2)")
+	p.obey(p.receive(1, "debezium-schema").Stderr)
+	p.configure("nul = \"replace\"\n[receive.encodings]\n\"DB.t.k\" = \"text\"")
+	p.receive(0, "debezium-schema")
+	p.rows("SELECT encode(k, 'hex'), v FROM t ORDER BY v", "(6100,1) (61efbfbd,2)")
+}
+
 func TestAColumnRetypedUnderTheStream(t *testing.T) {
 	t.Parallel()
 	const retype = `ALTER TABLE t ALTER at TYPE timestamptz USING at AT TIME ZONE 'Asia/Tokyo', ALTER b TYPE text USING convert_from(b, 'UTF8')`

@@ -37,6 +37,8 @@ type binding struct {
 	independent bool
 	// spellings is nil unless the key has text in a uuid.
 	spellings *spellings
+	// replaced is nil unless the key has text in the target.
+	replaced *replacedKeys
 }
 
 // bindFunc returns the binding for a version of a table.
@@ -108,6 +110,7 @@ func (r *binder) bind(ctx context.Context, t *table, source *events.Table, shape
 		}
 		b.live, b.writer, b.label = live.Within(scope), r.writers.like(entriesOf(live).SharedBy(scope)), t.labelValue()
 	}
+	b.replaced = newReplacedKeys(r.spellings, t.ID, live, r.feed)
 	b.spellings, err = loadSpellings(ctx, r.spellings, t.ID, live)
 	if err != nil {
 		return nil, err

@@ -75,6 +75,10 @@ func (v *converter) convert(b *binding, from *events.Change) change {
 	if c.refused == nil && b.spellings != nil {
 		c.refused = cmp.Or(b.spellings.admit(c.Before), b.spellings.admit(c.After))
 	}
+	if c.refused == nil && b.replaced != nil {
+		b.replaced.note(from.Before, c.Before)
+		b.replaced.note(from.After, c.After)
+	}
 	return c
 }
 

@@ -68,7 +68,20 @@ func (k *copyTracker) startCopy(ctx context.Context, c *events.Change) error {
 	k.builds.cancel(t.ID)
 	t.Phase, t.Stale = store.Copying, false
 	k.tables.markChanged(t)
+	if k.planner.Mapper.Rules.NUL == "replace" { // an earlier try may have stopped at a key, and left only its spelling
+		return k.forgetSpellings(ctx, b)
+	}
 	return nil
+}
+
+// forgetSpellings lets the keys of a table that has none of the stream's rows be spelt in a new way.
+func (k *copyTracker) forgetSpellings(ctx context.Context, b *binding) error {
+	if b.replaced != nil {
+		b.replaced.forget()
+	} else if b.spellings == nil {
+		return nil
+	}
+	return k.spellings.Forget(ctx, b.table.ID)
 }
 
 // checkBeforeCopy refuses a table of the user's that has rows which the settings say nothing about.
@@ -329,10 +342,8 @@ func (k *copyTracker) emptyLive(ctx context.Context, b *binding) error {
 	k.steps.add(plan.PruneKeys(b.live.Scope)...)
 	t.ForeignRows = false
 	k.tables.markChanged(t)
-	if b.spellings != nil {
-		if err := k.spellings.Forget(ctx, t.ID); err != nil {
-			return err
-		}
+	if err := k.forgetSpellings(ctx, b); err != nil {
+		return err
 	}
 	if len(b.live.Shape.Referenced) == 0 {
 		return nil

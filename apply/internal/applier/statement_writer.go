@@ -76,6 +76,11 @@ func (w *statementWriter) writeNext(ctx context.Context, changes []change) (n in
 			return 0, err
 		}
 	}
+	if c.to.replaced != nil {
+		if err := c.to.replaced.save(ctx); err != nil {
+			return 0, err
+		}
+	}
 	n = 1
 	if c.addsRow() || c.Op == events.Delete && w.strategy != inOrder {
 		n = countAlike(changes)

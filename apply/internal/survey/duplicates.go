@@ -11,6 +11,7 @@ import (
 
 	"github.com/replicant-cdc/replicant/apply/internal/postgres"
 	"github.com/replicant-cdc/replicant/apply/internal/postgres/catalog"
+	"github.com/replicant-cdc/replicant/apply/internal/postgres/mapping"
 	"github.com/replicant-cdc/replicant/apply/internal/postgres/sqltype"
 	"github.com/replicant-cdc/replicant/events"
 	"github.com/replicant-cdc/replicant/internal/base/human"
@@ -154,8 +155,6 @@ type nulClash struct {
 	positions []int
 }
 
-var replacement = []byte("\uFFFD")
-
 func (l *Layout) nulClashesOf(t *Table) (clashes []nulClash) {
 	for _, x := range t.Shape.Table.Indexes {
 		positions := t.wholeColumns(x)
@@ -170,8 +169,12 @@ func (l *Layout) nulClashesOf(t *Table) (clashes []nulClash) {
 func (c nulClash) check(j *judge, row []events.Value, seen digests) {
 	t := j.table
 	if !slices.ContainsFunc(c.positions, func(i int) bool {
-		return t.staysText(i) && (bytes.IndexByte(row[i].Bytes(), 0) >= 0 || bytes.Contains(row[i].Bytes(), replacement))
+		return t.staysText(i) && (bytes.IndexByte(row[i].Bytes(), 0) >= 0 || bytes.Contains(row[i].Bytes(), mapping.Replacement))
 	}) {
+		return
+	}
+	if slices.Equal(c.positions, t.Shape.Table.Key) {
+		c.checkKey(j, row, seen)
 		return
 	}
 	key := []byte("\x00" + t.Source.Name.String() + c.index)
@@ -179,11 +182,33 @@ func (c nulClash) check(j *judge, row []events.Value, seen digests) {
 		if row[i].IsNull() || row[i].IsAbsent() {
 			return
 		}
-		key = append(append(key, 0), bytes.ReplaceAll(t.Shape.Table.Columns[i].AppendText(nil, row[i]), []byte{0}, replacement)...)
+		key = append(append(key, 0), bytes.ReplaceAll(t.Shape.Table.Columns[i].AppendText(nil, row[i]), []byte{0}, mapping.Replacement)...)
 	}
 	if isRepeated, _ := seen.add(xxhash.Sum64(key)); isRepeated {
 		if found, isNew := j.found.count(findingID{kind: NULClash, effect: StopsCutover, constraint: c.index}, row); isNew {
 			found.Columns = t.namesAt(c.positions)
+		}
+	}
+}
+
+// checkKey finds the row that gives a column of the key both characters, since the stream stops there whether or not two keys clash.
+func (c nulClash) checkKey(j *judge, row []events.Value, seen digests) {
+	t := j.table
+	for _, i := range c.positions {
+		column := fmt.Sprintf("\x00%s\x00%d", t.Source.Name, i)
+		for _, character := range [][]byte{{0}, mapping.Replacement} {
+			if !t.staysText(i) || !bytes.Contains(row[i].Bytes(), character) {
+				continue
+			}
+			if isRepeated, _ := seen.add(xxhash.Sum64String(column + string(character))); isRepeated {
+				continue
+			}
+			if hasOther, _ := seen.add(xxhash.Sum64String(column)); !hasOther {
+				continue
+			}
+			if found, isNew := j.found.count(findingID{kind: NULInKey, effect: StopsStream, constraint: c.index}, row); isNew {
+				found.Columns = t.namesAt([]int{i})
+			}
 		}
 	}
 }

@@ -32,6 +32,7 @@ const (
 	LongEntry   Kind = "long_entry"
 	CaseClash   Kind = "case_clash"
 	NULClash    Kind = "nul_clash"
+	NULInKey    Kind = "nul_in_key"
 	Orphan      Kind = "orphan"
 	LooseMatch  Kind = "loose_match"
 )

@@ -23,6 +23,9 @@ const (
 	Rounded     Conversion = "rounding"
 )
 
+// Replacement is what target.nul = "replace" writes for a NUL.
+var Replacement = []byte("\uFFFD")
+
 // check says what can be wrong with a column's values.
 type check uint8
 
@@ -147,7 +150,7 @@ func (c *Codec) convertBytes(v events.Value) (events.Value, Conversion, error) {
 	}
 	var replacement []byte
 	if c.rules.NUL == "replace" {
-		replacement = []byte("\uFFFD")
+		replacement = Replacement
 	}
 	switch {
 	case c.check == checkText && bytes.IndexByte(data, 0) >= 0:

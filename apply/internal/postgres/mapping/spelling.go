@@ -101,3 +101,12 @@ func uuidAs(want sqltype.Type, expr string, s Spelling) string {
 	}
 	return "convert_to(" + expr + ", 'UTF8')"
 }
+
+// AdviseBytes returns the statement that makes a text column bytea, which holds NUL. With hasReplaced, each U+FFFD in it was a NUL.
+func AdviseBytes(c *Codec, hasReplaced bool) string {
+	using := "convert_to(" + postgres.Quote(c.Target.Name) + "::text, 'UTF8')"
+	if hasReplaced {
+		using = `decode(replace(encode(` + using + `, 'escape'), E'\\357\\277\\275', E'\\000'), 'escape')`
+	}
+	return alterType(c.mapper.Table(c.table), &c.Target, sqltype.Of(sqltype.Bytea), using)
+}
