@@ -114,4 +114,6 @@ type SinkReport struct {
 	Findings []Finding
 	// Engine is the name and the release of the database that the sink reached, if it writes to one.
 	Engine string
+	// NotMade lists the tables whose counterpart in the destination is the user's own, and so need not follow the source's definition.
+	NotMade []TableName
 }

@@ -16,6 +16,8 @@ type Finding struct {
 	// RunOn is set if Fix is SQL that changes a server.
 	RunOn   Server      `json:"run_on,omitempty"`
 	AtStart StartEffect `json:"-"`
+	// Alters is set if Fix changes the columns or the key of that table in the source.
+	Alters TableName `json:"-"`
 }
 
 // Server is one of the two databases of a stream.

@@ -138,8 +138,22 @@ func (c *checker) checkDestination(ctx context.Context, request events.SinkCheck
 		return events.SinkReport{}
 	}
 	report := c.sink.Destination(ctx, request)
+	c.spareTables(report.NotMade)
 	c.found.add(report.Findings...)
 	return report
+}
+
+// spareTables withdraws the fixes that would make tables in the source differ from the user's own in the destination.
+func (c *checker) spareTables(tables []events.TableName) {
+	spared := map[events.TableName]bool{}
+	for _, name := range tables {
+		spared[name] = true
+	}
+	for i := range c.found {
+		if f := &c.found[i]; spared[f.Alters] {
+			f.Fix, f.RunOn = "none is needed: leave the table as it is, since replicant did not make the target's, which would lack a new column", ""
+		}
+	}
 }
 
 // listRules joins the entries that the parts of the sink have for one table.

@@ -142,11 +142,16 @@ func TestCheckTriesBothEnds(t *testing.T) {
 func TestStandbyStartsDuringAnOutage(t *testing.T) {
 	t.Parallel()
 	source, target := newShop(t, rig.MySQL(t, rig.MySQL84)), rig.Postgres(t).NewDatabase(t)
-	source.Exec(t, "CREATE TABLE heap (n INT)")
+	source.Exec(t, "CREATE TABLE heap (n INT)", "CREATE TABLE own (n INT)")
+	target.Exec(t, "CREATE SCHEMA "+source.Name, "CREATE TABLE "+source.Name+".own (n int)")
 	owner := rig.Start(t, "run", "--source", source.URL(), "--to", target.URL())
 	owner.WaitForLog(t, "has no key")
 	owner.WaitForLog(t, "streaming")
-	findings(t, check("--source", source.URL(), "--to", target.URL()), "warning table.key")
+	for _, f := range findings(t, check("--source", source.URL(), "--to", target.URL()), "warning table.key", "warning table.key") {
+		if isOwn := strings.Contains(f.Message, `.own"`); strings.Contains(f.Fix, "row_id") == isOwn {
+			t.Errorf("a new column is advised only if replicant makes the table, but %s has the fix %s", f.Message, f.Fix)
+		}
+	}
 
 	down := rig.Proxy(t, source.Server.Addr())
 	down.Refuse()

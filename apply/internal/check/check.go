@@ -46,5 +46,5 @@ func (t Target) checkDestination(ctx context.Context, request events.SinkCheck) 
 	mapper := mapping.Mapper{Rules: mapping.RulesOf(t.Settings), Dialect: db.Dialect, ServerZone: request.Source.Catalog.Zone(ctx)}
 	tables := newInspection(db, mapper, t.Settings, request)
 	tables.noteError(tables.run(ctx, t.Settings.Name))
-	return events.SinkReport{Findings: tables.found, Engine: db.Dialect.Release()}
+	return events.SinkReport{Findings: tables.found, Engine: db.Dialect.Release(), NotMade: tables.notMade}
 }

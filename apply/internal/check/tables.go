@@ -38,6 +38,8 @@ type inspection struct {
 	merged map[postgres.Name]*mergedTable
 	// missing lists the tables that are yet to be created.
 	missing []*events.Table
+	// notMade lists those that go to a table which the stream has not made.
+	notMade []events.TableName
 	// foreignKeys are the database's. They are read when they are first needed.
 	foreignKeys  []aside.Present
 	interference *interference
@@ -97,7 +99,10 @@ func (t *inspection) run(ctx context.Context, stream string) error {
 	t.checkIgnoredDeletes()
 	t.note(checkEncoding(t.db.Dialect.Encoding, t.request.Source.Tables)...)
 	for _, info := range t.request.Source.Tables {
-		if t.known[info.TableName] != nil && t.request.AtStart {
+		if record := t.known[info.TableName]; record != nil && t.request.AtStart {
+			if !record.Made && record.Shard == "" {
+				t.notMade = append(t.notMade, info.TableName)
+			}
 			continue
 		}
 		t.noteError(t.checkTable(ctx, info))
@@ -176,6 +181,7 @@ func (t *inspection) checkTable(ctx context.Context, info events.CapturedTable) 
 		return err
 	}
 	if record == nil || !record.Made {
+		t.notMade = append(t.notMade, info.TableName)
 		if err := t.checkExtraColumns(ctx, source, shape); err != nil {
 			return err
 		}

@@ -139,18 +139,22 @@ func (c *tableCheck) checkDefinition(table Table) {
 	hasViews := t.Engine == "innodb" || t.Engine == "rocksdb"
 	switch {
 	case len(t.Key) == 0:
-		c.add(finding.Warn("table.key", mysqlconn.AddKeyStatement(t, false),
-			"%q has no key (no primary key, and no unique index of NOT NULL columns), %s", t.TableName, copyRestartsAtDDL))
+		c.warnOfKey(t, false, "%q has no key (no primary key, and no unique index of NOT NULL columns), %s")
 	case table.InOneView && table.Copied:
-		c.add(finding.Warn("table.key", mysqlconn.AddKeyStatement(t, true),
-			"the key of %q cannot be read in ranges (it has a prefix, a FLOAT, a DOUBLE, a SET or an unpadded CHAR), %s",
-			t.TableName, copyRestartsAtDDL))
+		c.warnOfKey(t, true, "the key of %q cannot be read in ranges (it has a prefix, a FLOAT, a DOUBLE, a SET or an unpadded CHAR), %s")
 	}
 	if table.Copied && !hasViews {
 		c.add(finding.Warn("table.engine", "ALTER TABLE "+mysqlconn.QuoteTable(t.TableName)+" ENGINE = InnoDB;",
 			"%q uses the engine %s, which has no consistent views, so its copy is read ahead of the stream and may start over",
 			t.TableName, t.Engine))
 	}
+}
+
+// warnOfKey takes a message with places for the table and for the consequence.
+func (c *tableCheck) warnOfKey(t *events.Table, hasKey bool, message string) {
+	f := finding.Warn("table.key", mysqlconn.AddKeyStatement(t, hasKey), message, t.TableName, copyRestartsAtDDL)
+	f.Alters = t.TableName
+	c.add(f)
 }
 
 // checkActions looks at the foreign keys of the tables whose changes neither the binlog nor the row memory has in full.
