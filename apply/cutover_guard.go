@@ -51,3 +51,7 @@ func (s *target) readRetired(ctx context.Context) (bool, error) {
 	status, err := read(ctx, s.streamStore, func(st store.Store) (store.Status, error) { return st.Status(ctx) })
 	return status.Retired, err
 }
+
+func (s *target) readUndoing(ctx context.Context) (bool, error) {
+	return read(ctx, s.streamStore, func(st store.Store) (bool, error) { return st.Undo().IsUnfinished(ctx) })
+}

@@ -132,7 +132,7 @@ func (s *target) Traits() events.Traits {
 	traits.Conversions = s.Conversions
 	traits.DeadLetters = s.countLetters
 	traits.Reconciling, traits.ReadReconciling = s.lastReconciling, s.readReconciling
-	traits.ReadRetired = s.readRetired
+	traits.ReadRetired, traits.ReadUndoing = s.readRetired, s.readUndoing
 	traits.ReadKeysAside, traits.ReadTriggersDisabled = s.readKeysAside, s.readTriggersDisabled
 	traits.WatchRetries = func(report func(error)) { s.retryWatcher = report }
 	return traits

@@ -87,6 +87,8 @@ type Traits struct {
 	ReadReconciling func(ctx context.Context) ([]TableName, error)
 	// ReadRetired asks the destination whether a cutover has ended the stream.
 	ReadRetired func(ctx context.Context) (bool, error)
+	// ReadUndoing asks the destination whether the undoing of a cutover has begun and not ended.
+	ReadUndoing func(ctx context.Context) (bool, error)
 	// WatchRetries is called once, before the first Open. From then on the sink passes to report each error after
 	// which it retries work beside the stream, such as an index build, and nil when those retries end.
 	WatchRetries func(report func(error))

@@ -39,6 +39,8 @@ type Report struct {
 	KeysAside []events.Aside `json:"foreign_keys_aside,omitempty"`
 	// TriggersDisabled are the target's triggers that the cutover is to enable. The same holds for them.
 	TriggersDisabled []events.Aside `json:"triggers_disabled,omitempty"`
+	// UndoUnfinished means that `cutover --undo` has begun and not ended, so that the target may differ. The same holds for it.
+	UndoUnfinished bool `json:"undo_unfinished,omitempty"`
 	// Retrying is nil unless something is being tried again.
 	Retrying  *Retry   `json:"retrying"`
 	LastError *Failure `json:"last_error"`

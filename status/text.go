@@ -30,6 +30,9 @@ func (r *Report) Text() string {
 	}
 	line("name", r.Name)
 	line("phase", strings.TrimSuffix(string(r.Phase)+": "+r.Detail, ": "))
+	if r.UndoUnfinished {
+		line("undo", "not finished, so the target may differ from MySQL\nunless it is still running, run again: replicant cutover --undo")
+	}
 	line("keys aside", asideText(r.KeysAside,
 		"the stream restores these foreign keys once all copies have ended, their rows have parents, and no other stream writes their tables"))
 	line("disabled", asideText(r.TriggersDisabled, "replicant cutover enables these triggers"))

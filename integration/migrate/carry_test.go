@@ -44,6 +44,11 @@ func TestCutoverCarriesBehaviour(t *testing.T) {
 			mentions(t, script, `ANALYZE "public"."own"`, `GRANT USAGE ON SCHEMA "public" TO app`, `search_path = "public"`,
 				"SET NEW.n = 42", "RETURN n * 2", "EVERY 1 DAY", "`votes` > 41", "FULLTEXT KEY `words` (`body`)",
 				"`sent` datetime NOT NULL DEFAULT '0000-00-00 00:00:00'", "rows hold NULL", "id=1", "rows hold the empty value", "its own definition rules")
+			for _, common := range []string{"NULL or 0 draws no number", "does not move the counter", "years after 9999", "spaces beyond the length", "the transaction began"} {
+				if n := strings.Count(script, common); n != 1 {
+					t.Errorf("%q is listed %d times", common, n)
+				}
+			}
 			if strings.Contains(script, "hunter2") || len(script) > 30_000 {
 				t.Errorf("the script shows a hidden default, or a collation's weights:\n%.30000s", script)
 			}

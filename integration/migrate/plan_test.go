@@ -6,6 +6,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -84,7 +85,7 @@ func TestPlanOfANewSchema(t *testing.T) {
 			if r.Verdict != plan.NotReady || r.Rows != 18 || len(r.Tables) != 3 || r.Bytes == 0 || r.Time.CopySeconds <= r.Time.ReadSeconds {
 				t.Errorf("%+v", r)
 			}
-			mentions(t, fmt.Sprint(r.ByHand), "adults", "words", "NOT NULL "+p.source.Name+".person born")
+			mentions(t, fmt.Sprint(r.ByHand), "adults", "words", "years after 9999", "NOT NULL "+p.source.Name+".person born")
 			mentions(t, fmt.Sprint(r.DDL.Cutover), `ADD CONSTRAINT "obeys" FOREIGN KEY`)
 			page, err := os.ReadFile(filepath.Join(p.dir, "plan.html"))
 			rig.Must(t, err)
@@ -210,18 +211,37 @@ func TestPlanFindsWhatIndexesWouldRefuse(t *testing.T) {
 		  (3, CONCAT(RANDOM_BYTES(1000), RANDOM_BYTES(1000), RANDOM_BYTES(693)));
 		CREATE TABLE tag (name VARCHAR(9) COLLATE utf8mb4_bin PRIMARY KEY);
 		INSERT INTO tag VALUES (X'610062'), (X'61EFBFBD62'), (X'630062');
+		CREATE TABLE label (id INT PRIMARY KEY, name VARCHAR(9) COLLATE utf8mb4_bin UNIQUE);
+		INSERT INTO label VALUES (1, X'6100'), (2, X'61EFBFBD'), (3, X'62EFBFBD');
 		CREATE TABLE word (id INT PRIMARY KEY, czech VARCHAR(9) COLLATE latin1_swedish_ci UNIQUE);
 		INSERT INTO word VALUES (1, X'9A'), (2, X'8A');`)
 	sameLines(t, dataOf(p.plan(exitNotReady)),
 		"link(url) 1 long_entry stops_cutover at 3",
+		"label(name) 1 nul changed at 1", "label(name) 1 nul_clash stops_cutover at 2",
 		"tag(name) 2 nul changed at a\x00b",
-		"tag(name) 1 nul_clash stops_cutover at a\uFFFDb",
+		"tag(name) 1 nul_in_key stops_stream at a\uFFFDb",
 		"word(czech) 1 case_clash stops_cutover at 2")
-	p.source.Exec(t, "DELETE FROM link WHERE id = 3", "DROP TABLE tag")
+	p.source.Exec(t, "DELETE FROM link WHERE id = 3", "DROP TABLE tag, label")
 	p.configure(`types = { "DB.word.czech" = "text" }`)
 	p.plan(0)
+	p.configure(`profile = "application"` + "\n" + `types = { "DB.word.czech" = "text" }`)
+	p.source.Script(t, `CREATE TABLE wide (id INT PRIMARY KEY, url VARBINARY(3000), n INT, UNIQUE KEY one_url (url), KEY by_n (n));
+		INSERT INTO wide VALUES (1, CONCAT(RANDOM_BYTES(1000), RANDOM_BYTES(1000), RANDOM_BYTES(999)), 1);
+		CREATE TABLE wider (id INT PRIMARY KEY, url VARBINARY(3000), KEY unwanted (url)); INSERT INTO wider SELECT id, url FROM wide`)
 	p.catchUp()
 	p.holds("SELECT count(*) FROM pg_index WHERE indrelid = 'link'::regclass AND indisvalid", "2")
+
+	// Each of the two indexes that cannot be built gets one of the mends that cutover offers.
+	refusal := p.expect(1, "cutover", "--dry-run", "--no-verify").Stderr
+	unbuilt := regexp.MustCompile(`"[^"]+" on "public"\."wide"`).FindAllString(refusal, -1)
+	if len(unbuilt) != 1 {
+		t.Fatalf("not one index of wide is named in: %s", refusal)
+	}
+	p.target.Exec(t, "CREATE UNIQUE INDEX "+unbuilt[0]+" (md5(url))")
+	p.source.Exec(t, "DROP INDEX unwanted ON wider")
+	p.follow()
+	p.expect(0, "cutover", "--writes-stopped", "--no-verify")
+	p.refuses("INSERT INTO wide SELECT 2, url, 2 FROM wide", "one_url")
 }
 
 // The application's triggers are on a table with more foreign keys than the fix lists one by one.

@@ -33,17 +33,25 @@ func TestTheStreamNeverStopsForWhatWasPrepared(t *testing.T) {
 			p := newPair(t, engine)
 			// A deferred key refuses a row only at the commit. A dead letter would be no stop, and must not come of it either.
 			deferred := engine == pgproxy.PostgreSQL
-			p.configure(fmt.Sprintf("defer_foreign_keys = %t\ndead_letters = %t", deferred, !deferred))
-			p.source.Script(t, families("altered", "kept", "orphaned", "reloaded", "renamed", "truncated"))
+			settings := fmt.Sprintf("defer_foreign_keys = %t\ndead_letters = %t", deferred, !deferred)
+			p.configure(settings)
+			p.source.Script(t, families("altered", "kept", "orphaned", "reloaded", "renamed", "truncated")+"ALTER TABLE orphaned_child ADD note TEXT")
 			stream := p.follow()
 			mentions(t, p.expect(2, "cutover", "--prepare", "--dry-run").Stderr, "only one of them")
 			mentions(t, p.expect(0, "cutover", "--prepare").Stdout, "Prepared.")
 			p.holds(foreignKeysSQL, "altered kept orphaned reloaded renamed truncated")
 			p.holds(schemaSQL, "6 0 f")
+			stream.WaitForLog(t, "starting over")
+			if seen := stream.Stderr() + p.expect(0, "status").Stdout; strings.Contains(seen, "trying again") || strings.Contains(seen, " retries") {
+				t.Errorf("starting over for --prepare looks like a failure:\n%s", seen)
+			}
+			if !deferred {
+				retryAnOrphan(p, stream, settings)
+			}
 
 			p.source.Script(t, `UPDATE kept_parent SET id = 5 WHERE id = 1; DELETE FROM kept_parent WHERE id = 2;
 				ALTER TABLE altered_child ADD note INT; RENAME TABLE renamed_child TO renamed_heir;
-				SET foreign_key_checks = 0; INSERT INTO orphaned_child VALUES (3, 404); TRUNCATE truncated_parent; INSERT INTO truncated_parent VALUES (1), (2)`)
+				SET foreign_key_checks = 0; INSERT INTO orphaned_child VALUES (3, 404, NULL); TRUNCATE truncated_parent; INSERT INTO truncated_parent VALUES (1), (2)`)
 			p.expect(0, "reload", p.source.Name+".reloaded_parent")
 			sameLines(t, p.verify(0).findings())
 			p.holds(foreignKeysSQL, "kept")
@@ -70,6 +78,20 @@ func TestTheStreamNeverStopsForWhatWasPrepared(t *testing.T) {
 			}
 		})
 	}
+}
+
+// retryAnOrphan retries a letter that was set aside for its NUL, and that a prepared key refuses. It leaves all as it was.
+func retryAnOrphan(p *pair, stream *rig.Process, settings string) {
+	p.source.Script(p.t, `SET foreign_key_checks = 0; INSERT INTO orphaned_child VALUES (4, 404, 'a\0'); SET foreign_key_checks = 1`)
+	p.await(stream, "SELECT 1 FROM _replicant.dead_letters")
+	p.holds(foreignKeysSQL, "altered kept orphaned reloaded renamed truncated")
+	p.configure(settings + "\nnul = \"strip\"")
+	retried := rig.Command{Dir: p.dir, Args: []string{"dead-letters", "retry", "--to", p.to, "--config", "config.toml"}}.Run(p.t)
+	mentions(p.t, retried.Stdout+retried.Stderr, "1 applied, 0 still refused", "in the way of a dead letter")
+	p.holds(foreignKeysSQL, "altered kept reloaded renamed truncated")
+	p.configure(settings)
+	p.source.Exec(p.t, "DELETE FROM orphaned_child WHERE id = 4")
+	p.expect(0, "cutover", "--prepare")
 }
 
 // awaitGate holds a statement until the table gate has a row, and atGateSQL has a row meanwhile.

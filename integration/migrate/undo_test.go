@@ -83,10 +83,14 @@ func TestUndoInTheApplicationsSchemaWhereBothSidesWereWritten(t *testing.T) {
 	log := p.expect(1, "cutover", "--undo").Stderr
 	mentions(t, log, "the undo is not finished")
 	mentions(t, p.expect(1, "cutover", "--writes-stopped", "--no-verify").Stderr, "half undone")
+	mentions(t, p.expect(0, "status").Stdout, "not finished, so the target may differ")
 	p.obey(log[strings.LastIndex(log, "replicant: "):])
 
 	p.expect(0, "cutover", "--undo")
 	p.holds(foreignKeysSQL, "own")
+	if report := p.expect(0, "status", "--json").Stdout; strings.Contains(report, "undo_unfinished") {
+		t.Errorf("after the undo the status is\n%s", report)
+	}
 	p.rows("SELECT id, email FROM users WHERE id > 3", "(4,eve)")
 	p.rows("SELECT * FROM visits ORDER BY 1", "(1) (2)")
 	p.catchUp()

@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 
 	"github.com/replicant-cdc/replicant/apply/internal/postgres"
 	"github.com/replicant-cdc/replicant/apply/internal/postgres/dml"
 	"github.com/replicant-cdc/replicant/apply/internal/postgres/shard"
 	"github.com/replicant-cdc/replicant/apply/internal/postgres/store"
+	"github.com/replicant-cdc/replicant/apply/internal/switchover/journal"
 	"github.com/replicant-cdc/replicant/events"
 	"github.com/replicant-cdc/replicant/internal/base/fault"
 )
@@ -28,12 +30,12 @@ func RetryLetters(ctx context.Context, c Config, report func(id int64, stillRefu
 		return err
 	}
 	parts.planner.Dialect.Arrays = false // one row gains nothing by them, and DSQL may refuse them
-	retrier := letterRetrier{store: c.Store, binder: parts.binder, converter: parts.converter, ignoreDeletes: c.IgnoreDeletes}
+	retrier := letterRetrier{store: c.Store, log: c.Logger, binder: parts.binder, converter: parts.converter, ignoreDeletes: c.IgnoreDeletes}
 	blocked := map[string]bool{}
 	return c.Store.Letters().Each(ctx, func(l *store.Letter) error {
 		err := errors.New("an earlier change to the row is still refused")
 		if !blocked[l.Key] && !blocked[l.OldKey] {
-			err = postgres.Explain(retrier.retry(ctx, l))
+			err = postgres.Explain(retrier.retryPastPrepared(ctx, l))
 		}
 		if fault.IsTransient(err) {
 			return err
@@ -49,9 +51,32 @@ func RetryLetters(ctx context.Context, c Config, report func(id int64, stillRefu
 // letterRetrier applies single dead letters.
 type letterRetrier struct {
 	store         store.Store
+	log           *slog.Logger
 	binder        *binder
 	converter     *converter
 	ignoreDeletes bool
+}
+
+// retryPastPrepared tries a refused letter once more without what cutover has prepared on its table, as the stream does with a row.
+func (r letterRetrier) retryPastPrepared(ctx context.Context, l *store.Letter) error {
+	refusal := r.retry(ctx, l)
+	if postgres.Code(refusal) == "" || fault.IsTransient(postgres.Explain(refusal)) {
+		return refusal
+	}
+	record, err := r.store.Tables().ByID(ctx, l.TableID)
+	if record == nil {
+		return errors.Join(refusal, err)
+	}
+	taken, err := journal.Of(r.store).GiveWay(ctx, []postgres.Name{record.Target, postgres.SubjectOf(refusal, record.Target).Table})
+	if err != nil {
+		return fmt.Errorf("changes that cutover made may be in its way: %w", err)
+	}
+	if len(taken) == 0 {
+		return refusal
+	}
+	r.log.Warn("changes that cutover made are taken back, since they may be in the way of a dead letter; the next cutover makes them again",
+		"table", record.Target.String(), "changes", len(taken), "first", taken[0])
+	return r.retry(ctx, l)
 }
 
 func (r letterRetrier) retry(ctx context.Context, l *store.Letter) error {

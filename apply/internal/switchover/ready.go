@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -105,8 +106,9 @@ func (r *readiness) forPreparing(ctx context.Context) (*watch.View, []string, er
 	}
 	unbuilt, indexErr := r.unbuiltIndexes(ctx, view)
 	if len(unbuilt) > 0 && view.CopiesDone() {
-		obstacles = append(obstacles, fmt.Sprintf("indexes of %q are not built: let the stream build them, "+
-			"or if its log says that they cannot be, set target.skip_indexes", unbuilt))
+		obstacles = append(obstacles, fmt.Sprintf("the indexes %s are not built: let the stream build them; if its log says that one cannot be, "+
+			"drop that in MySQL, or create it in the target yourself, under that name and in a form that fits, such as on md5(column); "+
+			"target.skip_indexes gives up all that are not built", strings.Join(unbuilt, ", ")))
 	}
 	return view, obstacles, errors.Join(lettersErr, indexErr)
 }
@@ -139,8 +141,8 @@ func streamObstacles(view *watch.View) (obstacles []string) {
 	return obstacles
 }
 
-// unbuiltIndexes names the tables whose indexes the stream has yet to build. Once retired it never would.
-func (r *readiness) unbuiltIndexes(ctx context.Context, view *watch.View) (names []events.TableName, err error) {
+// unbuiltIndexes names the indexes that the stream has yet to build. Once retired it never would.
+func (r *readiness) unbuiltIndexes(ctx context.Context, view *watch.View) (names []string, err error) {
 	if r.skipIndexes {
 		return nil, nil
 	}
@@ -162,10 +164,9 @@ func (r *readiness) unbuiltIndexes(ctx context.Context, view *watch.View) (names
 		if err != nil || shape == nil { // the plan names a missing table
 			return nil, err
 		}
-		for _, index := range indexes {
+		for _, index := range slices.Compact(slices.Sorted(maps.Values(indexes))) {
 			if built := shape.Index(index); built == nil || !built.Valid {
-				names = append(names, name)
-				break
+				names = append(names, postgres.Quote(index)+" on "+t.Target.String())
 			}
 		}
 	}

@@ -10,7 +10,8 @@ var (
 	ErrUsage     = errors.New("the options are wrong")
 	ErrRetired   = errors.New("the stream is retired")
 
-	errBusy = errors.New("the server is not ready yet")
+	errBusy     = errors.New("the server is not ready yet")
+	errExpected = errors.New("the work was asked to start over")
 )
 
 // marked gives an error a kind, and leaves its message alone.
@@ -47,6 +48,12 @@ func Busy(err error) error {
 
 // IsBusy reports whether Busy has marked err.
 func IsBusy(err error) bool { return errors.Is(err, errBusy) }
+
+// Expected marks a transient error that is no failure: the work was asked to start over, as a stream is by a cutover.
+func Expected(err error) error { return mark(Transient(err), errExpected) }
+
+// IsExpected reports whether Expected has marked err.
+func IsExpected(err error) bool { return errors.Is(err, errExpected) }
 
 // Usage marks an error in the command line or the settings. It returns nil for nil.
 func Usage(err error) error { return mark(err, ErrUsage) }

@@ -111,9 +111,13 @@ func (s *Supervisor) Retry(ctx context.Context, attempt func() error) error {
 			backoff.Reset()
 		}
 		delay := backoff.Next()
-		s.observer.Retry(err)
-		if keepsTrying || s.patient.Load() { // otherwise the error is about to be returned
-			s.logger.Warn(s.policy.RetryMessage, "cause", err, "in", delay.Round(time.Millisecond))
+		if fault.IsExpected(err) {
+			s.logger.Info("starting over", "reason", err)
+		} else {
+			s.observer.Retry(err)
+			if keepsTrying || s.patient.Load() { // otherwise the error is about to be returned
+				s.logger.Warn(s.policy.RetryMessage, "cause", err, "in", delay.Round(time.Millisecond))
+			}
 		}
 		if retry.Sleep(ctx, delay) != nil {
 			return nil //nolint:nilerr // a stop that was asked for is no failure

@@ -83,6 +83,9 @@ func askSink(ctx context.Context, r *status.Report, sink events.Traits) (err err
 	if err == nil && sink.ReadTriggersDisabled != nil {
 		r.TriggersDisabled, err = sink.ReadTriggersDisabled(ctx)
 	}
+	if err == nil && sink.ReadUndoing != nil {
+		r.UndoUnfinished, err = sink.ReadUndoing(ctx)
+	}
 	if err == nil && sink.ReadPinnedTopics != nil {
 		r.PinnedTopics, err = sink.ReadPinnedTopics(ctx)
 	}
@@ -102,6 +105,9 @@ func describeAsNew(r *status.Report) {
 // describeAsRetired leaves out all that tells of MySQL or of a failure, since neither matters to the stream any more.
 func describeAsRetired(r *status.Report) {
 	r.Phase, r.Detail = status.Retired, "cutover has ended it, and its tables belong to the application"
+	if r.UndoUnfinished {
+		r.Detail = "cutover has ended it, and is half undone"
+	}
 	r.Process, r.SourceLog, r.LagSeconds, r.LagBytes = nil, nil, nil, nil
 	r.LastError, r.Retrying = nil, nil
 	r.Rates, r.Bottleneck = status.Rates{}, status.NoStage

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/replicant-cdc/replicant/events"
+	"github.com/replicant-cdc/replicant/internal/base/fault"
 	"github.com/replicant-cdc/replicant/offsets"
 	"github.com/replicant-cdc/replicant/status"
 )
@@ -81,7 +82,7 @@ func (t *Tracker) endSinkCall(err error, onSuccess func(now time.Time)) {
 		t.health.waitFor(status.Source, now)
 		t.history.inSink.set(false, now)
 		if err != nil {
-			t.failures.sinkFailed = true
+			t.failures.sinkFailed = !fault.IsExpected(err)
 		} else {
 			onSuccess(now)
 		}

@@ -12,6 +12,7 @@ import (
 
 // listDifferences lists what no table of the target does as MySQL did, whoever has made it.
 func (pl *planner) listDifferences(t *change.Table, columns []column) {
+	pl.listCommonLosses(columns)
 	pl.listIndexes(t)
 	pl.listTextDifferences(t, columns)
 	for _, c := range columns {

@@ -172,7 +172,7 @@ func (g *Guard) Fenced(ctx context.Context, err error) error {
 		return retired
 	}
 	if reopened, _ := g.journal.rows.IsReopened(ctx); reopened { // if the target cannot tell, the fence's own words will do
-		return g.startOver("the stream's tables have changed in the target, as they do in a cutover, so it reads them again")
+		return fault.Expected(g.startOver("the stream's tables have changed in the target, as they do in a cutover, so it reads them again"))
 	}
 	return err
 }

@@ -31,6 +31,29 @@ func (j Journal) Release(ctx context.Context, tables []postgres.Name) error {
 	return j.TakeBack(ctx, func(e *Entry) bool { return e.concerns(tables) }, func(string) {})
 }
 
+// GiveWay takes back what was prepared on some tables for a writer other than the stream, and returns the names of those changes.
+// It fails while a cutover runs.
+func (j Journal) GiveWay(ctx context.Context, tables []postgres.Name) (taken []string, err error) {
+	entries, err := j.Load(ctx)
+	for _, e := range entries {
+		if e.concerns(tables) {
+			taken = append(taken, e.What)
+		}
+	}
+	if len(taken) == 0 {
+		return nil, err
+	}
+	end, err := j.Begin(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer end()
+	if err := j.own.RefuseRetired(ctx); err != nil {
+		return nil, err
+	}
+	return taken, j.TakeBack(ctx, func(e *Entry) bool { return e.concerns(tables) }, func(string) {})
+}
+
 // Undoing returns the statements that TakeBack would run.
 func (j Journal) Undoing(ctx context.Context, chosen func(*Entry) bool) (statements []string, err error) {
 	entries, err := j.Load(ctx)

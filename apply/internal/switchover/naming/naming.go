@@ -245,8 +245,10 @@ func (n namer) isDroppedAsIndex(source string) bool {
 // rename also makes a unique index a constraint, as which Django and Laravel drop it. On CockroachDB it is both already.
 func (n namer) rename(x ddl.Index, from, to string) {
 	isCockroachDB := n.dialect.Name == postgres.CockroachDB.Name
+	built := n.Shape.Index(from)
+	hasOtherForm := built != nil && (!built.Unique || !built.Plain) // the user has made it in place of one that could not be built
 	switch {
-	case x.IsUnique() && x.IsPlain() && !isCockroachDB && !n.isDroppedAsIndex(x.Source):
+	case x.IsUnique() && x.IsPlain() && !hasOtherForm && !isCockroachDB && !n.isDroppedAsIndex(x.Source):
 		if n.Constraint(to) == nil {
 			n.add(x.Source, []string{fmt.Sprintf("%sADD CONSTRAINT %s UNIQUE USING INDEX %s", n.Alter(), postgres.Quote(to), postgres.Quote(from))},
 				n.undoConstraint(x, from, to)...)
