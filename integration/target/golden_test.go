@@ -46,7 +46,7 @@ func TestGoldenFilesHoldAllThatIsSent(t *testing.T) {
 					defer mu.Unlock()
 					for _, sql := range sent.having() {
 						for _, form := range formsOf(sql) {
-							if !slices.Contains(sentTo[form], release) {
+							if form != chanceForm && !slices.Contains(sentTo[form], release) {
 								sentTo[form] = append(sentTo[form], release)
 							}
 						}
@@ -56,6 +56,9 @@ func TestGoldenFilesHoldAllThatIsSent(t *testing.T) {
 		})
 	}
 }
+
+// chanceForm is sent only if a cutover retires the stream just as that starts over. The files have its twin, which goes by the epoch.
+const chanceForm = "UPDATE _replicant.leases SET renewed_at = '2000-01-01 00:00:00+00' WHERE stream = $n AND owner = $n"
 
 // marked maps each form to its line.
 func marked(sentTo map[string][]string, releases int) map[string]string {
