@@ -28,3 +28,7 @@ $wgEnableEmail = false;
 $wgRateLimits = [];
 // Jobs run only when the test says so. Some wait in their table during the move.
 $wgJobRunRate = 0;
+
+// MediaWiki uses ImageMagick if the machine has it, and its errors name random files.
+$wgUseImageMagick = false;
+$wgSVGConverters['ImageMagick'] = 'false'; // with no converter at all, an SVG would get no metadata
