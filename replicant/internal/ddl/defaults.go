@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"unicode/utf8"
 
 	"github.com/replicant-cdc/replicant/events"
@@ -68,7 +69,9 @@ func (s *session) storedText(c *events.Column, v literal) (string, bool) {
 }
 
 // numeral bounds digits and exponent, so that a short literal cannot ask for a huge number.
-var numeral = regexp.MustCompile(`^[-+]?(\d{1,400}(\.\d{0,400})?|\.\d{1,400})([eE][-+]?\d{1,3})?$`)
+var numeral = sync.OnceValue(func() *regexp.Regexp { // its long repeats would slow every start
+	return regexp.MustCompile(`^[-+]?(\d{1,400}(\.\d{0,400})?|\.\d{1,400})([eE][-+]?\d{1,3})?$`)
+})
 
 // approximate reports whether v is a floating-point literal.
 func (v literal) approximate() bool { return v.kind == number && strings.ContainsAny(v.data, "eE") }
@@ -82,7 +85,7 @@ func (v literal) numeral() (string, bool) {
 		return new(big.Int).SetBytes([]byte(v.data)).String(), true
 	}
 	digits := strings.Trim(v.data, " ")
-	return digits, numeral.MatchString(digits)
+	return digits, numeral().MatchString(digits)
 }
 
 // storedExact rounds halves away from zero.
