@@ -1,6 +1,6 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 # Packages start in this order. The longest go first, or one of them would run alone at the end.
-PKGS ?= $(addprefix ./integration/,target receive migrate copying stream source registry operate) ./...
+PKGS ?= $(addprefix ./integration/,target migrate merge receive copying shaping registry source values stream operate secure soak publish) ./...
 TESTFLAGS ?=
 GOLANGCI_LINT ?= golangci-lint
 
@@ -15,11 +15,11 @@ build:
 	CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)' -o bin/replicant ./cmd/replicant
 
 # All test packages share one build of the binary. -count=1 because Go's test cache cannot see that
-# a test depends on that binary or on a server.
+# a test depends on that binary or on a server. GOGC is for the tests, and the rig keeps it from the binary.
 test:
 	@dir=$$(mktemp -d) && trap 'rm -rf "$$dir"' EXIT && trap 'exit 130' INT TERM && \
 	$(TESTENV) go build $(RACEFLAG) -o "$$dir/replicant" ./cmd/replicant || exit; \
-	$(TESTENV) REPLICANT_TEST_BINARY="$$dir/replicant" REPLICANT_TEST_LEFT_OUT="$$dir/left-out" \
+	$(TESTENV) GOGC=400 REPLICANT_TEST_BINARY="$$dir/replicant" REPLICANT_TEST_LEFT_OUT="$$dir/left-out" \
 		go test $(RACEFLAG) -vet=off -p 4 -count=1 -timeout 15m $(TESTFLAGS) $(PKGS); status=$$?; \
 	if [ -s "$$dir/left-out" ]; then echo; echo 'Left out:'; sort -u "$$dir/left-out" | sed 's/^/  - /'; fi; \
 	exit $$status

@@ -10,7 +10,7 @@ import (
 	"github.com/replicant-cdc/replicant/integration/internal/rig"
 )
 
-func TestMain(m *testing.M) { rig.Main(m) }
+func TestMain(m *testing.M) { rig.MainOfferingTLS(m) }
 
 const (
 	// secret is a part of every password and token here, and rowValue of every row.

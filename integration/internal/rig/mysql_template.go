@@ -11,6 +11,9 @@ import (
 // Options that a data directory keeps from its initialisation.
 var initOptions = []string{"--lower-case-table-names", "--innodb-page-size", "--innodb-data-file-path"}
 
+// templateRevision changes with what is done to a template after its initialisation.
+const templateRevision = "2"
+
 // mysqlTemplate returns an initialised data directory to copy, which is many times faster than
 // initialising another.
 func mysqlTemplate(ctx context.Context, flavor Flavor, install installation, options MySQLOptions) (string, error) {
@@ -26,7 +29,7 @@ func mysqlTemplate(ctx context.Context, flavor Flavor, install installation, opt
 			fixed = append(fixed, name+"="+value)
 		}
 	}
-	key := digest(slices.Concat([]string{install.version}, mysqlStorageArgs(flavor, install, "", false), fixed)...)
+	key := digest(slices.Concat([]string{install.version, templateRevision}, mysqlStorageArgs(flavor, install, "", false), fixed)...)
 	return cached(cache, string(flavor.Release())+"-data-"+key, func(dir string) error {
 		// Servers clear their tmpdir of what look like their own files when they start.
 		scratch, err := newWorkDir()
@@ -41,6 +44,11 @@ func mysqlTemplate(ctx context.Context, flavor Flavor, install installation, opt
 		args = append(args, "--initialize-insecure", "--skip-log-bin")
 		if err := run(install.command(ctx, install.program, args...)); err != nil {
 			return err
+		}
+		if flavor == MySQL84 { // most tests use it, and the other releases keep their RSA keys
+			if err := useEllipticKey(dir); err != nil {
+				return err
+			}
 		}
 		// Without this file each copy draws its own server_uuid.
 		return os.Remove(filepath.Join(dir, "auto.cnf"))

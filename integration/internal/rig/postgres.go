@@ -6,6 +6,7 @@ import (
 	"errors"
 	"net/url"
 	"os/exec"
+	"regexp"
 	"strconv"
 	"syscall"
 
@@ -140,9 +141,16 @@ type PostgresDatabase struct {
 	DB *sql.DB
 }
 
+// hasStrategies matches the releases from 15 on. Earlier ones always copy files.
+var hasStrategies = regexp.MustCompile(`\(PostgreSQL\) (1[5-9]|[2-9]\d)`)
+
 // CreateDatabase creates a database. The caller closes its DB.
 func (s *PostgresServer) CreateDatabase(ctx context.Context, name string) (*PostgresDatabase, error) {
-	if _, err := s.DB.ExecContext(ctx, "CREATE DATABASE "+pgx.Identifier{name}.Sanitize()); err != nil {
+	create := "CREATE DATABASE " + pgx.Identifier{name}.Sanitize()
+	if hasStrategies.MatchString(s.install.version) {
+		create += " STRATEGY file_copy" // much cheaper than logging every page of the template
+	}
+	if _, err := s.DB.ExecContext(ctx, create); err != nil {
 		return nil, err
 	}
 	db, err := sql.Open("pgx", s.url(name))

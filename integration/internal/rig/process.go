@@ -14,7 +14,7 @@ import (
 type Command struct {
 	Args []string
 	// Env holds NAME=value pairs. No other REPLICANT_ variable reaches the process, because
-	// replicant would read it as a setting.
+	// replicant would read it as a setting. Nor does GOGC, which is meant for the toolchain and the tests.
 	Env []string
 	// Dir is the working directory. Under Start and Run it defaults to a new temporary folder;
 	// runs that share a checkpoint file need to share it.
@@ -38,7 +38,9 @@ type Process struct {
 func Launch(binary string, c Command) (*Process, error) {
 	p := &Process{Dir: c.Dir}
 	cmd := exec.Command(binary, c.Args...)
-	inherited := slices.DeleteFunc(os.Environ(), func(pair string) bool { return strings.HasPrefix(pair, "REPLICANT_") })
+	inherited := slices.DeleteFunc(os.Environ(), func(pair string) bool {
+		return strings.HasPrefix(pair, "REPLICANT_") || strings.HasPrefix(pair, "GOGC=")
+	})
 	// Left to itself, a race-checked process idles for a second at exit, and one that is killed never reports its races.
 	cmd.Env = slices.Concat(inherited, []string{"GORACE=atexit_sleep_ms=0 halt_on_error=1"}, c.Env)
 	cmd.Dir, cmd.Stdin, cmd.Stdout, cmd.Stderr = c.Dir, c.Stdin, c.Stdout, &p.stderr

@@ -25,7 +25,15 @@ var shared struct {
 }
 
 // Main runs the tests, stops the shared servers and exits. Call it from TestMain.
+//
+// PostgreSQL's clients are told not to offer TLS. The rig's servers refuse it, and each refusal costs them a process.
 func Main(m *testing.M) {
+	_ = os.Setenv("PGSSLMODE", "disable") // only a malformed name fails
+	MainOfferingTLS(m)
+}
+
+// MainOfferingTLS is Main with PostgreSQL's clients at their default, which tries TLS first.
+func MainOfferingTLS(m *testing.M) {
 	code := m.Run()
 	for _, closeOne := range shared.closers {
 		if err := closeOne(); err != nil {
@@ -177,8 +185,10 @@ func (s *KafkaServer) records(t T, topic string, isolation kgo.IsolationLevel) (
 	t.Helper()
 	ctx, cancel := context.WithTimeout(context.Background(), Patience)
 	defer cancel()
-	client := s.Client(t, kgo.ConsumeTopics(topic), kgo.FetchIsolationLevel(isolation),
-		kgo.KeepControlRecords(), kgo.FetchMaxWait(100*time.Millisecond))
+	client, err := kgo.NewClient(kgo.SeedBrokers(s.Addr()), kgo.ConsumeTopics(topic), kgo.FetchIsolationLevel(isolation),
+		kgo.KeepControlRecords(), kgo.FetchMaxWait(100*time.Millisecond), kgo.DisableFetchSessions())
+	Must(t, err)
+	defer client.Close() // or it would go on fetching until the test ends
 	ends, err := kadm.NewClient(client).ListEndOffsets(ctx, topic)
 	Must(t, err)
 	unread := ends[topic]
