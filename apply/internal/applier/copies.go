@@ -68,7 +68,7 @@ func (k *copyTracker) startCopy(ctx context.Context, c *events.Change) error {
 	k.builds.cancel(t.ID)
 	t.Phase, t.Stale = store.Copying, false
 	k.tables.markChanged(t)
-	if k.planner.Mapper.Rules.NUL == "replace" { // an earlier try may have stopped at a key, and left only its spelling
+	if k.planner.Rules.NUL == "replace" { // an earlier try may have stopped at a key, and left only its spelling
 		return k.forgetSpellings(ctx, b)
 	}
 	return nil

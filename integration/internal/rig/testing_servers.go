@@ -28,7 +28,9 @@ var shared struct {
 //
 // PostgreSQL's clients are told not to offer TLS. The rig's servers refuse it, and each refusal costs them a process.
 func Main(m *testing.M) {
-	_ = os.Setenv("PGSSLMODE", "disable") // only a malformed name fails
+	if os.Getenv("REPLICANT_TEST_TARGET_URL") == "" { // a real cluster must still be offered TLS
+		_ = os.Setenv("PGSSLMODE", "disable") // only a malformed name fails
+	}
 	MainOfferingTLS(m)
 }
 
