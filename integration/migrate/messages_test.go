@@ -40,15 +40,16 @@ func TestCheckGroupsLikeFindingsAndPrintsTheirSQL(t *testing.T) {
 		p.source.Exec(t, fmt.Sprintf("CREATE TABLE t%d (a INT, b%[1]d INT)", n))
 		p.target.Exec(t, fmt.Sprintf("CREATE TABLE t%d (a int NOT NULL, b%[1]d int, own int NOT NULL)", n))
 	}
+	p.source.Exec(t, "CREATE TABLE only_in_mysql (a INT)") // the one table that is advised to get a key there
 	text := p.expect(1, "check").Stdout
-	if !strings.HasPrefix(text, "not ready; tables: 6, failures: 6, warnings: 12\n") || strings.Count(text, "and 3 more") != 3 {
+	if !strings.HasPrefix(text, "not ready; tables: 7, failures: 6, warnings: 13\n") || strings.Count(text, "like these") != 3 {
 		t.Fatalf("no verdict first, or no groups:\n%s", text)
 	}
-	if all := p.expect(1, "check", "--all").Stdout; strings.Count(all, "fix: ") != 18 {
+	if all := p.expect(1, "check", "--all").Stdout; strings.Count(all, "fix: ") != 19 {
 		t.Fatalf("--all leaves findings out:\n%s", all)
 	}
 	mentions(t, p.expect(1, "check", "--fixes").Stdout, "-- In MySQL:\nALTER TABLE", "-- In the target:\nALTER TABLE")
 	p.target.Exec(t, p.expect(1, "check", "--fixes=target").Stdout)
 	mentions(t, p.expect(2, "check", "--fixes=mysql").Stderr, "--fixes=source")
-	mentions(t, p.expect(0, "check").Stdout, "ready; tables: 6, failures: 0, warnings: 6\n")
+	mentions(t, p.expect(0, "check").Stdout, "ready; tables: 7, failures: 0, warnings: 7\n")
 }
