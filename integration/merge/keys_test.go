@@ -408,6 +408,7 @@ INSERT INTO users_1 SELECT UUID() FROM orders_1; INSERT INTO users_2 VALUES ('a'
 	f.run("verify")
 
 	f.run("cutover --writes-stopped")
+	running.Wait(t) // one that has yet to notice its retirement would go on after the undo
 	f.expect("SELECT count(*) FROM whole.orders", "(9)")
 	f.Exec(t, "INSERT INTO whole.orders (note) VALUES ('own')")
 	f.expect("SELECT id > 15 FROM whole.orders WHERE note = 'own'", "(t)")
