@@ -125,7 +125,6 @@ linters:
           files:
             - "${config-path}/apply/**"
             - "!${config-path}/apply/verify/**"
-            - "!${config-path}/apply/cutover/**"
             - "!${config-path}/apply/plan/**"
             - "!${config-path}/apply/internal/survey/**"
             - "!$test"
@@ -145,7 +144,6 @@ linters:
         both-ends:
           files:
             - "${config-path}/apply/verify/**"
-            - "${config-path}/apply/cutover/**"
             - "${config-path}/apply/plan/**"
             - "${config-path}/apply/internal/survey/**"
             - "!$test"

@@ -14,14 +14,23 @@ import (
 	"github.com/replicant-cdc/replicant/apply/internal/switchover/undo"
 	"github.com/replicant-cdc/replicant/apply/internal/watch"
 	"github.com/replicant-cdc/replicant/apply/verify"
+	"github.com/replicant-cdc/replicant/events"
 	"github.com/replicant-cdc/replicant/internal/base/fault"
-	"github.com/replicant-cdc/replicant/replicant"
+	"github.com/replicant-cdc/replicant/offsets"
 )
+
+// Source tells whether a stream could go on from a checkpoint. A *replicant.Source is one.
+type Source interface {
+	CheckLists(offsets.Checkpoint) error
+	CheckPosition(context.Context, offsets.Checkpoint) []events.Finding
+}
 
 // UndoOptions configures the undoing of a cutover.
 type UndoOptions struct {
 	// Verify has the settings that the stream runs with, and says how the rows are compared. Start from verify.DefaultOptions.
 	Verify verify.Options
+	// Source is the source that those settings describe.
+	Source Source
 	// RunStream runs the stream with those settings until the context ends, or with untilCaughtUp until it has caught up.
 	RunStream func(ctx context.Context, untilCaughtUp bool) error
 	// DryRun lists the statements and the rows that differ, and changes nothing.
@@ -33,8 +42,8 @@ type UndoOptions struct {
 // Undo takes back what a cutover has added, and makes the target equal MySQL again: all that the application has written
 // to the target is lost. Afterwards the stream can be started as before. After an error Undo can be called again.
 func Undo(ctx context.Context, o UndoOptions) error {
-	if o.RunStream == nil && !o.DryRun {
-		return fault.Usage(errors.New("UndoOptions.RunStream is not set"))
+	if o.Source == nil || o.RunStream == nil && !o.DryRun {
+		return fault.Usage(errors.New("UndoOptions needs Source and RunStream"))
 	}
 	v := o.Verify
 	stream, err := watch.Open(ctx, watch.Options{Source: v.Source.URL, Target: v.To, Settings: v.Target, Wait: v.Wait}, connections)
@@ -98,19 +107,15 @@ func (u undoing) check(ctx context.Context, view *watch.View) error {
 	if err != nil {
 		return err
 	}
-	source, err := replicant.New(u.Verify.Source)
-	if err != nil {
-		return err
-	}
 	// Cutover needs no lists, so they are easily left out here, and the stream would then copy the tables that they exclude.
-	if err := source.CheckLists(checkpoint); err != nil {
+	if err := u.Source.CheckLists(checkpoint); err != nil {
 		return fault.Usage(fmt.Errorf("%w: --undo runs the stream, so give it the same --source, --include, --exclude and --config as 'replicant run'", err))
 	}
 	if !view.Retired {
 		return nil
 	}
 	err = undo.Obstacle(ctx, u.stream, view)
-	if found := source.CheckPosition(ctx, checkpoint); len(found) > 0 {
+	if found := u.Source.CheckPosition(ctx, checkpoint); len(found) > 0 {
 		return errors.Join(err, fmt.Errorf("the cutover cannot be undone, since the stream could not go on: %s; if the binlog is gone, %s",
 			found[0].Message, undo.CopyAgain))
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/replicant-cdc/replicant/internal/app/launch"
 	"github.com/replicant-cdc/replicant/internal/app/progress"
 	"github.com/replicant-cdc/replicant/internal/base/fault"
+	"github.com/replicant-cdc/replicant/replicant"
 )
 
 // undoCutover takes the flags of cutover in given.
@@ -24,13 +25,17 @@ func undoCutover(cmd *cobra.Command, given cutover.Options) error {
 	if err != nil {
 		return err
 	}
+	source, err := replicant.New(c.Source)
+	if err != nil {
+		return err
+	}
 	display := progress.New(os.Stderr)
 	defer display.Close()
 	comparison := verify.DefaultOptions()
 	comparison.Source, comparison.To, comparison.Target = c.Source, c.To, c.Target
 	comparison.Wait, comparison.Logger, comparison.OnProgress = given.Wait, c.Logger, verifyBars(display)
 	return cutover.Undo(cmd.Context(), cutover.UndoOptions{
-		Verify: comparison, DryRun: given.DryRun, Script: cmd.OutOrStdout(),
+		Verify: comparison, Source: source, DryRun: given.DryRun, Script: cmd.OutOrStdout(),
 		RunStream: func(ctx context.Context, untilCaughtUp bool) error {
 			settings := *c
 			settings.Source.UntilCaughtUp = untilCaughtUp
