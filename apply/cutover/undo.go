@@ -114,6 +114,13 @@ func (u undoing) check(ctx context.Context, view *watch.View) error {
 	if !view.Retired {
 		return nil
 	}
+	// The repair would take such rows for the application's, and delete them.
+	for _, t := range view.Records {
+		if choice := u.Verify.Target.ExistingRows; t.ForeignRows && choice != "keep" && choice != "replace" {
+			return fault.Usage(fmt.Errorf("%s had rows before the stream, which cannot be told from those that the application has added: "+
+				`set target.existing_rows to "keep" to leave both, or to "replace" to delete both`, t.Target))
+		}
+	}
 	err = undo.Obstacle(ctx, u.stream, view)
 	if found := u.Source.CheckPosition(ctx, checkpoint); len(found) > 0 {
 		return errors.Join(err, fmt.Errorf("the cutover cannot be undone, since the stream could not go on: %s; if the binlog is gone, %s",

@@ -111,3 +111,19 @@ func TestUndoIsRefusedOnceTheBinlogIsGone(t *testing.T) {
 	p.configure(`profile = "application"`)
 	mentions(t, p.expect(2, "cutover", "--undo").Stderr, "another target.profile")
 }
+
+func TestUndoKeepsTheRowsThatATableHadBeforeTheStream(t *testing.T) {
+	t.Parallel()
+	p := newPair(t, pgproxy.PostgreSQL)
+	p.source.Exec(t, "CREATE TABLE t (id INT PRIMARY KEY)", "INSERT INTO t VALUES (1)")
+	p.target.Exec(t, "CREATE TABLE t (id int PRIMARY KEY)", "INSERT INTO t VALUES (7)")
+	p.configure(`existing_rows = "keep"`)
+	stream := p.follow()
+	p.expect(0, "cutover", "--writes-stopped")
+	stream.Wait(t)
+	p.configure("")
+	mentions(t, p.expect(2, "cutover", "--undo").Stderr, "had rows before the stream", "target.existing_rows")
+	p.configure(`existing_rows = "keep"`)
+	p.expect(0, "cutover", "--undo")
+	p.rows("SELECT id FROM t ORDER BY 1", "(1) (7)")
+}
